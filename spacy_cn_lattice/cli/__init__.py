@@ -1,0 +1,17 @@
+"""The `cn-lattice` command. Each module here is one thin command."""
+
+import io
+import sys
+
+from ..errors import InputError
+from .app import app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="cn-lattice")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,12 @@
+"""The package's exception and warning."""
+
+
+class InputError(ValueError):
+    """A file, setting or argument is wrong. The message gives the value, its place and a remedy.
+
+    The command line prints it with no traceback.
+    """
+
+
+class GoldWarning(UserWarning):
+    """Some gold annotation cannot be learnt as it stands."""

@@ -1,0 +1,1 @@
+"""Thinc layers: features, encoders and heads over the characters of a batch."""

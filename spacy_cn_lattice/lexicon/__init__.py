@@ -1,0 +1,1 @@
+"""Dictionaries: normalisation, the word table, matching, word lists and vectors."""

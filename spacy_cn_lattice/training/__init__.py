@@ -1,0 +1,1 @@
+"""What `spacy train` takes from our configs, beside the model."""
