@@ -1,0 +1,52 @@
+"""`cn-lattice convert`: annotation files to a DocBin, or to another format."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..corpus import FORMATS, read_corpus, write_corpus
+from ..corpus.writing import WRITERS
+from ..errors import InputError
+from .app import app
+
+
+class Join(StrEnum):
+    NONE = "none"
+    SPACE = "space"
+
+
+@app.command()
+def convert(
+    input: Annotated[Path, typer.Argument(help="An annotation file, or a folder of them.")],
+    output: Annotated[
+        Path, typer.Argument(help="A .spacy, .bmes, .bio or .jsonl file, or a folder for shards.")
+    ],
+    format: Annotated[
+        str | None, typer.Option(help=f"Only if the content leaves a doubt: {', '.join(FORMATS)}.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The input's, such as gb18030.")] = "utf-8",
+    join: Annotated[
+        Join, typer.Option(help="What goes between units: space for English CoNLL.")
+    ] = Join.NONE,
+    to: Annotated[
+        str | None, typer.Option(help=f"Only if the suffix does not say: {', '.join(WRITERS)}.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail on a broken span or any other problem.")
+    ] = False,
+) -> None:
+    """Convert annotation files to spaCy's DocBin, BMES, BIO or doccano JSON lines."""
+    if input.resolve().is_relative_to(output.resolve()):
+        raise InputError(f"Writing {output} would replace the input. Choose another name.")
+    corpus = read_corpus(
+        input,
+        format=format,
+        encoding=encoding,
+        join=" " if join is Join.SPACE else "",
+        strict=strict,
+        exclude=output,
+    )
+    written = write_corpus(corpus, output, to=to)
+    typer.echo(f"{corpus.report}\nWrote {output} ({written})")

@@ -1,0 +1,99 @@
+"""The files to read for some paths: folders are walked, and two-file formats are paired."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from .readers.parallel import holds_only_tags
+from .source import Source
+
+_NOT_DATA = re.compile(
+    r"(readme|licen[cs]e)\b.*|.*\.(md|conf|bak)|thumbs\.db|desktop\.ini|~\$.*|.*~", re.IGNORECASE
+)
+_TAG_WORDS = re.compile("tags?|labels?|out|target|tgt|y|bio|ner|标签|标注")
+_TEXT_WORDS = re.compile(
+    "sentences?|sents?|texts?|words?|chars?|tokens?|in|source|src|x|txt|文本|句子"
+)
+
+
+class Input(NamedTuple):
+    """A file of annotation, and the file with its text if that is another."""
+
+    path: Path
+    partner: Path | None = None
+
+
+def is_data(path: Path) -> bool:
+    return not is_hidden(path) and not _NOT_DATA.fullmatch(path.name)
+
+
+def is_hidden(path: Path) -> bool:
+    return path.name.startswith(".") or path.name == "__MACOSX"
+
+
+def list_files(path: Path) -> Iterator[Path]:
+    """Yield the file, or those in and below the folder, with 2.ann before 10.ann."""
+    if path.is_dir():
+        for child in sorted(path.iterdir(), key=_natural_order):
+            if not is_hidden(child):
+                yield from list_files(child)
+    elif path.is_file():
+        yield path
+    elif path.exists():
+        raise InputError(f"{path} is not a regular file. Save the data to a file first.")
+    else:
+        raise InputError(f"{path} does not exist. Check the path.")
+
+
+def pair_files(files: Iterable[Path], encoding: str) -> list[Input]:
+    """Pair each file with its other half, whether or not that is among the files."""
+    pairs: dict[Path, Input] = {}
+    seen: set[Path] = set()
+    inputs = {}
+    for file in files:
+        if file.parent not in seen:
+            seen.add(file.parent)
+            for pair in _find_pairs(file.parent, encoding):
+                pairs.update(dict.fromkeys(filter(None, pair), pair))
+        inputs[pairs.get(file, Input(file))] = None
+    return list(inputs)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.name)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+
+
+def _find_pairs(folder: Path, encoding: str) -> Iterator[Input]:
+    files = {path.name.lower(): path for path in sorted(folder.iterdir()) if is_data(path)}
+    groups = defaultdict(list)
+    for name, path in files.items():
+        if name.endswith(".ann"):
+            stem = name.removesuffix(".ann")
+            if text := files.get(stem if stem.endswith(".txt") else f"{stem}.txt"):
+                yield Input(path, text)
+        elif not name.endswith((".spacy", ".json", ".jsonl")):
+            words = re.findall(r"[^\W_]+", name)
+            rest = [
+                w for w in words if not _TAG_WORDS.fullmatch(w) and not _TEXT_WORDS.fullmatch(w)
+            ]
+            groups[tuple(rest)].append(path)
+    candidates = list(groups.values())
+    if len(groups) == 2 and all(len(group) == 1 for group in candidates):
+        candidates = [[group[0] for group in candidates]]
+    for group in candidates:
+        if len(group) == 2 and all(path.is_file() for path in group):
+            is_tags = [_is_tag_file(path, encoding) for path in group]
+            if is_tags in ([True, False], [False, True]):
+                yield Input(*(group if is_tags[0] else group[::-1]))
+
+
+def _is_tag_file(path: Path, encoding: str) -> bool:
+    try:
+        return holds_only_tags(Source(path, encoding).head)
+    except (InputError, OSError):
+        # It may be an unrelated neighbour. If it is an input, reading it will say what is wrong.
+        return False

@@ -1,0 +1,61 @@
+"""brat stand-off: spans in NAME.ann, and their text in NAME.txt."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from ..records import RawSpan, Record, align, make_record
+from ..report import Finding
+from ..source import Source, quote
+
+SPAN_LINE = re.compile(r"T\d+\s+(\S+)\s+(\d+ +\d+(?:;\d+ +\d+)*)(?:\s+(.*))?")
+# Relations, events, attributes, normalisations and notes.
+_OTHER_LINE = re.compile(r"([REAMN#]\d*|\*)\s")
+
+
+def read(source: Source) -> Iterator[Record]:
+    if source.partner is None:
+        raise source.error(None, "a brat NAME.ann needs its text, NAME.txt. Put that beside it.")
+    source.announce("brat")
+    text = "".join(replace(source, path=source.partner).raw_lines()).removeprefix("\ufeff")
+    groups = list(_read_fragments(source))
+    aligned = iter(align(source, text, [span for group in groups for span in group]))
+    spans, unknown = [], []
+    for group in groups:
+        parts = sorted(next(aligned) for _ in group)
+        # brat divides a span at a line end, so fragments with only whitespace between are one.
+        if any(text[a.end : b.start].strip() for a, b in pairwise(parts)):
+            shown = quote(" … ".join(text[part.start : part.end] for part in parts))
+            source.note(Finding.DISCONTINUOUS, parts[0].line, f"{shown} is discontinuous")
+            unknown += [(part.start, part.end) for part in parts]
+        else:
+            spans.append(parts[0]._replace(end=max(part.end for part in parts), text=None))
+    yield make_record(source, 1, text, spans, unknown)
+
+
+def _read_fragments(source: Source) -> Iterator[list[RawSpan]]:
+    for number, line in source.filled_lines():
+        if _OTHER_LINE.match(line):
+            continue
+        match = SPAN_LINE.fullmatch(line.strip())
+        if not match:
+            raise source.error(
+                number, f"{quote(line)} is not brat. A span is T1<TAB>LABEL START END<TAB>TEXT."
+            )
+        label, offsets, own_text = match.groups()
+        fragments = [[int(offset) for offset in pair.split()] for pair in offsets.split(";")]
+        texts = _divide(own_text or "", [end - start for start, end in fragments])
+        yield [
+            RawSpan(start, end, label, number, piece or None)
+            for (start, end), piece in zip(fragments, texts, strict=True)
+        ]
+
+
+def _divide(text: str, lengths: list[int]) -> list[str]:
+    """Undo the joining of the fragments' texts with spaces."""
+    pieces = []
+    for length in lengths[:-1]:
+        pieces.append(text[:length])
+        text = text[length:].removeprefix(" ")
+    return [*pieces, text]

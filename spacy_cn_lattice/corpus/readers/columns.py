@@ -1,0 +1,132 @@
+"""A unit and its tag on each line, and a blank line after each sentence."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+from ..layout import POSITIONED, Layout, find_layout, is_header
+from ..records import Record
+from ..report import Finding
+from ..source import Source, quote
+from ..table import split_cells
+from ..tagged import Sentence, read_tagged
+from ..tags import explain_bad_tag, parse_tag
+
+_ESCAPE = re.compile(r"<U\+([0-9A-CEF][0-9A-F]{3})>")
+_TAG_LIKE = re.compile(r"[A-Za-z][-_]\w+|\w+[-_][A-Za-z]")
+
+
+def read(source: Source, scheme: str | None = None) -> Iterator[Record]:
+    layout = find_layout(source.head) or Layout(" ")
+    passes = count()
+
+    def sentences() -> Iterator[Sentence]:
+        # Only the first pass reports what it passes over.
+        quiet = replace(source, report=type(source.report)())
+        return _read_sentences(quiet if next(passes) else source, layout)
+
+    return read_tagged(source, sentences, str(layout), scheme)
+
+
+def _read_sentences(source: Source, layout: Layout) -> Iterator[Sentence]:
+    rows: list[tuple[str, str, int]] = []
+    previous: dict[int, str] = {}
+    has_begun = False
+    blank = f" \t\u3000\xa0\x1a{layout.delimiter}"
+    for number, line in source.lines():
+        cells = _split(line, layout)
+        tag = cells[layout.tag].strip() if len(cells) > max(layout.tag, layout.unit) else ""
+        is_row = parse_tag(tag) is not None and "-DOCSTART-" not in line
+        if is_row:
+            is_break = bool(layout.ids or layout.counters) and _is_new(cells, layout, previous)
+        else:
+            is_break = not line.strip(blank) or "-DOCSTART-" in line or _is_empty(cells, layout)
+            if not is_break:
+                _pass_over(source, number, line, layout, has_begun=has_begun, inside=bool(rows))
+        if is_break and rows:
+            yield Sentence(*zip(*rows, strict=True))
+            rows = []
+        if is_row:
+            has_begun = True
+            if len(cells) > layout.width and any(map(parse_tag, cells[layout.width :])):
+                raise _explain(source, number, line, layout)
+            unit = cells[layout.unit]
+            rows.append((unit if len(unit) == 1 else _clean(unit, layout), tag, number))
+    if rows:
+        yield Sentence(*zip(*rows, strict=True))
+
+
+def _split(line: str, layout: Layout) -> list[str]:
+    """Split a line, allowing for a unit that is the delimiter itself."""
+    delimiter = layout.delimiter if layout.delimiter in line else " "
+    cells = split_cells(line, delimiter)
+    if delimiter == " ":
+        if len(cells) == layout.width - 1 and layout.unit == 0 and line.startswith((" ", "\t")):
+            is_stray_tab = line[0] == "\t" and line[1:2] not in (" ", "\t")
+            return [" " if is_stray_tab else line[0], *cells]
+    elif len(cells) == layout.width + 1 and cells[layout.unit : layout.unit + 2] == ["", ""]:
+        cells[layout.unit : layout.unit + 2] = [delimiter]
+    return cells
+
+
+def _clean(unit: str, layout: Layout) -> str:
+    # An empty cell is a space that a spreadsheet or a script has trimmed.
+    unit = unit.strip(" ") or " "
+    if layout.has_positions and (match := POSITIONED.fullmatch(unit)):
+        return match[1]
+    if match := _ESCAPE.fullmatch(unit):
+        return chr(int(match[1], 16))
+    return unit
+
+
+def _is_new(cells: list[str], layout: Layout, previous: dict[int, str]) -> bool:
+    """Tell whether the row's ids start a sentence, and remember them."""
+    is_new = False
+    for i in (*layout.ids, *layout.counters):
+        value = cells[i].strip() if i < len(cells) else ""
+        before = previous.get(i, "")
+        if value and i in layout.ids:
+            is_new |= value != before
+        elif value.isdecimal() and before.isdecimal():
+            is_new |= int(value) <= int(before)
+        previous[i] = value or before
+    return is_new
+
+
+def _is_empty(cells: list[str], layout: Layout) -> bool:
+    """Tell a spreadsheet's row between two sentences, which may have a number or quotes."""
+    if len(cells) <= max(layout.unit, layout.tag):
+        return not any(cells)
+    return not cells[layout.unit].strip() and not cells[layout.tag].strip()
+
+
+def _pass_over(
+    source: Source, number: int, line: str, layout: Layout, *, has_begun: bool, inside: bool
+) -> None:
+    """Accept a header, title or comment; any other line without a tag is an error."""
+    cells = [cell.strip() for cell in _split(line, layout)]
+    if is_header(cells[layout.tag : layout.tag + 1]) and not inside:
+        return
+    filled = [cell for cell in cells if cell] or [""]
+    is_comment = line.startswith("#") and filled != ["#"] and not inside
+    # A title is told from a damaged first row by not starting with a single character.
+    is_title = not has_begun and len(filled[0]) > 1 and not filled[0].isdecimal()
+    if any(parse_tag(cell) or _TAG_LIKE.fullmatch(cell) for cell in filled[-1:]) or not (
+        is_comment or is_title
+    ):
+        raise _explain(source, number, line, layout)
+    source.note(Finding.SKIPPED_LINE, number, quote(line))
+
+
+def _explain(source: Source, number: int, line: str, layout: Layout) -> Exception:
+    cells = [cell.strip() for cell in _split(line, layout)]
+    if len(cells) > layout.width:
+        cause = f"{quote(line)} has {len(cells)} columns, not {layout.width}. Keep one unit a line."
+    elif len(cells) > max(layout.tag, layout.unit) and cells[layout.tag]:
+        cause = explain_bad_tag(cells[layout.tag])
+    elif cells and parse_tag(cells[-1]):
+        cause = f"{quote(line)} lacks a column. Add it; a space as the character is kept as one."
+    else:
+        cause = f"{quote(line)} has no tag. Add one, such as O or B-PER, or remove the line."
+    return source.error(number, cause)

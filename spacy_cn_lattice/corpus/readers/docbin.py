@@ -1,0 +1,74 @@
+"""spaCy's DocBin, with any tokens."""
+
+from collections.abc import Iterator
+
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from ...examples import get_mentions, get_unknown
+from ..records import RawSpan, Record, make_record
+from ..source import Source
+from ..tagged import UnitCheck
+
+SPANS_KEY = "sc"
+
+
+def is_docbin(source: Source) -> bool:
+    with source.path.open("rb") as file:
+        start = file.read(2)
+    return start == b"x\x9c" or (bool(start) and source.path.name.lower().endswith(".spacy"))
+
+
+def read(source: Source) -> Iterator[Record]:
+    source.announce("spacy")
+    check = UnitCheck(source)
+    joined = False
+    for number, doc in enumerate(_load(source), 1):
+        place = f"Doc {number}"
+        if doc.has_unknown_spaces:
+            doc, joined = _respace(doc, source.join), True
+        check.add([token.text for token in doc[:20]], place)
+        yield _to_record(source, place, doc)
+    check.warn(joined=joined)
+
+
+def _load(source: Source) -> Iterator[Doc]:
+    data = source.path.read_bytes()
+    try:
+        yield from DocBin().from_bytes(data).get_docs(Vocab())
+    except (ValueError, KeyError, TypeError, IndexError):
+        raise source.error(
+            None, "this is not a whole DocBin. Write it again, or give its real --format."
+        ) from None
+
+
+def _respace(doc: Doc, join: str) -> Doc:
+    """spaCy puts a space after each token of a Doc that was made from tokens alone."""
+    spaces = [bool(join) and i < len(doc) - 1 for i in range(len(doc))]
+    respaced = Doc(doc.vocab, words=[token.text for token in doc], spaces=spaces)
+    respaced.from_array(["ENT_IOB", "ENT_TYPE"], doc.to_array(["ENT_IOB", "ENT_TYPE"]))
+    group = doc.spans.get(SPANS_KEY, [])
+    respaced.spans[SPANS_KEY] = [type(s)(respaced, s.start, s.end, s.label) for s in group]
+    return respaced
+
+
+def _to_record(source: Source, place: str, doc: Doc) -> Record:
+    ents = get_mentions(doc.ents)
+    group = get_mentions(doc.spans.get(SPANS_KEY, []))
+    unknown = get_unknown(doc) if len(doc) else []
+    if group and not doc.has_annotation("ENT_IOB"):
+        ents, unknown = group, []
+    record = make_record(source, place, doc.text, [RawSpan(*ent, place) for ent in ents], unknown)
+    if len(group) > len(ents):
+        # `doc.ents` has settled these overlaps already; the group only carries the losers along.
+        losers = [
+            mention
+            for mention in sorted(set(group) - set(ents))
+            if mention.label and _is_trimmed(record.text[mention.start : mention.end])
+        ]
+        return record._replace(overlapping=tuple(losers))
+    return record
+
+
+def _is_trimmed(name: str) -> bool:
+    return bool(name) and name == name.strip()

@@ -1,0 +1,183 @@
+"""The train, dev and test sets of the named corpora, and of a user's own folder."""
+
+import hashlib
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..files import replacing
+from .inputs import is_data, list_files, pair_files
+from .readers.people_daily import read_articles
+from .reading import read_source
+from .records import Record
+from .report import Finding, Report
+from .source import Source
+from .writing import write_docbin
+
+SPLITS = ("train", "dev", "test")
+Splits = dict[str, list[Record]]
+
+
+class Recipe(NamedTuple):
+    """`extra` corpora are fetched only on request."""
+
+    files: tuple[str, ...]
+    read: Callable[[list[Path], Report], Splits]
+    extra: bool = False
+
+
+def _read_published(files: list[Path], report: Report) -> Splits:
+    return {split: _read(file, report) for split, file in zip(SPLITS, files, strict=True)}
+
+
+def _read_msra(files: list[Path], report: Report) -> Splits:
+    with zipfile.ZipFile(files[0]) as archive:
+        train = _read(_member(archive, "msra_train_bio"), report)
+        test = _read(_member(archive, "msra_test_bio"), report)
+    return {"train": train[:-3000], "dev": train[-3000:], "test": test}
+
+
+def _read_cluener(files: list[Path], report: Report) -> Splits:
+    """The official test labels are not public, so the official dev set is our test set."""
+    train, test = (_read(file, report) for file in files)
+    return {"train": train[:-1000], "dev": train[-1000:], "test": test}
+
+
+def _read_people_daily(files: list[Path], report: Report) -> Splits:
+    splits: Splits = {split: [] for split in SPLITS}
+    with zipfile.ZipFile(files[0]) as archive:
+        source = Source(_member(archive, "199801.txt"), "gb18030", report=report)
+        for article, record in read_articles(source):
+            split = "train" if article < "19980125" else "dev" if article < "19980127" else "test"
+            splits[split].append(record)
+    return splits
+
+
+RECIPES = {
+    "resume": Recipe(tuple(f"{split}.char.bmes" for split in SPLITS), _read_published),
+    "weibo": Recipe(tuple(f"{split}.all.bmes" for split in SPLITS), _read_published),
+    "msra": Recipe(("MSRA.zip",), _read_msra, extra=True),
+    "cluener": Recipe(("train.json", "dev.json"), _read_cluener, extra=True),
+    "people_daily": Recipe(("199801.zip",), _read_people_daily, extra=True),
+}
+
+
+def find_sources(name: str, folder: str | Path) -> list[Path]:
+    """Return the files that `convert_corpus` reads. `folder` is the corpus's own: assets/NAME."""
+    folder = Path(folder)
+    if recipe := RECIPES.get(name):
+        if missing := [file for file in recipe.files if not (folder / file).is_file()]:
+            raise InputError(
+                f"The corpus {name!r} needs {', '.join(missing)} in {folder}. Run `spacy project "
+                f"assets{' --extra' * recipe.extra}` to fetch it, or copy the files there."
+            )
+        return [folder / file for file in recipe.files]
+    files = _find_own_files(folder)
+    if not files["train"]:
+        raise InputError(_explain_missing(name, folder))
+    return [file for split in SPLITS for file in files[split]]
+
+
+def convert_corpus(
+    name: str, folder: str | Path, output: str | Path, *, echo: Callable[[str], object] = print
+) -> None:
+    """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none."""
+    folder, report = Path(folder), Report()
+    files = find_sources(name, folder)
+    try:
+        splits = RECIPES[name].read(files, report) if name in RECIPES else _read_own(folder, report)
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{files[0]} is damaged ({error}). Delete it and fetch it again."
+        ) from None
+    for split, records in splits.items():
+        if not records:
+            raise InputError(
+                f"The {split} set of {folder} has no annotated texts. Check its files."
+            )
+    echo(report.describe_formats())
+    if missing := [split for split in SPLITS if split not in splits]:
+        splits |= _split_off(splits["train"], missing, folder)
+        echo(
+            f"Notice: {folder} has no {' or '.join(missing)} file, so {' and '.join(missing)} "
+            f"{'are' if missing[1:] else 'is'} split off train, 10{':1' * len(missing)}."
+        )
+    with ExitStack() as stack:
+        for split in SPLITS:
+            scratch = stack.enter_context(replacing(Path(output, f"{split}.spacy")))
+            write_docbin(splits[split], scratch)
+            counts = Report()
+            for record in splits[split]:
+                counts.count(record.mentions)
+            echo(f"{split}: {counts.describe_counts()}")
+    echo(report.describe_findings())
+
+
+def _read(path: Path | zipfile.Path, report: Report) -> list[Record]:
+    return list(read_source(Source(path, report=report)))
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
+    if name not in archive.namelist():
+        raise zipfile.BadZipFile(f"it holds no {name}")
+    return zipfile.Path(archive, name)
+
+
+def _find_own_files(folder: Path) -> dict[str, list[Path]]:
+    """Sort the files by how their name starts, or that of the subfolder that they are in."""
+    files: dict[str, list[Path]] = {split: [] for split in (*SPLITS, "other")}
+    for file in filter(is_data, list_files(folder) if folder.is_dir() else []):
+        top = file.relative_to(folder).parts[0].lower()
+        files[next(filter(top.startswith, SPLITS), "other")].append(file)
+    return files
+
+
+def _read_own(folder: Path, report: Report) -> Splits:
+    files = _find_own_files(folder)
+    for file in files.pop("other"):
+        report.add(
+            Finding.SKIPPED_FILE, f"{file}: the name starts with none of train, dev and test"
+        )
+    return {
+        split: [
+            record
+            for path, partner in pair_files(paths, "utf-8")
+            for record in read_source(Source(path, partner=partner, report=report))
+        ]
+        for split, paths in files.items()
+        if paths
+    }
+
+
+def _split_off(train: list[Record], missing: list[str], folder: Path) -> Splits:
+    """Choose by a hash of the text, so that copies stay together and the files' order is moot."""
+    texts = sorted({r.text for r in train}, key=lambda text: hashlib.sha256(text.encode()).digest())
+    if len(texts) <= len(missing):
+        raise InputError(
+            f"{folder} has too few different texts ({len(texts)}) to split off "
+            f"{' and '.join(missing)}. Add more, or add files whose names start so."
+        )
+    size = max(1, round(len(texts) / (10 + len(missing))))
+    chosen = {text: missing[i // size] for i, text in enumerate(texts[: size * len(missing)])}
+    splits: Splits = {split: [] for split in ("train", *missing)}
+    for record in train:
+        splits[chosen.get(record.text, "train")].append(record)
+    return splits
+
+
+def _explain_missing(name: str, folder: Path) -> str:
+    neighbours = [path.name for path in folder.parent.glob("*") if path.is_dir()]
+    known = {other.lower(): other for other in sorted({*neighbours, *RECIPES} - {name})}
+    close = get_close_matches(name.lower(), known, n=1)
+    state = "has no file whose name starts with train" if folder.is_dir() else "is not a folder"
+    return (
+        f"There is no corpus {name!r}: {folder} {state}. "
+        + (f"Did you mean {known[close[0]]!r}? " if close else "")
+        + f"Put your own files in {folder}, with names that start with train, dev or test. Or "
+        f"choose one of {', '.join(RECIPES)}, which `spacy project assets --extra` fetches."
+    )

@@ -1,0 +1,154 @@
+"""The annotated text that every reader yields, and the checks that all its spans pass."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, product
+from typing import NamedTuple
+
+from ..examples import Mention
+from .report import Finding
+from .source import Source, is_unicode, quote
+
+
+class Record(NamedTuple):
+    """A text and its annotation, in character offsets.
+
+    `mentions` are sorted and do not overlap; `overlapping` are those that lost to a longer one.
+    Nothing is known about the characters in an `unknown` range.
+    """
+
+    text: str
+    mentions: list[Mention]
+    unknown: list[tuple[int, int]]
+    overlapping: Sequence[Mention] = ()
+
+    @property
+    def spans(self) -> list[Mention]:
+        """Every span, overlapping or not."""
+        return sorted([*self.mentions, *self.overlapping])
+
+
+class RawSpan(NamedTuple):
+    """A span as a file gives it, with its text where the format carries that."""
+
+    start: int
+    end: int
+    label: str
+    line: int | str
+    text: str | None = None
+
+
+def make_record(
+    source: Source,
+    line: int | str,
+    text: str,
+    spans: Sequence[RawSpan],
+    unknown: Sequence[tuple[int, int]] = (),
+) -> Record:
+    """Check and trim the spans, and settle their overlaps."""
+    if not is_unicode(text + "".join(span.label for span in spans)):
+        raise source.error(line, "half of a UTF-16 surrogate pair stands alone. Remove it.")
+    for start, end in unknown:
+        _check_range(source, text, RawSpan(start, end, "unknown", line))
+    lines: dict[Mention, int | str] = {}
+    for span in align(source, text, spans):
+        mention = _trim(source, text, span)
+        if mention in lines:
+            source.note(Finding.REPEATED, span.line, quote(text[span.start : span.end]))
+        elif mention:
+            lines[mention] = span.line
+    if not text.strip():
+        source.note(Finding.EMPTY, line, quote(text))
+
+    taken = bytearray(len(text))
+    mentions, overlapping = [], []
+    for mention in sorted(lines, key=lambda mention: (mention.start - mention.end, mention.start)):
+        start, end, label = mention
+        if taken.find(1, start, end) < 0:
+            taken[start:end] = b"\1" * (end - start)
+            mentions.append(mention)
+        else:
+            message = f"{label} {quote(text[start:end])} overlaps a span at least as long"
+            source.note(Finding.OVERLAP, lines[mention], message)
+            overlapping.append(mention)
+    mentions.sort()
+    return Record(text, mentions, _subtract(unknown, mentions, len(text)), (*sorted(overlapping),))
+
+
+def align(source: Source, text: str, spans: Sequence[RawSpan]) -> Sequence[RawSpan]:
+    """Check the offsets against the text, and against each span's own text if it has one.
+
+    Some tools count an emoji or a line end as two, or a BOM as one. Such a count is accepted only
+    where the spans' own texts prove it.
+    """
+    if not all(_fits(text, span) for span in spans) and all(span.text for span in spans):
+        for bom, astral, newline in product((0, 1), (1, 2), (1, 2)):
+            widths = (astral if c > "\uffff" else newline if c == "\n" else 1 for c in text)
+            index = {offset: i for i, offset in enumerate(accumulate(widths, initial=bom))}
+            moved = [
+                s._replace(start=index.get(s.start, -1), end=index.get(s.end, -1)) for s in spans
+            ]
+            if all(_fits(text, span) for span in moved):
+                source.note(Finding.RECOUNTED, spans[0].line, quote(text))
+                return moved
+    for span in spans:
+        _check_range(source, text, span)
+        if not _fits(text, span):
+            raise source.error(
+                span.line,
+                f"the span says {quote(span.text)}, but the text at its offsets is "
+                f"{quote(text[span.start : span.end])}. Correct the offsets, or restore the text "
+                "that was annotated.",
+            )
+    return spans
+
+
+def _fits(text: str, span: RawSpan) -> bool:
+    if not 0 <= span.start < span.end <= len(text):
+        return False
+    return span.text is None or _squeeze(span.text) == _squeeze(text[span.start : span.end])
+
+
+def _squeeze(text: str) -> str:
+    """Tools trim a span's own text, and write a line end in it as a space or as `\\n`."""
+    return re.sub(r"\s|\\n", "", text)
+
+
+def _check_range(source: Source, text: str, span: RawSpan) -> None:
+    if not 0 <= span.start < span.end <= len(text):
+        cause = "runs past the end of" if span.end > len(text) else "is not a range in"
+        raise source.error(
+            span.line,
+            f"the {span.label} span from {span.start} to {span.end} {cause} the text, "
+            f"{quote(text)}, of {len(text)} characters. Correct the offsets, which count "
+            "characters from 0.",
+        )
+
+
+def _trim(source: Source, text: str, span: RawSpan) -> Mention | None:
+    name = text[span.start : span.end]
+    label = span.label.strip()
+    if not label:
+        raise source.error(span.line, f"the span {quote(name)} has an empty label. Give it one.")
+    trimmed = name.strip()
+    if not trimmed:
+        source.note(Finding.BLANK_SPAN, span.line, f"{label} {quote(name)} is only whitespace")
+        return None
+    if trimmed != name:
+        source.note(Finding.TRIMMED, span.line, f"{label} {quote(name)} has whitespace at an edge")
+    start = span.end - len(name.lstrip())
+    return Mention(start, start + len(trimmed), label)
+
+
+def _subtract(
+    ranges: Sequence[tuple[int, int]], mentions: Iterable[Mention], length: int
+) -> list[tuple[int, int]]:
+    """Merge the ranges, and cut the mentions out of them."""
+    if not ranges:
+        return []
+    flags = bytearray(length)
+    for start, end in ranges:
+        flags[start:end] = b"\1" * (end - start)
+    for start, end, _ in mentions:
+        flags[start:end] = bytes(end - start)
+    return [run.span() for run in re.finditer(b"\1+", flags)]

@@ -1,0 +1,138 @@
+"""Records to a DocBin, a folder of DocBins, BMES, BIO or doccano JSON lines."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from spacy.tokens import Doc, DocBin, Span
+from spacy.vocab import Vocab
+
+from ..errors import InputError
+from ..examples import make_gold_doc
+from ..files import replacing
+from .readers.docbin import SPANS_KEY
+from .records import Record
+from .tags import UNKNOWN_TAG
+
+SHARD_CHARS = 500_000
+_SHARD_NAME = re.compile(r"part-\d{5,}\.spacy")
+_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", ".jsonl": "doccano", "": "shards"}
+# What would end a line, or not survive in one. The column reader undoes the escape.
+_UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
+
+
+def write_corpus(records: Iterable[Record], path: str | Path, *, to: str | None = None) -> str:
+    """Write the records, and return the format's name. On failure `path` stays as it was."""
+    path = Path(path)
+    to = _choose_format(path, to)
+    with replacing(path) as scratch:
+        WRITERS[to](records, scratch)
+        if path.is_dir():
+            # A folder cannot be renamed over another. This one goes when the scratch folder does.
+            path.rename(scratch.with_name("earlier"))
+    return to
+
+
+def make_doc(vocab: Vocab, record: Record) -> Doc:
+    """Build the gold Doc. Every Doc gets the span group, as `spancat` needs."""
+    doc = make_gold_doc(vocab, record.text, record.mentions, record.unknown)
+    spans = list(doc.ents)
+    for start, end, label in record.overlapping:
+        span = doc.char_span(start, end, alignment_mode="expand")
+        if span is not None:
+            spans.append(Span(doc, span.start, span.end, label))
+    doc.spans[SPANS_KEY] = sorted(spans, key=lambda span: (span.start, span.end))
+    return doc
+
+
+def write_docbin(records: Iterable[Record], path: Path) -> None:
+    vocab = Vocab()
+    docs = (make_doc(vocab, record) for record in records)
+    DocBin(attrs=["ENT_IOB", "ENT_TYPE"], docs=docs).to_disk(path)
+
+
+def _write_shards(records: Iterable[Record], folder: Path) -> None:
+    folder.mkdir()
+    for i, shard in enumerate(_divide(records)):
+        write_docbin(shard, folder / f"part-{i:05}.spacy")
+
+
+def _divide(records: Iterable[Record]) -> Iterator[list[Record]]:
+    shard, size = [], 0
+    for record in records:
+        shard.append(record)
+        size += len(record.text)
+        if size >= SHARD_CHARS:
+            yield shard
+            shard, size = [], 0
+    if shard:
+        yield shard
+
+
+def _write_text(render: Callable[[Record], str], records: Iterable[Record], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(map(render, records))
+
+
+def _render_columns(letters: str, record: Record) -> str:
+    """`letters` mark a mention's first, inner and last characters, and one that stands alone."""
+    first, inner, last, alone = letters
+    tags = ["O"] * len(record.text)
+    for start, end in record.unknown:
+        tags[start:end] = [UNKNOWN_TAG] * (end - start)
+    for start, end, label in record.mentions:
+        if re.search(r"\s", label):
+            raise InputError(
+                f"The label {label!r} has a space, which would make another column. Rename it, "
+                "or write .jsonl or .spacy."
+            )
+        marks = alone if end - start == 1 else first + inner * (end - start - 2) + last
+        tags[start:end] = [f"{mark}-{label}" for mark in marks]
+    units = (f"<U+{ord(char):04X}>" if _UNSAFE.match(char) else char for char in record.text)
+    return "".join(f"{unit} {tag}\n" for unit, tag in zip(units, tags, strict=True)) + "\n"
+
+
+def _render_doccano(record: Record) -> str:
+    # Of two spans with the same offsets, the first is the entity when this is read again.
+    spans = sorted([*record.mentions, *record.overlapping], key=lambda span: span[:2])
+    data: dict[str, object] = {"text": record.text, "label": spans}
+    if record.unknown:
+        data["unknown"] = record.unknown
+    line = json.dumps(data, ensure_ascii=False)
+    return re.sub("[\x85\u2028\u2029]", lambda match: json.dumps(match[0])[1:-1], line) + "\n"
+
+
+WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
+    "spacy": write_docbin,
+    "shards": _write_shards,
+    "bmes": partial(_write_text, partial(_render_columns, "BMES")),
+    "bio": partial(_write_text, partial(_render_columns, "BIIB")),
+    "doccano": partial(_write_text, _render_doccano),
+}
+
+
+def _choose_format(path: Path, to: str | None) -> str:
+    choices = ", ".join(WRITERS)
+    if to is None:
+        to = "shards" if path.is_dir() else _SUFFIXES.get(path.suffix.lower())
+        if to is None:
+            raise InputError(
+                f"Cannot tell what to write to {path}. End the name in .spacy, .bmes, .bio or "
+                f".jsonl, name a folder, or give --to ({choices})."
+            )
+    if to not in WRITERS:
+        raise InputError(f"Unknown --to {to!r}. Choose from {choices}.")
+    if path.exists() and not (path.is_dir() if to == "shards" else path.is_file()):
+        needed = "a folder" if to == "shards" else "a regular file"
+        raise InputError(f"{path} is not {needed}, which {to} output needs. Choose another name.")
+    if path.is_dir():
+        for child in sorted(path.iterdir()):
+            is_litter = child.name == ".DS_Store"
+            if not is_litter and not (child.is_file() and _SHARD_NAME.fullmatch(child.name)):
+                raise InputError(
+                    f"Shards replace their whole folder, but {path} holds {child.name}. Name a "
+                    "new folder, or a .spacy file."
+                )
+    return to

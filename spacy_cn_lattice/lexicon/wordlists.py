@@ -1,0 +1,215 @@
+"""Word lists: plain lists, jieba user dictionaries, THUOCL, and CSV or TSV with a label."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+
+_HEADINGS = {
+    heading: role
+    for role, headings in {
+        "word": "word words name names term entity text 词 词语 词条 词汇 名称 名字 实体 实体名称",
+        "label": "label labels type category class entitytype 标签 类别 类型 分类 实体类型",
+        "count": "count freq frequency df 词频 频次 频率 次数",
+        "tag": "tag pos 词性",
+    }.items()
+    for heading in headings.split()
+}
+_POS = r"(?:eng|n[rst][a-z]{0,2}|[a-z][a-z]?)"
+_COUNT = re.compile(r"(\d+|\d{1,3}(?:[, ]\d{3})+)(?:\.0+)?")
+_JIEBA_ROW = re.compile(rf"(.*?\S)(?:\s+(\d+)(?:\s+([a-z]+|[A-Z_]+))?|\s+({_POS}))?")
+_SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
+_SHOWN = 10
+
+
+class Entry(NamedTuple):
+    """A word, with its frequency, part of speech and entity label where the list gives them."""
+
+    word: str
+    count: int | None = None  # type: ignore[assignment]  # Hides tuple.count.
+    tag: str | None = None
+    label: str | None = None
+
+
+class DamagedRow(NamedTuple):
+    line: int
+    text: str
+    cause: str
+
+
+@dataclass
+class WordList:
+    path: Path
+    entries: list[Entry] = field(default_factory=list)
+    damaged: list[DamagedRow] = field(default_factory=list)
+
+    def report(self) -> str:
+        """Count and show the damaged rows. The result is empty if there are none."""
+        if not self.damaged:
+            return ""
+        total = len(self.damaged)
+        lines = [f"{self.path}: {total:,} damaged row{'s' * (total > 1)}"]
+        lines += [f"  line {n}: {text[:60]!r}: {cause}" for n, text, cause in self.damaged[:_SHOWN]]
+        if total > _SHOWN:
+            lines.append(f"  and {total - _SHOWN:,} more")
+        return "\n".join(lines)
+
+
+def read_word_list(path: str | Path, *, encoding: str = "utf-8") -> WordList:
+    """Read one word a line, in file order. A damaged row keeps whatever can be trusted in it."""
+    result = WordList(Path(path))
+    lines = _read_lines(result.path, encoding)
+    if delimiter := _find_delimiter(result.path, list(lines.values())):
+        _read_table(lines, delimiter, result)
+    else:
+        _read_spaced(lines, result)
+    return result
+
+
+def _read_lines(path: Path, encoding: str) -> dict[int, str]:
+    """Return the lines that are neither blank nor comments, by number."""
+    if not path.is_file():
+        raise InputError(f"The word list {path} is not a file. Check the path.")
+    try:
+        text = path.read_text(encoding)
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or gb18030.") from None
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        raise InputError(
+            f"{path}, line {len((before + b'.').splitlines())}: this is not {encoding} text. Save "
+            "the list as UTF-8 text or CSV UTF-8, or give its encoding (--encoding gb18030)."
+        ) from None
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save the list as UTF-8 text.")
+    lines = enumerate(text.replace("\ufeff", "").split("\n"), 1)
+    return {n: line for n, line in lines if line.strip() and not line.startswith(("# ", "sep="))}
+
+
+def _most(flags: Iterable[object]) -> bool:
+    votes = Counter(map(bool, flags))
+    return votes[True] >= max(votes[False], 1)
+
+
+def _find_delimiter(path: Path, lines: list[str]) -> str | None:
+    """A name may hold a comma, so commas divide only a .csv file or one that is full of them."""
+    if any("\t" in line.strip() for line in lines):
+        return "\t"
+    for delimiter in ",;|，":
+        if _most(delimiter in line for line in lines):
+            return delimiter
+    if path.suffix.lower() == ".csv":
+        return ","
+    return "\t" if path.suffix.lower() == ".tsv" else None
+
+
+def _read_spaced(lines: dict[int, str], result: WordList) -> None:
+    """Read `word [count] [tag]` or `word LABEL`, where the word itself may hold spaces."""
+    rows = [line.strip() for line in lines.values()]
+    if rows and rows[0].isascii() and _HEADINGS.get(rows[0].lower()) == "word":
+        del rows[0]
+    entries = [_parse_jieba(row) for row in rows]
+    has_fields = _most(entry.count is not None or entry.tag for entry in entries)
+    has_labels = _most(map(_SPACED_LABEL.fullmatch, rows))
+    for row, entry in zip(rows, entries, strict=True):
+        if has_labels and not entry.tag and (match := _SPACED_LABEL.fullmatch(row)):
+            entry = Entry(match[1], label=match[2])
+        elif not has_fields and entry.word[-1].isascii() and None in (entry.count, entry.tag):
+            entry = Entry(row)  # In a plain list, the 15 of "iPhone 15" is no count.
+        result.entries.append(entry)
+
+
+def _parse_jieba(row: str) -> Entry:
+    match = _JIEBA_ROW.fullmatch(row)
+    if not match:
+        return Entry(row)
+    return Entry(match[1], int(match[2]) if match[2] else None, match[3] or match[4])
+
+
+def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None:
+    rows = {}
+    for n, line in lines.items():
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            result.damaged.append(DamagedRow(n, line, f"{error}; left out"))
+            continue
+        if any(delimiter in cell for cell in cells) and line.count('"') % 2:
+            result.damaged.append(DamagedRow(n, line, "a quotation mark is not closed; left out"))
+        elif any(cell.strip() for cell in cells):
+            rows[n] = [cell.strip() for cell in cells]
+    columns = _take_header(rows) or _infer_columns(list(rows.values()))
+    for n, cells in rows.items():
+        values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
+        if _name_columns(cells) == columns:
+            continue
+        if delimiter == "\t" and len(cells) == 1 and "count" in columns:
+            result.entries.append(_parse_jieba(cells[0]))
+            continue
+        entry, cause = _make_entry(values)
+        if entry:
+            result.entries.append(entry)
+        if cause:
+            result.damaged.append(DamagedRow(n, lines[n], cause))
+    result.damaged.sort()
+
+
+def _name_columns(cells: list[str]) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for i, cell in enumerate(cells):
+        if role := _HEADINGS.get(re.sub(r"[ _-]", "", cell.lower())):
+            columns.setdefault(role, i)
+    if "label" not in columns and "tag" in columns and cells[columns["tag"]].lower() == "tag":
+        columns["label" if "count" not in columns else "tag"] = columns.pop("tag")
+    return columns
+
+
+def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:
+    """Remove the header and any title above it. Return its columns if it names the word's."""
+    numbers = list(rows)[:5]
+    for i, n in enumerate(numbers):
+        columns = _name_columns(rows[n])
+        filled = sum(map(bool, rows[n]))
+        if len(columns) > 1 or (columns and (filled == 1 or columns.get("word") != 0)):
+            for above in numbers[: i + 1]:
+                del rows[above]
+            return columns if "word" in columns else None
+        if filled > 2 or (filled == 2 and not rows[n][0].endswith((":", "："))):
+            break
+    return None
+
+
+def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
+    """The word comes first, after any row number; then a count and a tag, or a label."""
+    width = max(map(len, rows), default=0)
+    filled = [[row[i] for row in rows if i < len(row) and row[i]] for i in range(width)]
+    used = [i for i in range(width) if filled[i]]
+    numeric = {i for i in used if _most(map(_COUNT.fullmatch, filled[i]))}
+    word = next((i for i in used if i not in numeric), 0)
+    columns = {"word": word}
+    rest = [i for i in used if i > word]
+    if rest and rest[0] in numeric:
+        columns["count"] = rest.pop(0)
+    if rest and not _most(re.fullmatch(r"[\d.eE+-]+", cell) for cell in filled[rest[0]]):
+        is_pos = "count" in columns and _most(re.fullmatch(_POS, cell) for cell in filled[rest[0]])
+        columns["tag" if is_pos else "label"] = rest[0]
+    return columns
+
+
+def _make_entry(values: dict[str, str]) -> tuple[Entry | None, str]:
+    """Return a row's entry, and the cause if the row is damaged."""
+    if "word" not in values:
+        return None, "there is no word; left out"
+    entry = Entry(values["word"], None, values.get("tag"), values.get("label"))
+    if entry.label and entry.label.isdecimal():
+        return entry._replace(label=None), "the label is a number; the word is kept without it"
+    if "count" not in values:
+        return entry, ""
+    if match := _COUNT.fullmatch(values["count"]):
+        return entry._replace(count=int(re.sub("[, ]", "", match[1]))), ""
+    return entry, "the count is not a whole number; the word is kept without it"
