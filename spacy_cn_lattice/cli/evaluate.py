@@ -1,0 +1,113 @@
+"""`cn-lattice evaluate`: a pipeline's scores and errors."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..corpus import read_corpus
+from ..errors import InputError
+from ..evaluation import evaluate, load_pipeline
+from ..evaluation.predictions import get_word_matcher
+from ..files import replacing
+from ..reports.evaluation_tables import evaluation_tables, find_warnings
+from ..reports.outputs import check_outputs
+from ..reports.tables import format_tables
+from .app import app
+
+
+@app.command("evaluate")
+def evaluate_command(
+    model: Annotated[str, typer.Argument(help="Any spaCy pipeline: its name or its folder.")],
+    data: Annotated[Path, typer.Argument(help="Gold data, in any format that `convert` reads.")],
+    train: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The training set, which tells seen names from unseen. "
+            "By default, a train.* file beside DATA.",
+        ),
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page with plots and every error.")
+    ] = None,
+    json_path: Annotated[
+        Path | None, typer.Option("--json", metavar="FILE", help="Write the figures as JSON.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="F", help="The format, if the content leaves a doubt.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+) -> None:
+    """Score a pipeline on gold data, and sort its errors."""
+    check_outputs([html, json_path], inputs=[data, train])
+    metrics = run_evaluation(model, data, train=train, html=html, format=format, encoding=encoding)
+    if json_path:
+        with replacing(json_path) as scratch:
+            scratch.write_text(json.dumps(metrics, ensure_ascii=False, indent=2) + "\n", "utf-8")
+        typer.echo(f"Wrote {json_path}")
+
+
+def run_evaluation(
+    model: str,
+    data: Path,
+    *,
+    train: Path | None = None,
+    html: Path | None = None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+) -> dict[str, Any]:
+    """Print the tables, write the page if `html` is given, and return the JSON-ready metrics."""
+    corpus = read_corpus(data, format=format, encoding=encoding)
+    records = list(corpus)
+    if corpus.report.problems:
+        typer.echo(f"Reading {data}. {corpus.report.describe_findings()}\n", err=True)
+    if train is None:
+        train, train_names = _read_neighbour(data, format, encoding)
+    else:
+        train_names = _read_names(train, format, encoding)
+    nlp = load_pipeline(model)
+    result = evaluate(nlp, records, train_names=train_names)
+
+    typer.echo(format_tables(evaluation_tables(result)) + "\n")
+    for warning in find_warnings(result):
+        typer.echo(f"Warning: {warning}", err=True)
+    if html:
+        from ..reports.evaluation_page import write_evaluation_page
+
+        write_evaluation_page(
+            html,
+            result,
+            model=model,
+            data=str(data),
+            train=str(train) if train else None,
+            match_words=get_word_matcher(nlp),
+        )
+        typer.echo(f"Wrote {html}")
+    return result.metrics()
+
+
+def _read_names(path: Path, format: str | None, encoding: str) -> set[str]:
+    return {
+        record.text[start:end]
+        for record in read_corpus(path, format=format, encoding=encoding)
+        for start, end, _ in record.mentions
+    }
+
+
+def _read_neighbour(
+    data: Path, format: str | None, encoding: str
+) -> tuple[Path, set[str]] | tuple[None, None]:
+    """Find the training set beside `data`, and return it with its names."""
+    # One of the same kind as the data is likelier than a train.log or a train.py.
+    for path in sorted(data.parent.glob("train.*"), key=lambda p: (p.suffix != data.suffix, p)):
+        try:
+            names = _read_names(path, format, encoding)
+        except InputError as error:
+            typer.echo(f"Warning: not using {path} as the training set. {error}", err=True)
+        else:
+            typer.echo(f"Seen names are those in {path}; --train names another training set.\n")
+            return path, names
+    typer.echo("For recall on seen and unseen names, give the training set with --train.\n")
+    return None, None

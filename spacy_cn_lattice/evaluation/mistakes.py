@@ -1,0 +1,68 @@
+"""Sorting the disagreements between gold and predictions into four kinds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ..examples import Mention
+from .predictions import Predictions
+
+
+class Kind(StrEnum):
+    WRONG_LABEL = "wrong_label"
+    WRONG_BOUNDARY = "wrong_boundary"
+    MISSED = "missed"
+    SPURIOUS = "spurious"
+
+    @property
+    def caption(self) -> str:
+        return self.replace("_", " ")
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    """Unmatched mentions that overlap each other: a name predicted in two halves is one mistake."""
+
+    text_index: int
+    start: int
+    end: int
+    gold: list[Mention]
+    predicted: Predictions
+
+    @property
+    def kind(self) -> Kind:
+        if not self.predicted:
+            return Kind.MISSED
+        if not self.gold:
+            return Kind.SPURIOUS
+        if len(self.gold) == len(self.predicted) == 1 and all(
+            mention[:2] == self.gold[0][:2] for mention in self.predicted
+        ):
+            return Kind.WRONG_LABEL
+        return Kind.WRONG_BOUNDARY
+
+    @property
+    def score(self) -> float | None:
+        return max((score for score in self.predicted.values() if score is not None), default=None)
+
+
+def find_mistakes(text_index: int, gold: set[Mention], predicted: Predictions) -> Iterator[Mistake]:
+    for group in _overlapping(sorted(gold ^ predicted.keys())):
+        yield Mistake(
+            text_index,
+            start=group[0].start,
+            end=max(mention.end for mention in group),
+            gold=[mention for mention in group if mention in gold],
+            predicted={mention: predicted[mention] for mention in group if mention not in gold},
+        )
+
+
+def _overlapping(mentions: list[Mention]) -> list[list[Mention]]:
+    groups: list[list[Mention]] = []
+    end = 0
+    for mention in mentions:
+        if mention.start >= end:
+            groups.append([])
+        groups[-1].append(mention)
+        end = max(end, mention.end)
+    return groups

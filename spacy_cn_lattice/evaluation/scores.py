@@ -1,0 +1,98 @@
+"""The arithmetic of an evaluation: counts in, figures out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+N_BINS = 10
+N_RESAMPLES = 2000
+
+# A prediction's score, if it has one, and whether the prediction is right.
+Outcome = tuple[float | None, bool]
+
+
+class Counts(NamedTuple):
+    """Numbers of mentions. As in spaCy, a ratio with nothing to divide by is 0."""
+
+    correct: int
+    predicted: int
+    gold: int
+
+    @property
+    def p(self) -> float:
+        return self.correct / self.predicted if self.predicted else 0.0
+
+    @property
+    def r(self) -> float:
+        return self.correct / self.gold if self.gold else 0.0
+
+    @property
+    def f(self) -> float:
+        return 2 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
+
+    def prf(self) -> dict[str, float]:
+        return {"p": self.p, "r": self.r, "f": self.f}
+
+
+class ScoreBin(NamedTuple):
+    mean_score: float
+    precision: float
+    size: int
+
+
+def macro_average(per_label: Sequence[Counts]) -> dict[str, float]:
+    return {
+        key: sum(counts.prf()[key] for counts in per_label) / max(len(per_label), 1)
+        for key in "prf"
+    }
+
+
+def bootstrap(per_text: Sequence[Counts]) -> dict[str, list[float]] | None:
+    """Return 95% percentile intervals of p, r and f, or None with too few texts to resample.
+
+    Texts are resampled, since the mistakes within one text are not independent.
+    """
+    if len(per_text) < 2:
+        return None
+    # Texts with equal counts are interchangeable, so a resample is one multinomial draw over the
+    # few distinct rows, however large the corpus.
+    rows, repeats = np.unique(np.array(per_text), axis=0, return_counts=True)
+    draws = np.random.default_rng(0).multinomial(
+        len(per_text), repeats / len(per_text), size=N_RESAMPLES
+    )
+    samples = [Counts(*totals).prf() for totals in (draws @ rows).tolist()]
+    return {
+        key: np.quantile([sample[key] for sample in samples], [0.025, 0.975]).tolist()
+        for key in "prf"
+    }
+
+
+def bin_scores(outcomes: Sequence[Outcome]) -> list[ScoreBin]:
+    """Sort the scored predictions into bins of equal width, and return those that are not empty."""
+    bins: list[list[tuple[float, bool]]] = [[] for _ in range(N_BINS)]
+    for score, is_correct in outcomes:
+        if score is not None:
+            bins[min(int(score * N_BINS), N_BINS - 1)].append((score, is_correct))
+    means = [(np.mean(items, axis=0).tolist(), len(items)) for items in bins if items]
+    return [ScoreBin(score, precision, size) for (score, precision), size in means]
+
+
+def calibration_error(bins: Sequence[ScoreBin]) -> float | None:
+    if not bins:
+        return None
+    gaps = sum(size * abs(score - precision) for score, precision, size in bins)
+    return gaps / sum(item.size for item in bins)
+
+
+def threshold_curve(outcomes: Sequence[Outcome], n_gold: int) -> dict[float, Counts]:
+    """Return the counts at thresholds 0, 0.01 ... 0.99. No threshold drops an unscored mention."""
+    if all(score is None for score, _ in outcomes):
+        return {}
+    scores = np.array([np.inf if score is None else score for score, _ in outcomes])
+    is_correct = np.array([correct for _, correct in outcomes])
+    curve = {}
+    for threshold in (step / 100 for step in range(100)):
+        kept = is_correct[scores >= threshold]
+        curve[threshold] = Counts(int(kept.sum()), len(kept), n_gold)
+    return curve

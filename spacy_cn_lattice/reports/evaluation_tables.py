@@ -1,0 +1,104 @@
+"""An evaluation as tables."""
+
+from collections.abc import Iterable
+
+from ..evaluation import Evaluation
+from ..evaluation.scores import Counts
+from ..examples import Mention
+from .tables import Table, percent, printable, shorten
+
+N_SHOWN_MISTAKES = 10
+
+
+def evaluation_tables(result: Evaluation) -> list[Table]:
+    return [
+        score_table(result),
+        _summary_table(result),
+        _kind_table(result),
+        confusion_table(result),
+        _mistake_table(result),
+    ]
+
+
+def score_table(result: Evaluation) -> Table:
+    def row(name: str, counts: Counts) -> list[str]:
+        figures = map(percent, counts.prf().values())
+        return [name, *figures, f"{counts.gold:,}", f"{counts.predicted:,}"]
+
+    rows = [row(label, counts) for label, counts in result.per_label.items()]
+    rows.append(row("micro average", result.micro))
+    rows.append(["macro average", *map(percent, result.macro.values()), "", ""])
+    return Table("Scores", ["Label", "Precision", "Recall", "F1", "Gold", "Predicted"], rows)
+
+
+def confusion_table(result: Evaluation) -> Table:
+    labels = list(result.per_label)
+    names = [*labels, "(wrong boundary)", "(spurious)"]
+    rows = [
+        [name, *(f"{count:,}" if count else "·" for count in counts)]
+        for name, counts in zip(names, result.confusion(), strict=True)
+    ]
+    header = ["Gold \\ predicted", *labels, "(wrong boundary)", "(missed)"]
+    return Table("Confusion matrix", header, rows if labels else [])
+
+
+def format_interval(result: Evaluation, key: str) -> str:
+    return " to ".join(map(percent, result.intervals[key])) if result.intervals else "-"
+
+
+def find_warnings(result: Evaluation) -> list[str]:
+    """Explain the zeros that come from the set-up, and say nothing of the model's quality."""
+    if not result.micro.gold:
+        return ["The data has no gold entities, so every score is 0. Give an annotated file."]
+    if not result.micro.predicted:
+        return ["The pipeline found no entities. Check that it has a trained NER component."]
+    foreign = [printable(label) for label, counts in result.per_label.items() if not counts.gold]
+    if foreign:
+        return [
+            f"The pipeline predicts labels that the data never uses: {', '.join(foreign)}. They "
+            "all count as errors; if the data names them differently, rename its labels."
+        ]
+    return []
+
+
+def _summary_table(result: Evaluation) -> Table:
+    rows = [
+        [f"{name}, 95% interval", format_interval(result, key)]
+        for name, key in [("Precision", "p"), ("Recall", "r"), ("F1", "f")]
+    ]
+    for name, counts in result.by_novelty.items():
+        recall = percent(counts.r if counts.gold else None)
+        rows.append([f"Recall on {name} names ({counts.gold:,})", recall])
+    if result.ece is not None:
+        rows.append(["Calibration error", f"{result.ece:.4f}"])
+    rows.append(["Texts", f"{len(result.texts):,}"])
+    rows.append(["Characters a second", f"{result.speed:,.0f}"])
+    return Table("Summary", ["Measure", "Value"], rows)
+
+
+def _kind_table(result: Evaluation) -> Table:
+    rows = [[kind.caption, f"{count:,}"] for kind, count in result.count_kinds().items()]
+    return Table("Errors", ["Kind", "Count"], rows)
+
+
+def _mistake_table(result: Evaluation) -> Table:
+    has_scores = bool(result.bins)
+    rows = []
+    for mistake in result.mistakes[:N_SHOWN_MISTAKES]:
+        text = result.texts[mistake.text_index]
+        row = [str(mistake.text_index + 1), mistake.kind.caption]
+        row += [_quote(text, mistake.gold), _quote(text, mistake.predicted)]
+        if has_scores:
+            row.append("-" if mistake.score is None else f"{mistake.score:.3f}")
+        rows.append(row)
+    return Table(
+        "Most confident errors (often wrong gold)" if has_scores else "First errors",
+        ["Text", "Kind", "Gold", "Predicted", *(["Score"] if has_scores else [])],
+        rows,
+        text_columns=(1, 2, 3),
+    )
+
+
+def _quote(text: str, mentions: Iterable[Mention]) -> str:
+    quoted = " + ".join(f"{shorten(text[start:end])}/{label}" for start, end, label in mentions)
+    return shorten(quoted, 80) or "-"

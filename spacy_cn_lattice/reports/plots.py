@@ -1,0 +1,172 @@
+"""Plots as inline SVG. Their text stays text, which the browser draws in the page's fonts."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Concatenate, ParamSpec
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ..evaluation.scores import Counts, ScoreBin
+from .tables import printable, shorten
+
+_P = ParamSpec("_P")
+
+# Okabe and Ito's palette, which readers with colour blindness can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+_GREY = "#8a94a0"
+_STYLE = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 9,
+    "text.color": "#1f2933",
+    "axes.labelcolor": "#55606c",
+    "axes.edgecolor": "#c5ccd4",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#edf0f3",
+    "xtick.color": "#55606c",
+    "ytick.color": "#55606c",
+    "legend.frameon": False,
+}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def _svg(
+    width: float, height: float
+) -> Callable[[Callable[Concatenate[Axes, _P], None]], Callable[_P, Markup]]:
+    """Turn a function that draws on an Axes into one that returns an <svg> element."""
+
+    def decorate(draw: Callable[Concatenate[Axes, _P], None]) -> Callable[_P, Markup]:
+        @wraps(draw)
+        def plot(*args: _P.args, **kwargs: _P.kwargs) -> Markup:
+            buffer = io.StringIO()
+            # "default" sets aside the user's matplotlibrc; the salt makes the ids repeatable.
+            styles = ["default", {**_STYLE, "svg.hashsalt": draw.__name__}]
+            with style.context(styles), warnings.catch_warnings():  # type: ignore[arg-type]
+                # Matplotlib only measures the text, so it need not have the glyphs.
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
+                figure = Figure((width, height), layout="constrained")
+                draw(figure.subplots(), *args, **kwargs)
+                metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+                figure.savefig(buffer, format="svg", metadata=metadata, transparent=True)
+            svg = buffer.getvalue()
+            # Every plot numbers its groups from 1, and ids must be unique in a page.
+            return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+
+        return plot
+
+    return decorate
+
+
+@_svg(5.2, 2.7)
+def threshold_plot(axes: Axes, curve: Mapping[float, Counts], threshold: float) -> None:
+    # With nothing predicted, precision is undefined: the line ends there.
+    precision = [counts.p if counts.predicted else np.nan for counts in curve.values()]
+    axes.plot(list(curve), precision, color=colour(0), label="Precision")
+    axes.plot(list(curve), [c.r for c in curve.values()], color=colour(1), label="Recall")
+    axes.plot(list(curve), [c.f for c in curve.values()], color=colour(2), label="F1")
+    if threshold:
+        axes.axvline(threshold, color=_GREY, linestyle="--", linewidth=1, label="Now")
+    low, high = axes.get_ylim()
+    axes.set(xlabel="threshold", xlim=(0, 1), ylim=(max(low, -0.01), min(high, 1.01)))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0)
+
+
+@_svg(5.2, 2.7)
+def calibration_plot(axes: Axes, bins: Sequence[ScoreBin]) -> None:
+    scores, precisions, sizes = np.array(bins).T
+    axes.plot([0, 1], [0, 1], color=_GREY, linestyle="--", linewidth=1)
+    areas = 12 + 200 * sizes / sizes.max()
+    axes.scatter(scores, precisions, s=areas, color=colour(0), alpha=0.75, clip_on=False)
+    for score, precision, size in bins:
+        axes.annotate(
+            f"{size:,}", (score, precision), (0, 9), textcoords="offset points", ha="center", size=8
+        )
+    axes.set(xlabel="mean score", ylabel="share correct", xlim=(0, 1), ylim=(0, 1.1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+@_svg(3.6, 2.7)
+def histogram(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
+    limit = _limit(lengths)
+    step = -(-limit // 30)
+    edges = np.arange(0, limit + step, step) + 0.5
+    for i, values in enumerate(lengths.values()):
+        if values:
+            shares = np.histogram(np.clip(values, 1, limit), edges)[0] / len(values)
+            axes.stairs(shares, edges, color=colour(i), fill=True, alpha=0.1)
+            axes.stairs(shares, edges, color=colour(i), linewidth=1.3)
+    axes.set(xlabel="characters", ylabel="share of the split")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+@_svg(3.6, 2.7)
+def box_plot(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
+    for i, values in enumerate(lengths.values()):
+        if values:
+            # Whiskers in place of outliers, which would be thousands of SVG elements.
+            axes.boxplot(
+                values,
+                positions=[i],
+                widths=0.5,
+                whis=(1, 99),
+                showfliers=False,
+                patch_artist=True,
+                manage_ticks=False,
+                boxprops={"facecolor": colour(i) + "55", "edgecolor": colour(i)},
+                whiskerprops={"color": colour(i)},
+                capprops={"color": colour(i)},
+                medianprops={"color": "#1f2933"},
+            )
+    _name_splits(axes, list(lengths))
+
+
+@_svg(3.6, 2.7)
+def violin_plot(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
+    limit = _limit(lengths)
+    for i, values in enumerate(lengths.values()):
+        if not values:
+            continue
+        clipped = np.minimum(values, limit)
+        if spread := clipped.std():
+            # Scott's rule, but wide enough that whole numbers do not show as separate beads.
+            bandwidth = max(len(values) ** -0.2, 0.5 / spread)
+            parts = axes.violinplot(
+                clipped, [i], widths=0.8, showextrema=False, bw_method=bandwidth
+            )
+            for body in parts["bodies"]:  # type: ignore[attr-defined]
+                body.set(facecolor=colour(i) + "55", edgecolor=colour(i), alpha=None)
+        axes.hlines(np.median(clipped), i - 0.15, i + 0.15, color="#1f2933", linewidth=1)
+    _name_splits(axes, list(lengths))
+
+
+def _limit(lengths: Mapping[str, Sequence[int]]) -> int:
+    """Return where to end an axis, so that a few very long items do not flatten the rest."""
+    tops = [np.quantile(values, 0.99, method="higher") for values in lengths.values() if values]
+    return int(max([1, *tops]))
+
+
+def _name_splits(axes: Axes, names: Sequence[str]) -> None:
+    labels = [shorten(printable(name), 12) for name in names]
+    if len(labels) * max(map(len, labels)) > 21:
+        axes.set_xticks(range(len(names)), labels, rotation=30, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(range(len(names)), labels)
+    axes.set(ylabel="characters", xlim=(-0.6, len(names) - 0.4), ylim=(0, None))
+    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.grid(False)
