@@ -1,0 +1,88 @@
+"""The BMES tag scheme, and masks of the tags that each character may take.
+
+Tag 0 is O. Label `i` has the tags `1 + 4 * i` plus B, M, E or S, so a new label only appends tags.
+A transition matrix has one more row and column than there are tags, for the start and the end.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from ..compiled import kernel
+
+OUTSIDE = 0
+B, M, E, S = range(4)
+
+# A character's roles: what a mention may do there. With none, the character is outside.
+MAY_START, MAY_END, MAY_GO_ON = 1, 2, 4
+ANY_ROLE = MAY_START | MAY_END | MAY_GO_ON
+
+UNKNOWN = -1
+
+
+def count_tags(n_labels: int) -> int:
+    return 1 + 4 * n_labels
+
+
+def _positions(n_tags: int) -> np.ndarray:
+    """Return each tag's B, M, E or S. O stands alone, as S does."""
+    return (np.arange(n_tags) - 1) % 4
+
+
+@cache
+def transition_penalties(n_tags: int) -> np.ndarray:
+    """Return (n_tags + 1, n_tags + 1) scores: 0 for a legal transition, and -inf for any other."""
+    positions = np.append(_positions(n_tags), S)
+    labels = (np.arange(n_tags + 1) - 1) // 4
+    closes, opens = np.isin(positions, (E, S)), np.isin(positions, (B, S))
+    inside = np.outer(~closes, ~opens) & np.equal.outer(labels, labels)
+    return np.where(np.outer(closes, opens) | inside, 0.0, -np.inf)
+
+
+@cache
+def _masks_by_role(n_tags: int) -> np.ndarray:
+    needs = np.array([MAY_START | MAY_GO_ON, MAY_GO_ON, MAY_END, MAY_START | MAY_END])
+    needs = needs[_positions(n_tags)]
+    needs[OUTSIDE] = 0
+    return np.arange(ANY_ROLE + 1)[:, None] & needs == needs
+
+
+def mask_from_roles(roles: np.ndarray, n_tags: int) -> np.ndarray:
+    """Return the (n_chars, n_tags) mask. O is always allowed, so a legal path always exists."""
+    return _masks_by_role(n_tags).take(roles, axis=0)
+
+
+def mask_from_gold(tags: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    """Narrow the `legal` mask to each character's gold tag, except where that is UNKNOWN."""
+    mask = legal & (tags == UNKNOWN)[:, None]
+    known = np.flatnonzero(tags != UNKNOWN)
+    mask[known, tags[known]] = True
+    return mask
+
+
+@kernel
+def write_tags(tags: np.ndarray, mentions: np.ndarray) -> None:
+    """Write the tags of (start, end, label) rows in place."""
+    for i in range(len(mentions)):
+        start, end, first = mentions[i, 0], mentions[i, 1], 1 + 4 * mentions[i, 2]
+        tags[start:end] = first + M
+        tags[start] = first + B
+        tags[end - 1] = first + (E if end - start > 1 else S)
+
+
+@kernel
+def read_tags(tags: np.ndarray) -> np.ndarray:
+    """Return the (start, end, label) rows of a legal path."""
+    mentions = np.empty((len(tags), 3), np.int64)
+    n = 0
+    for i in range(len(tags)):
+        if tags[i] == OUTSIDE:
+            continue
+        label, position = divmod(tags[i] - 1, 4)
+        if position == B or position == S:  # noqa: SIM109
+            mentions[n, 0] = i
+        if position == E or position == S:  # noqa: SIM109
+            mentions[n, 1] = i + 1
+            mentions[n, 2] = label
+            n += 1
+    return mentions[:n]

@@ -1,0 +1,94 @@
+"""The convolutional encoder."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from spacy.util import registry
+from thinc.api import Model
+
+from ..compiled import kernel
+from .linear import apply_convolution
+from .ops import Dropout, backprop_normalize, draw_weights, normalize, set_weights
+from .types import Encoder, Rows
+
+
+@registry.architectures("spacy-cn-lattice.DilatedCNN.v1")
+def DilatedCNN(*, width: int = 96, dilations: Sequence[int] = (1, 2, 4, 8, 1)) -> Encoder:
+    """Residual convolutions, one for each dilation. A character sees their sum to either side."""
+    return Model(
+        "dilated_cnn",
+        _forward,
+        init=_init,
+        dims={"nI": width, "nO": width},
+        layers=[_Block(dilation) for dilation in dilations],
+    )
+
+
+def _Block(dilation: int) -> Model:
+    """X + dropout(relu(convolve(normalize(X))))"""
+    return Model(
+        "residual_convolution",
+        _forward_block,
+        params={"W": None, "b": None},
+        attrs={"shifts": np.array([-dilation, 0, dilation]), "dropout_rate": 0.0},
+    )
+
+
+def _init(model: Encoder, X: None = None, Y: None = None) -> None:
+    width = model.get_dim("nO")
+    for block in model.layers:
+        set_weights(block, "W", draw_weights(3, width, width, scale=0.5 * (3 * width) ** -0.5))
+        set_weights(block, "b", np.zeros(width))
+
+
+def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
+    X, offsets = rows
+    sequences = np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+    callbacks = []
+    for block in model.layers:
+        X, backprop_block = block((X, sequences), is_train)
+        callbacks.append(backprop_block)
+    Y, factors = normalize(X)
+
+    def backprop(d_rows: Rows) -> Rows:
+        dX = backprop_normalize(d_rows.data, Y, factors)
+        for backprop_block in reversed(callbacks):
+            dX = backprop_block(dX)
+        return Rows(dX, offsets)
+
+    return Rows(Y, offsets), backprop
+
+
+def _forward_block(
+    model: Model, inputs: tuple[np.ndarray, np.ndarray], is_train: bool
+) -> tuple[np.ndarray, Callable]:
+    X, sequences = inputs
+    normalized, factors = normalize(X)
+    H, backprop_convolution = apply_convolution(model, normalized, model.attrs["shifts"], sequences)
+    dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
+    # Dropout keeps signs, so it may come before the ReLU.
+    dropout(H)
+
+    def backprop(dY: np.ndarray) -> np.ndarray:
+        dH = _backprop_relu(dY.reshape(-1), H.reshape(-1), 1 / (1 - dropout.rate))
+        dX = backprop_normalize(backprop_convolution(dH.reshape(H.shape)), normalized, factors)
+        dX += dY
+        return dX
+
+    return _add_relu(X.reshape(-1), H.reshape(-1)).reshape(X.shape), backprop
+
+
+@kernel
+def _add_relu(X: np.ndarray, H: np.ndarray) -> np.ndarray:
+    Y = np.empty_like(X)
+    for i in range(len(X)):
+        Y[i] = X[i] + (H[i] if H[i] > 0 else np.float32(0))
+    return Y
+
+
+@kernel
+def _backprop_relu(dY: np.ndarray, H: np.ndarray, scale: float) -> np.ndarray:
+    dH = np.empty_like(dY)
+    for i in range(len(dY)):
+        dH[i] = dY[i] * (np.float32(scale) if H[i] > 0 else np.float32(0))
+    return dH

@@ -1,0 +1,118 @@
+"""Features that look a character up: embeddings of it and of its bigram, and its profile."""
+
+from collections.abc import Callable
+
+import numpy as np
+from spacy.util import registry
+from thinc.api import Model
+
+from ..lexicon.lattice import Lattice
+from .ops import (
+    backprop_sum_rows,
+    draw_weights,
+    drop_ids,
+    get_gradient,
+    get_weights,
+    set_weights,
+    sum_rows,
+)
+from .types import Feature
+
+EMBEDDING_SCALE = 0.1
+_ZERO, _NINE = ord("0"), ord("9")
+
+
+@registry.architectures("spacy-cn-lattice.CharEmbed.v1")
+def CharEmbed(
+    *, width: int = 64, min_count: int = 1, n_spare_rows: int = 1000, id_dropout: float = 0.05
+) -> Feature:
+    """Embed each character.
+
+    A character seen fewer than `min_count` times at initialization is hashed into `n_spare_rows`
+    rows. Those start at zero, which is also what `id_dropout` leaves, so the model is ready for
+    unseen characters and can still learn them later.
+    """
+    return _Embed("char_embed", _get_chars, width, min_count, n_spare_rows, id_dropout)
+
+
+@registry.architectures("spacy-cn-lattice.BigramEmbed.v1")
+def BigramEmbed(
+    *, width: int = 32, min_count: int = 2, n_spare_rows: int = 0, id_dropout: float = 0.3
+) -> Feature:
+    """Embed each character together with the next. The arguments are those of CharEmbed."""
+    return _Embed("bigram_embed", _get_bigrams, width, min_count, n_spare_rows, id_dropout)
+
+
+@registry.architectures("spacy-cn-lattice.CharProfile.v1")
+def CharProfile() -> Feature:
+    """Give each character its fixed profile from the lexicon, with any pretrained vector."""
+    return Model("char_profile", _forward_profile)
+
+
+def _get_chars(lattice: Lattice) -> np.ndarray:
+    # Digits fold here and not in the normaliser, because 360 and 711 are different words.
+    codes = lattice.codes.astype(np.int64)
+    codes[(codes >= _ZERO) & (codes <= _NINE)] = _ZERO
+    return codes
+
+
+def _get_bigrams(lattice: Lattice) -> np.ndarray:
+    chars = _get_chars(lattice)
+    following = np.empty_like(chars)
+    following[:-1] = chars[1:]
+    following[lattice.offsets[1:] - 1] = 0
+    return chars << 21 | following
+
+
+def _Embed(
+    name: str,
+    get_keys: Callable[[Lattice], np.ndarray],
+    width: int,
+    min_count: int,
+    n_spare_rows: int,
+    id_dropout: float,
+) -> Feature:
+    return Model(
+        name,
+        _forward,
+        init=_init,
+        dims={"nO": width},
+        params={"E": None},
+        attrs={
+            "get_keys": get_keys,
+            "keys": None,
+            "min_count": min_count,
+            "n_spare_rows": n_spare_rows,
+            "id_dropout": id_dropout,
+        },
+    )
+
+
+def _init(model: Feature, X: Lattice, Y: None = None) -> None:
+    keys, counts = np.unique(model.attrs["get_keys"](X), return_counts=True)
+    keys = keys[counts >= model.attrs["min_count"]]
+    # A last key above any other keeps every search inside the array.
+    model.attrs["keys"] = np.append(keys, np.iinfo(np.int64).max)
+    known = draw_weights(len(keys), model.get_dim("nO"), scale=EMBEDDING_SCALE)
+    set_weights(model, "E", np.pad(known, ((0, model.attrs["n_spare_rows"]), (0, 0))))
+
+
+def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
+    attrs = model.attrs
+    keys, known, n_spare = attrs["get_keys"](lattice), attrs["keys"], attrs["n_spare_rows"]
+    rows = known.searchsorted(keys)
+    is_unknown = known[rows] != keys
+    rows[is_unknown] = len(known) - 1 + keys[is_unknown] % n_spare if n_spare else -1
+    ids = drop_ids(rows[None], attrs["id_dropout"]) if is_train else rows[None]
+
+    def backprop(dY: np.ndarray) -> None:
+        backprop_sum_rows(get_gradient(model, "E"), dY, ids)
+
+    return sum_rows(get_weights(model, "E"), ids), backprop
+
+
+def _forward_profile(
+    model: Feature, lattice: Lattice, is_train: bool
+) -> tuple[np.ndarray, Callable]:
+    rows = lattice.lexicon.char_rows.take(lattice.codes, mode="clip")
+    return lattice.lexicon.char_profiles.take(rows, axis=0), lambda dY: None

@@ -1,0 +1,68 @@
+"""Heads: from each character's vector to the scores of paths.
+
+Both heads decode with Viterbi over legal paths only. They differ in their loss, which a head names
+in its `get_loss` attribute.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from spacy.util import registry
+from thinc.api import Model
+
+from ..crf.loss import Potentials, get_path_loss, get_tag_loss
+from ..crf.scheme import count_tags, transition_penalties
+from .linear import apply_linear
+from .ops import Dropout, add_gradient, get_weights, set_weights
+from .types import Head
+
+
+@registry.architectures("spacy-cn-lattice.CRFHead.v1")
+def CRFHead() -> Head:
+    """Learn tag scores and transition scores together."""
+    return _Head("crf_head", get_path_loss)
+
+
+@registry.architectures("spacy-cn-lattice.SoftmaxHead.v1")
+def SoftmaxHead() -> Head:
+    """Learn each character's tag on its own. Legal transitions all score zero."""
+    return _Head("softmax_head", get_tag_loss)
+
+
+def _Head(name: str, get_loss: Callable) -> Head:
+    return Model(
+        name,
+        _forward,
+        init=_init,
+        params={"W": None, "b": None, "transitions": None},
+        attrs={"get_loss": get_loss, "add_labels": _add_labels, "dropout_rate": 0.0},
+    )
+
+
+def _init(model: Head, X: np.ndarray, Y: None = None) -> None:
+    n_tags = count_tags(0)
+    set_weights(model, "W", np.zeros((X.shape[1], n_tags)))
+    set_weights(model, "b", np.zeros(n_tags))
+    set_weights(model, "transitions", np.zeros((n_tags + 1, n_tags + 1)))
+
+
+def _add_labels(model: Head, n_new: int) -> None:
+    """Append tags that score far below O everywhere, so predictions change only with training."""
+    W, b, transitions = (get_weights(model, name) for name in ("W", "b", "transitions"))
+    places = [len(b)] * (4 * n_new)
+    set_weights(model, "W", np.insert(W, places, W[:, :1], axis=1))
+    set_weights(model, "b", np.insert(b, places, b[0] - 5.0))
+    transitions = np.insert(transitions, places, 0.0, axis=0)
+    set_weights(model, "transitions", np.insert(transitions, places, 0.0, axis=1))
+
+
+def _forward(model: Head, X: np.ndarray, is_train: bool) -> tuple[Potentials, Callable]:
+    dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
+    scores, backprop_linear = apply_linear(model, dropout(X.copy()) if dropout.rate else X)
+    transitions = get_weights(model, "transitions") + transition_penalties(scores.shape[1])
+
+    def backprop(gradient: Potentials) -> np.ndarray:
+        add_gradient(model, "transitions", gradient.transitions)
+        return dropout(backprop_linear(gradient.scores))
+
+    return Potentials(scores, transitions), backprop

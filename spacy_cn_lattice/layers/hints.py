@@ -1,0 +1,62 @@
+"""The feature through which added words suggest their labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+from spacy.util import registry
+from thinc.api import Model
+
+from ..lexicon.lattice import Lattice, list_members
+from .embed import EMBEDDING_SCALE
+from .ops import add_weighted, draw_weights, get_gradient, get_weights, set_weights
+from .types import Feature
+
+
+@registry.architectures("spacy-cn-lattice.LabelHints.v1")
+def LabelHints(*, width: int = 32) -> Feature:
+    """Embed the set of (label, B/M/E/S) pairs that added words give each character.
+
+    The first four rows are for words added with no label. `training.augment` makes up the lists
+    that teach the model how far to trust these.
+    """
+    return Model(
+        "label_hints",
+        _forward,
+        init=_init,
+        dims={"nO": width},
+        params={"E": None},
+        attrs={"add_labels": _add_labels},
+    )
+
+
+def _init(model: Feature, X: Lattice, Y: None = None) -> None:
+    set_weights(model, "E", np.zeros((0, model.get_dim("nO"))))
+    _add_labels(model, 1)
+
+
+def _add_labels(model: Feature, n_new: int) -> None:
+    new = draw_weights(4 * n_new, model.get_dim("nO"), scale=EMBEDDING_SCALE)
+    set_weights(model, "E", np.vstack([get_weights(model, "E"), new]))
+
+
+def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
+    E = get_weights(model, "E")
+    Y = np.zeros((len(lattice.codes), E.shape[1]), np.float32)
+    if not lattice.added:
+        return Y, lambda dY: None
+    hints = [
+        (start, end, label + 1)
+        for start, end, edit in lattice.added
+        for label in edit.labels or (-1,)
+    ]
+    starts, ends, labels = np.array(hints).T.copy()
+    sets, members = list_members(starts, ends)
+    pairs = np.unique(sets // 4 * len(E) + labels[members] * 4 + sets % 4)
+    chars, rows = np.divmod(pairs, len(E))
+    ones = np.ones(len(pairs), np.float32)
+    add_weighted(Y, chars, E, rows, ones)
+
+    def backprop(dY: np.ndarray) -> None:
+        add_weighted(get_gradient(model, "E"), rows, dY, chars, ones)
+
+    return Y, backprop

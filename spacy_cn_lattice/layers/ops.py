@@ -1,0 +1,128 @@
+"""Compiled row operations that the layers share, and the handling of their parameters."""
+
+import numpy as np
+from thinc.api import Model
+
+from ..compiled import kernel
+
+
+def set_weights(model: Model, name: str, value: np.ndarray) -> None:
+    """Set a parameter, whose shape may differ from its last one."""
+    model.set_param(name, np.ascontiguousarray(value, np.float32))  # type: ignore[arg-type]
+    if model.has_grad(name):
+        model.set_grad(name, np.zeros(value.shape, np.float32))  # type: ignore[arg-type]
+
+
+def get_weights(model: Model, name: str) -> np.ndarray:
+    return model.get_param(name)  # type: ignore[return-value]
+
+
+def get_gradient(model: Model, name: str) -> np.ndarray:
+    """Return a parameter's gradient, to be added to in place; a copy of a table would be slow."""
+    shape = model.get_param(name).shape
+    if not model.has_grad(name) or model.get_grad(name).shape != shape:
+        model.set_grad(name, np.zeros(shape, np.float32))  # type: ignore[arg-type]
+    return model.get_grad(name)  # type: ignore[return-value]
+
+
+def add_gradient(model: Model, name: str, value: np.ndarray) -> None:
+    gradient = get_gradient(model, name)
+    gradient += value
+
+
+def draw_weights(*shape: int, scale: float) -> np.ndarray:
+    return np.random.normal(0.0, scale, shape)
+
+
+def sum_rows(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Sum the table's rows `ids[:, i]` into row `i` of the result. An id of -1 adds nothing."""
+    sums = np.zeros((ids.shape[1], table.shape[1]), np.float32)
+    _sum_rows(sums, table, ids)
+    return sums
+
+
+@kernel
+def _sum_rows(sums: np.ndarray, table: np.ndarray, ids: np.ndarray) -> None:
+    for i in range(ids.shape[1]):
+        for k in range(len(ids)):
+            row = ids[k, i]
+            if row >= 0:
+                for j in range(table.shape[1]):
+                    sums[i, j] += table[row, j]
+
+
+@kernel
+def backprop_sum_rows(d_table: np.ndarray, d_sums: np.ndarray, ids: np.ndarray) -> None:
+    for i in range(ids.shape[1]):
+        for k in range(len(ids)):
+            row = ids[k, i]
+            if row >= 0:
+                for j in range(d_table.shape[1]):
+                    d_table[row, j] += d_sums[i, j]
+
+
+@kernel
+def add_weighted(
+    Y: np.ndarray, targets: np.ndarray, X: np.ndarray, sources: np.ndarray, weights: np.ndarray
+) -> None:
+    """`Y[targets] += weights * X[sources]`. With the two pairs swapped it is its own gradient."""
+    for k in range(len(targets)):
+        target, source, weight = targets[k], sources[k], weights[k]
+        for j in range(X.shape[1]):
+            Y[target, j] += weight * X[source, j]
+
+
+def drop_ids(ids: np.ndarray, rate: float) -> np.ndarray:
+    return np.where(np.random.random(ids.shape) < rate, -1, ids)
+
+
+class Dropout:
+    """One dropout mask, applied in place. It is a hash of each position, so it is never stored."""
+
+    def __init__(self, rate: float) -> None:
+        self.rate = float(rate)
+        self.seed = np.random.randint(2**31) if rate else 0
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        if self.rate:
+            _drop(X.reshape(-1), self.rate, self.seed)
+        return X
+
+
+@kernel
+def _drop(values: np.ndarray, rate: float, seed: int) -> None:
+    threshold, scale = np.uint32(rate * 0xFFFFFFFF), np.float32(1 / (1 - rate))
+    for i in range(len(values)):
+        bits = np.uint32(np.uint32(i + seed) * np.uint32(0x9E3779B1))
+        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(0x85EBCA6B))
+        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+        values[i] = values[i] * scale if bits >= threshold else np.float32(0)
+
+
+@kernel
+def normalize(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scale each row to a root mean square of 1, and return the factors too."""
+    n_rows, width = X.shape
+    Y, factors = np.empty_like(X), np.empty(n_rows, np.float32)
+    for i in range(n_rows):
+        total = np.float32(0)
+        for j in range(width):
+            total += X[i, j] * X[i, j]
+        factors[i] = factor = np.float32(1 / np.sqrt(total / width + 1e-5))
+        for j in range(width):
+            Y[i, j] = X[i, j] * factor
+    return Y, factors
+
+
+@kernel
+def backprop_normalize(dY: np.ndarray, Y: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    n_rows, width = Y.shape
+    dX = np.empty_like(Y)
+    for i in range(n_rows):
+        total = np.float32(0)
+        for j in range(width):
+            total += dY[i, j] * Y[i, j]
+        mean, factor = np.float32(total / width), factors[i]
+        for j in range(width):
+            dX[i, j] = (dY[i, j] - Y[i, j] * mean) * factor
+    return dX

@@ -1,0 +1,117 @@
+"""A batch of text with every word that covers its characters: the input of a model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import kernel
+from .dictionaries import MAX_WORD_LENGTH
+from .edits import EditMatch, Edits
+from .table import Lexicon
+from .trie import Matches
+
+# The id of an added word that the lexicon lacks.
+NEW_WORD = -1
+
+
+class Lattice(NamedTuple):
+    lexicon: Lexicon
+    codes: np.ndarray  # (n_chars,) normalised code points
+    offsets: np.ndarray  # (n_sequences + 1,)
+    matches: Matches
+    added: Sequence[EditMatch] = ()  # the matches that are added words
+
+    def with_edits(self, edited: Sequence[EditMatch]) -> "Lattice":
+        if not edited:
+            return self
+        keys = _get_keys(*self.matches[:2])
+        starts, ends = _get_bounds(edited)
+        hides = np.array([match.edit.hides for match in edited])
+        edited_keys = _get_keys(starts, ends)
+        new = Matches(starts, ends, np.full(len(starts), NEW_WORD))
+        merged = Matches(*map(np.concatenate, zip(self.matches, new, strict=True)))
+        # Of two equal keys this keeps the first, which is the lexicon's.
+        keys, order = np.unique(np.concatenate([keys, edited_keys]), return_index=True)
+        matches = merged.select(np.delete(order, keys.searchsorted(edited_keys[hides])))
+        return self._replace(matches=matches, added=[m for m in edited if not m.edit.hides])
+
+    def get_vectors(self) -> np.ndarray:
+        """Return each match's pretrained vector, or zeros where it has none."""
+        vectors = self.lexicon.vectors[self.lexicon.vector_rows[self.matches.words]]
+        if given := [match for match in self.added if match.edit.vector is not None]:
+            rows = _get_keys(*self.matches[:2]).searchsorted(_get_keys(*_get_bounds(given)))
+            vectors[rows] = [match.edit.vector for match in given]
+        return vectors
+
+
+def build_lattice(
+    lexicon: Lexicon, codes: np.ndarray, offsets: np.ndarray, edits: Edits | None = None
+) -> Lattice:
+    codes = lexicon.normalizer(codes)
+    lattice = Lattice(lexicon, codes, offsets, lexicon.trie.match(codes, offsets))
+    return lattice.with_edits(edits.match(codes, offsets)) if edits else lattice
+
+
+def _get_bounds(matches: Sequence[EditMatch]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([match.start for match in matches]), np.array([match.end for match in matches])
+
+
+def _get_keys(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Return numbers that sort as (start, end) does."""
+    return starts * MAX_WORD_LENGTH + ends
+
+
+def count_words(lattice: Lattice) -> np.ndarray:
+    """Count each word of the lexicon, except where it lies inside a longer match."""
+    starts, ends, words = lattice.matches
+    is_longest = np.diff(starts, append=-1) != 0
+    ends, words = ends[is_longest], words[is_longest]
+    reaches_further = np.diff(np.maximum.accumulate(ends), prepend=0) > 0
+    return np.bincount(words[reaches_further], minlength=len(lattice.lexicon.tags))
+
+
+@kernel
+def list_members(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (sets, matches), with an entry for each character of each match.
+
+    Character `i` has the word sets `4 * i` to `4 * i + 3`: B, M, E and S.
+    """
+    size = 0
+    for match in range(len(starts)):
+        size += ends[match] - starts[match]
+    sets, matches = np.empty(size, np.int64), np.empty(size, np.int64)
+    n = 0
+    for match in range(len(starts)):
+        for i in range(starts[match], ends[match]):
+            is_first, is_last = i == starts[match], i == ends[match] - 1
+            sets[n], matches[n] = 4 * i + 2 * is_last + (is_first == is_last), match
+            n += 1
+    return sets, matches
+
+
+@kernel
+def mark_best_path(
+    starts: np.ndarray, ends: np.ndarray, costs: np.ndarray, skip_cost: float, offsets: np.ndarray
+) -> np.ndarray:
+    """Flag the matches of each sequence's cheapest segmentation."""
+    totals = np.zeros(offsets[-1] + 1)
+    choices = np.full(offsets[-1], -1)
+    match = len(starts) - 1
+    for sequence in range(len(offsets) - 2, -1, -1):
+        totals[offsets[sequence + 1]] = 0.0
+        for i in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
+            totals[i] = totals[i + 1] + skip_cost
+            while match >= 0 and starts[match] == i:
+                if totals[ends[match]] + costs[match] < totals[i]:
+                    totals[i], choices[i] = totals[ends[match]] + costs[match], match
+                match -= 1
+    flags = np.zeros(len(starts), np.int64)
+    i = 0
+    while i < len(choices):
+        if choices[i] < 0:
+            i += 1
+        else:
+            flags[choices[i]] = 1
+            i = ends[choices[i]]
+    return flags

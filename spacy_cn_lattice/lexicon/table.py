@@ -1,0 +1,53 @@
+"""The lexicon that a model saves: its words, and what is known of each word and character."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from .normalize import Normalizer, encode
+from .trie import Trie
+from .vectors import Reduction
+
+
+def _empty(*shape: int, dtype: type = np.int32) -> Any:
+    return field(default_factory=lambda: np.zeros(shape, dtype))
+
+
+@dataclass(eq=False, repr=False)
+class Lexicon:
+    """Never changed once built. Each array over words has one more entry, at -1, for the words
+    that are added after training.
+    """
+
+    folds: np.ndarray = _empty(2, 0)  # the normaliser's pairs
+    words: str = ""  # normalised and sorted, each ending with the trie's separator
+    tags: np.ndarray = _empty(1)  # the dictionary's tag, as a number; 0 for none
+    sources: np.ndarray = _empty(1)  # the set of dictionaries that list the word, as a number
+    counts: np.ndarray = _empty(1, dtype=np.float32)  # the dictionaries' count; 0 for none
+    vector_rows: np.ndarray = _empty(1)
+    vectors: np.ndarray = _empty(1, 0, dtype=np.float32)  # reduced; row 0 is zero
+    vector_mean: np.ndarray = _empty(0, dtype=np.float32)
+    vector_basis: np.ndarray = _empty(0, 0, dtype=np.float32)
+    char_rows: np.ndarray = _empty(1)  # by code point; the last entry stands for all beyond
+    char_profiles: np.ndarray = _empty(1, 0, dtype=np.float32)  # row 0 is zero
+
+    def __post_init__(self) -> None:
+        self.normalizer = Normalizer(self.folds)
+        self.reduction = Reduction(self.vector_mean, self.vector_basis)
+        self.trie = Trie.build(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        """Tell whether a normalised word is listed."""
+        starts, ends, _ = self.trie.match(encode(word).copy(), np.array([0, len(word)]))
+        return bool((ends - starts == len(word)).any())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The trie is quicker to build than to send to a worker.
+        return Lexicon, tuple(self.to_dict().values())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Lexicon":
+        return self

@@ -1,0 +1,127 @@
+"""A trie that finds every word in a batch of code points.
+
+It is one open-addressed hash table of (parent, character, word) rows, and a node is its row's
+index. Unlike the library matchers, it builds 600,000 words in a small part of the time that loading
+may take, grows without a rebuild, and returns arrays, not a Python object per match.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import kernel
+from .normalize import encode
+
+SEPARATOR = "\n"
+_SEPARATOR = ord(SEPARATOR)
+_EMPTY, _ROOT = -1, -2
+_PARENT, _CHAR, _WORD = range(3)
+
+
+class Matches(NamedTuple):
+    """Sorted by start, then by end."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    words: np.ndarray
+
+    def select(self, index: np.ndarray) -> "Matches":
+        return Matches(self.starts[index], self.ends[index], self.words[index])
+
+
+class Trie(NamedTuple):
+    """Never changed once built, so any thread may read it."""
+
+    table: np.ndarray
+    n_nodes: int
+
+    @classmethod
+    def build(cls, words: str, *, room: float = 1.0) -> "Trie":
+        """Index words that each end with SEPARATOR; a word's id is its place among them."""
+        codes = encode(words)
+        n_nodes = _count_nodes(codes)
+        table = np.full((1 << int(n_nodes * room * 1.5 + 16).bit_length(), 3), _EMPTY, np.int32)
+        return cls(table, _insert(table, codes))
+
+    def extend(self, words: str) -> "Trie | None":
+        """Return a copy with more words, numbered from 0 again, or None if they may not fit."""
+        if (self.n_nodes + len(words)) * 1.5 > len(self.table):
+            return None
+        table = self.table.copy()
+        return Trie(table, self.n_nodes + _insert(table, encode(words)))
+
+    def match(self, codes: np.ndarray, offsets: np.ndarray) -> Matches:
+        """Find the words that lie within a sequence."""
+        capacity = 3 * len(codes)
+        while True:
+            found = np.empty((3, capacity), np.int64)
+            n_found = _match(self.table, codes, offsets, found)
+            if n_found <= capacity:
+                return Matches(found[0, :n_found], found[1, :n_found], found[2, :n_found])
+            capacity = n_found
+
+
+@kernel
+def _find_row(table: np.ndarray, parent: int, char: int) -> int:
+    """Return the row that holds this edge, or the empty one where it belongs."""
+    last = len(table) - 1
+    row = (((parent << 21) + char) * 0x2545F4914F6CDD1D >> 32) & last
+    while table[row, _PARENT] != _EMPTY:
+        if table[row, _PARENT] == parent and table[row, _CHAR] == char:
+            break
+        row = (row + 1) & last
+    return row
+
+
+@kernel
+def _count_nodes(codes: np.ndarray) -> int:
+    """Count the characters beyond each word's common prefix with the word before it.
+
+    That is the number of nodes if the words are sorted, and more than it otherwise.
+    """
+    n_nodes = previous = start = 0
+    is_shared = False
+    for i in range(len(codes)):
+        if codes[i] == _SEPARATOR:
+            previous, start, is_shared = start, i + 1, True
+        elif not (is_shared and codes[previous + i - start] == codes[i]):
+            is_shared = False
+            n_nodes += 1
+    return n_nodes
+
+
+@kernel
+def _insert(table: np.ndarray, codes: np.ndarray) -> int:
+    n_new = word = 0
+    node = np.int64(_ROOT)
+    for char in codes:
+        if char == _SEPARATOR:
+            if node != _ROOT:
+                table[node, _WORD] = word
+            node, word = _ROOT, word + 1
+            continue
+        row = _find_row(table, node, char)
+        if table[row, _PARENT] == _EMPTY:
+            table[row, _PARENT], table[row, _CHAR] = node, char
+            n_new += 1
+        node = row
+    return n_new
+
+
+@kernel
+def _match(table: np.ndarray, codes: np.ndarray, offsets: np.ndarray, found: np.ndarray) -> int:
+    """Fill `found` as far as it goes, and return the number of matches."""
+    n = 0
+    for sequence in range(len(offsets) - 1):
+        stop = offsets[sequence + 1]
+        for start in range(offsets[sequence], stop):
+            node = np.int64(_ROOT)
+            for i in range(start, stop):
+                node = _find_row(table, node, codes[i])
+                if table[node, _PARENT] == _EMPTY:
+                    break
+                if table[node, _WORD] != _EMPTY:
+                    if n < found.shape[1]:
+                        found[0, n], found[1, n], found[2, n] = start, i + 1, table[node, _WORD]
+                    n += 1
+    return n

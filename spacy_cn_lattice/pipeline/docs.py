@@ -1,0 +1,107 @@
+"""Between Docs and character offsets: what a Doc allows, and writing mentions to it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, SENT_START
+from spacy.tokens import Doc, Span, SpanGroup
+
+from ..crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
+from .decode import Scored
+from .text import Text, join_texts
+
+_INSIDE, _BEGIN = 1, 3
+_COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
+
+
+class ScoredMention(NamedTuple):
+    start: int
+    end: int
+    label: str
+    score: float
+
+
+def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Text:
+    """Narrow each character's roles by the Docs' tokens, sentences and entities."""
+    text = join_texts([doc.text for doc in docs])
+    if not len(text.codes):
+        return text
+    tokens = np.concatenate([doc.to_array(_COLUMNS) for doc in docs]).view(np.int64)
+    starts, lengths, sent_starts, iob, labels = tokens.T
+    starts = starts + text.text_offsets[:-1].repeat([len(doc) for doc in docs])
+    ends = starts + lengths
+    roles = text.roles
+    if fit_tokens:
+        allowed = np.full_like(roles, MAY_GO_ON)
+        allowed[starts] |= MAY_START
+        allowed[ends - 1] |= MAY_END
+        roles &= allowed
+    # Before the first character comes the batch's last, where nothing can go on anyway.
+    roles[starts[sent_starts == 1] - 1] &= ANY_ROLE ^ MAY_GO_ON
+    # spaCy marks a blocked token as the beginning of an entity with no label.
+    is_taken = (iob == _BEGIN) | (iob == _INSIDE)
+    if not keep_ents:
+        is_taken &= labels == 0
+    for i in is_taken.nonzero()[0]:
+        roles[starts[i] : ends[i]] = 0
+    return text
+
+
+def split_by_text(
+    scored: Scored, text: Text, labels: Sequence[str]
+) -> Iterator[list[ScoredMention]]:
+    """Yield each text's mentions, with offsets into that text."""
+    bounds = scored.mentions[:, 0].searchsorted(text.text_offsets).tolist()
+    rows = list(zip(scored.mentions.tolist(), scored.scores.tolist(), strict=True))
+    for first, (low, high) in zip(text.text_offsets.tolist(), pairwise(bounds), strict=False):
+        yield [
+            ScoredMention(start - first, end - first, labels[label], score)
+            for (start, end, label), score in rows[low:high]
+        ]
+
+
+def register_score() -> None:
+    # Another package may have a `score` already. A plain one serves both, and neither is replaced.
+    if not Span.has_extension("score"):
+        Span.set_extension("score", default=None)
+
+
+def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) -> None:
+    spans = _make_spans(doc, mentions)
+    blocked = []
+    if doc.has_annotation(ENT_IOB):
+        blocked = [doc[t.i : t.i + 1] for t in doc if t.ent_iob == _BEGIN and not t.ent_type]
+        if overwrite:
+            _clear_ents(doc)
+        else:
+            spans += doc.ents
+    doc.set_ents(spans, blocked=blocked)
+    # This is where `span._.score = score` writes, at a tenth of the cost.
+    for start, end, _, score in mentions:
+        doc.user_data["._.", "score", start, end] = score
+
+
+def write_group(doc: Doc, key: str, mentions: Sequence[ScoredMention]) -> None:
+    scores = np.array([mention.score for mention in mentions], np.float32)
+    doc.spans[key] = SpanGroup(doc, name=key, spans=_make_spans(doc, mentions))
+    doc.spans[key].attrs["scores"] = scores
+
+
+def _clear_ents(doc: Doc) -> None:
+    """Remove what `set_ents` would leave behind on the tokens of a replaced entity."""
+    for ent in doc.ents:
+        doc.user_data.pop(("._.", "score", ent.start_char, ent.end_char), None)
+        for token in ent:
+            token.ent_id = token.ent_kb_id = 0
+
+
+def _make_spans(doc: Doc, mentions: Sequence[ScoredMention]) -> list[Span]:
+    spans = []
+    for start, end, label, _ in mentions:
+        span = doc.char_span(start, end, label)
+        if span is None:
+            raise ValueError(f"Characters {start} to {end} do not lie on the Doc's tokens.")
+        spans.append(span)
+    return spans

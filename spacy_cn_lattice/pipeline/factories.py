@@ -1,0 +1,98 @@
+"""The factory. Every `spacy.Language()` imports this module, so it imports the component late."""
+
+from typing import Any
+
+from spacy.language import Language
+from thinc.api import Config, Model
+
+# configs/default.cfg spells out the same settings; a test keeps the two equal.
+DEFAULT_CONFIG = """
+[ner]
+boundaries = "tokens"
+overwrite = false
+spans_key = null
+candidates_key = null
+threshold = 0.0
+
+[ner.augmenter]
+@misc = "spacy-cn-lattice.Augmenter.v1"
+swap_rate = 0.2
+join_rate = 0.3
+hint_rate = 0.5
+wrong_hint_rate = 0.2
+
+[ner.model]
+@architectures = "spacy-cn-lattice.Tagger.v1"
+
+[ner.model.features]
+
+[ner.model.features.chars]
+@architectures = "spacy-cn-lattice.CharEmbed.v1"
+width = 64
+min_count = 1
+n_spare_rows = 1000
+id_dropout = 0.05
+
+[ner.model.features.bigrams]
+@architectures = "spacy-cn-lattice.BigramEmbed.v1"
+width = 32
+min_count = 2
+n_spare_rows = 0
+id_dropout = 0.3
+
+[ner.model.features.profiles]
+@architectures = "spacy-cn-lattice.CharProfile.v1"
+
+[ner.model.features.words]
+@architectures = "spacy-cn-lattice.SoftLexicon.v1"
+width = 32
+pooling = "count"
+min_count = 2
+n_spare_rows = 0
+id_dropout = 0.3
+word_dropout = 0.1
+
+[ner.model.features.hints]
+@architectures = "spacy-cn-lattice.LabelHints.v1"
+width = 32
+
+[ner.model.encoder]
+@architectures = "spacy-cn-lattice.DilatedCNN.v1"
+width = 96
+dilations = [1, 2, 4, 8, 1]
+
+[ner.model.head]
+@architectures = "spacy-cn-lattice.CRFHead.v1"
+"""
+
+
+@Language.factory(
+    "cn_lattice_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config=Config().from_str(DEFAULT_CONFIG)["ner"],
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_ner(
+    nlp: Language,
+    name: str,
+    model: Model,
+    augmenter: Any,
+    boundaries: str,
+    overwrite: bool,
+    spans_key: str | None,
+    candidates_key: str | None,
+    threshold: float,
+) -> Any:
+    from .ner import LatticeRecognizer
+
+    return LatticeRecognizer(
+        nlp.vocab,
+        model,
+        name,
+        augmenter=augmenter,
+        boundaries=boundaries,
+        overwrite=overwrite,
+        spans_key=spans_key,
+        candidates_key=candidates_key,
+        threshold=threshold,
+    )

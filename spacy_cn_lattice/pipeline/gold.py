@@ -1,0 +1,44 @@
+"""The gold annotation of an Example, as offsets into the text that the model reads."""
+
+from typing import NamedTuple
+
+from spacy.training import Example
+
+from ..errors import InputError
+from ..examples import Mention, get_mentions, get_unknown
+
+
+class Gold(NamedTuple):
+    text: str
+    mentions: list[Mention]
+    unknown: list[tuple[int, int]]
+
+
+def read_gold(example: Example) -> Gold:
+    reference = example.reference
+    gold = Gold(reference.text, get_mentions(reference.ents), get_unknown(reference))
+    text = example.predicted.text
+    return gold if text == gold.text else _move(gold, text)
+
+
+def _move(gold: Gold, text: str) -> Gold:
+    """spaCy lets an Example's two texts differ in whitespace, so count the other characters."""
+    places = [i for i, char in enumerate(text) if not char.isspace()]
+    n_before = [0]
+    for char in gold.text:
+        n_before.append(n_before[-1] + (not char.isspace()))
+    if n_before[-1] != len(places):
+        raise InputError(
+            f"An example's predicted text, {text[:30]!r}, is not its reference text, "
+            f"{gold.text[:30]!r}. Build examples with spacy_cn_lattice.make_example."
+        )
+
+    def move(start: int, end: int) -> list[tuple[int, int]]:
+        first, last = n_before[start], n_before[end] - 1
+        return [(places[first], places[last] + 1)] if first <= last else []
+
+    return Gold(
+        text,
+        [Mention(*moved, m.label) for m in gold.mentions for moved in move(m.start, m.end)],
+        [moved for bounds in gold.unknown for moved in move(*bounds)],
+    )

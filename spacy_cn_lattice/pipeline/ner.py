@@ -1,0 +1,307 @@
+"""The `cn_lattice_ner` component."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import srsly
+from numpy.typing import ArrayLike
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples
+from spacy.vocab import Vocab
+from thinc.api import Optimizer, set_dropout_rate
+
+from ..about import __version__
+from ..errors import GoldWarning, InputError
+from ..layers import tagger
+from ..layers.types import TaggerModel
+from ..lexicon.dictionaries import DEFAULT_SOURCES
+from ..lexicon.edits import Edits
+from ..lexicon.lattice import build_lattice
+from ..lexicon.table import Lexicon
+from . import storage
+from . import words as editing
+from .augment import Augmenter
+from .calibrate import fit_temperature
+from .decode import decode
+from .docs import ScoredMention, read_docs, register_score, split_by_text, write_ents, write_group
+from .gold import read_gold
+from .learn import drop_unlearnable, learn
+from .scorer import score_mentions
+from .split import check_splittable, split_tokens
+from .text import join_texts
+
+# Only writers take it. It is not on the component, which has to pickle.
+_EDITING = threading.Lock()
+
+
+class Prediction(NamedTuple):
+    mentions: list[ScoredMention]
+    candidates: list[ScoredMention]
+
+
+class LatticeRecognizer(TrainablePipe):
+    """Finds named entities in the characters of a Doc, whatever its tokens."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: TaggerModel,
+        name: str = "cn_lattice_ner",
+        *,
+        augmenter: Augmenter,
+        boundaries: str = "tokens",
+        overwrite: bool = False,
+        spans_key: str | None = None,
+        candidates_key: str | None = None,
+        threshold: float = 0.0,
+    ) -> None:
+        if boundaries not in ("tokens", "split"):
+            raise InputError(f'boundaries must be "tokens" or "split", not {boundaries!r}.')
+        if not 0 <= threshold <= 1:
+            raise InputError(f"threshold is a probability, from 0 to 1, not {threshold}.")
+        if spans_key is not None and spans_key == candidates_key:
+            raise InputError(f"spans_key and candidates_key are both {spans_key!r}. Rename one.")
+        self.vocab, self.model, self.name = vocab, model, name
+        # Loading replaces `cfg`, so it holds only what is learnt. Settings are attributes.
+        self.cfg: dict[str, Any] = {"labels": [], "temperature": 1.0}
+        self.augmenter = augmenter
+        self.boundaries = boundaries
+        self.overwrite = overwrite
+        self.spans_key = spans_key
+        self.candidates_key = candidates_key
+        self.threshold = threshold
+        self._edits = Edits()
+        register_score()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def is_resizable(self) -> bool:
+        return True
+
+    def add_label(self, label: str) -> int:
+        """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
+        if not isinstance(label, str) or not label:
+            raise InputError(f"A label is a non-empty string, not {label!r}.")
+        if label in self.labels:
+            return 0
+        self.vocab.strings.add(label, allow_transient=False)
+        self.cfg["labels"].append(label)
+        if tagger.is_initialized(self.model):
+            tagger.add_labels(self.model, 1)
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | None = None,
+        lexicon: Sequence[str | Path] = DEFAULT_SOURCES,
+        vectors: str | Path | None = None,
+        char_vectors: str | Path | None = None,
+    ) -> None:
+        """Start a new model, with no added words. What it needs of its resources is saved in it.
+
+        lexicon: "jieba", "pkuseg" and paths of word lists.
+        vectors, char_vectors: a pipeline's name or path, or a word2vec text file.
+        """
+        from ..lexicon.build import build_lexicon
+
+        if isinstance(lexicon, str | Path):
+            lexicon = [lexicon]
+        examples = list(get_examples())
+        validate_examples(examples, "LatticeRecognizer.initialize")
+        golds = drop_unlearnable([read_gold(example) for example in examples])
+        found = sorted({mention.label for gold in golds for mention in gold.mentions})
+        if not (found or labels or self.labels):
+            raise InputError(
+                f"{self.name} has no labels. Call nlp.initialize(lambda: examples) with examples "
+                "whose doc.ents are set (see spacy_cn_lattice.make_example), or call add_label "
+                "first."
+            )
+        if n_unread := sum(_has_only_span_groups(example.reference) for example in examples):
+            message = f"{n_unread} examples have span groups but no doc.ents, which is the gold."
+            warnings.warn(message + " Set their entities.", GoldWarning, stacklevel=2)
+        text = join_texts([gold.text for gold in golds])
+        table = build_lexicon(lexicon, vectors, char_vectors)
+        for label in [*(labels or ()), *found]:
+            self.add_label(label)
+        self.model.initialize(X=build_lattice(table, text.codes, text.offsets))
+        tagger.add_labels(self.model, len(self.labels))
+        self.cfg["temperature"], self._edits = 1.0, Edits()
+        self.augmenter.reset()
+        if nlp is not None:
+            _require_plugin(nlp)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        self._check_initialized()
+        losses = {} if losses is None else losses
+        examples = list(examples)
+        validate_examples(examples, "LatticeRecognizer.update")
+        golds = [read_gold(example) for example in examples]
+        labels = sorted({mention.label for gold in golds for mention in gold.mentions})
+        label_ids = {label: self._get_label_id(label) for label in labels}
+        set_dropout_rate(self.model, drop)
+        loss = learn(self.model, golds, label_ids, self.augmenter)
+        losses[self.name] = losses.get(self.name, 0.0) + loss
+        if sgd not in (None, False):
+            self.finish_update(sgd)
+        return losses
+
+    def calibrate(self, examples: Iterable[Example]) -> float:
+        """Fit the scores' temperature to held-out examples, and return it. No entity changes."""
+        self._check_initialized()
+        golds = [read_gold(example) for example in examples]
+        self.cfg["temperature"] = fit_temperature(self.model, golds, self.labels, self._edits)
+        return self.cfg["temperature"]
+
+    def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
+        self._check_initialized()
+        docs = list(docs)
+        if self.boundaries == "split":
+            for doc in docs:
+                check_splittable(doc)
+        keep_ents = self.spans_key is None and not self.overwrite
+        text = read_docs(docs, fit_tokens=self.boundaries == "tokens", keep_ents=keep_ents)
+        wanted = self.candidates_key is not None
+        found = decode(
+            self.model, text, self._edits, self.cfg["temperature"], with_candidates=wanted
+        )
+        best, candidates = (split_by_text(part, text, self.cfg["labels"]) for part in found)
+        return [
+            Prediction([mention for mention in mentions if mention.score >= self.threshold], others)
+            for mentions, others in zip(best, candidates, strict=True)
+        ]
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Prediction]) -> None:
+        # An unpickled component never ran `__init__` in this process.
+        register_score()
+        for doc, (mentions, candidates) in zip(docs, scores, strict=True):
+            if self.boundaries == "split":
+                split_tokens(doc, [offset for m in mentions + candidates for offset in m[:2]])
+            if self.spans_key is None:
+                write_ents(doc, mentions, overwrite=self.overwrite)
+            else:
+                write_group(doc, self.spans_key, mentions)
+            if self.candidates_key is not None:
+                write_group(doc, self.candidates_key, candidates)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return score_mentions(examples, spans_key=self.spans_key)
+
+    def add_words(
+        self, words: Iterable[str], label: str | None = None, vectors: ArrayLike | None = None
+    ) -> None:
+        """Put words in the lattice. With a label, they also suggest it; the model still decides.
+
+        vectors: a row for each word, in the space of the vectors that the model was trained with.
+        """
+        lexicon = self._get_lexicon()
+        label_id = None if label is None else self._get_label_id(label)
+        keys = editing.prepare_words(words, lexicon)
+        rows = None if vectors is None else editing.prepare_vectors(vectors, len(keys), lexicon)
+        with _EDITING:
+            self._edits = editing.add(self._edits, keys, label_id, rows)
+
+    def remove_words(self, words: Iterable[str]) -> None:
+        """Undo `add_words` for each word. One that was not added leaves the lattice."""
+        lexicon = self._get_lexicon()
+        keys = editing.prepare_words(words, lexicon)
+        with _EDITING:
+            self._edits = editing.remove(self._edits, keys, lexicon)
+
+    def match_words(self, text: str) -> list[tuple[int, int, str]]:
+        """Return the lattice: (start, end, word) for every dictionary word in the text."""
+        joined = join_texts([text])
+        lattice = build_lattice(self._get_lexicon(), joined.codes, joined.offsets, self._edits)
+        bounds = np.column_stack(lattice.matches[:2]).tolist()
+        return [(start, end, text[start:end]) for start, end in bounds]
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self._pack(exclude))
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        try:
+            parts = dict(srsly.msgpack_loads(bytes_data))
+        except (ValueError, TypeError):
+            raise InputError(f"The bytes of {self.name} are truncated or damaged.") from None
+        return self._unpack(parts.__getitem__, f"Part {{}} of {self.name}'s bytes".format, exclude)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        parts = self._pack(exclude)
+        Path(path).mkdir(parents=True, exist_ok=True)
+        for name, data in parts.items():
+            Path(path, name).write_bytes(data)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self._unpack(
+            lambda name: Path(path, name).read_bytes(), lambda name: str(Path(path, name)), exclude
+        )
+
+    def _pack(self, exclude: Iterable[str]) -> dict[str, bytes]:
+        parts = {"model": self.model.to_bytes(), "words": storage.edits_to_bytes(self._edits)}
+        return storage.pack(self.cfg, {name: parts[name] for name in parts if name not in exclude})
+
+    def _unpack(
+        self, read: Callable[[str], bytes], place: Callable[[str], str], exclude: Iterable[str]
+    ) -> Self:
+        cfg, parts = storage.unpack(read, place)
+        if "model" in parts and "model" not in exclude:
+            storage.load_model(self.model, parts["model"], place("model"))
+        if "words" in parts and "words" not in exclude:
+            self._edits = storage.edits_from_bytes(parts["words"])
+        self.cfg = cfg
+        self.augmenter.reset()
+        for label in self.labels:
+            self.vocab.strings.add(label, allow_transient=False)
+        return self
+
+    def _get_label_id(self, label: str) -> int:
+        if label not in self.labels:
+            raise InputError(
+                f"{self.name} has no label {label!r}. Its labels are {', '.join(self.labels)}. "
+                "To teach it a new one, call add_label and then train."
+            )
+        return self.labels.index(label)
+
+    def _get_lexicon(self) -> Lexicon:
+        self._check_initialized()
+        return tagger.get_lexicon(self.model)
+
+    def _check_initialized(self) -> None:
+        if not tagger.is_initialized(self.model):
+            raise InputError(
+                f"{self.name} is not initialized. Call nlp.initialize(lambda: examples) and train "
+                "it, or load a trained pipeline."
+            )
+
+
+def _has_only_span_groups(doc: Doc) -> bool:
+    return any(doc.spans.values()) and not doc.has_annotation("ENT_IOB")
+
+
+def _require_plugin(nlp: Language) -> None:
+    """Left to itself, `spacy package` would pin the plugin below its next minor version."""
+    listed = nlp.meta.get("requirements", [])
+    others = [item for item in listed if not item.replace("_", "-").startswith("spacy-cn-lattice")]
+    nlp.meta["requirements"] = [*others, f"spacy-cn-lattice>={__version__}"]

@@ -1,0 +1,65 @@
+"""A batcher that lets one schedule suit every size of corpus."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import registry
+
+_REFERENCE_SIZE = 100_000
+
+
+@registry.batchers("spacy-cn-lattice.ScaledBatcher.v1")
+def configure_batcher(
+    *, size: int = 1500, exponent: float = 0.7
+) -> Callable[[Iterable[Example]], Iterator[list[Example]]]:
+    """Batch by tokens: `size` of them for a corpus of 100,000, growing as its size ** `exponent`.
+
+    With a fixed number of steps, a larger corpus then gets more training but fewer epochs. A
+    streamed corpus has no known size, and gets `size`.
+    """
+    return partial(_batch, size=size, exponent=exponent)
+
+
+def _batch(examples: Iterable[Example], *, size: int, exponent: float) -> Iterator[list[Example]]:
+    target = float(size)
+    pieces = (piece for example in examples for piece in _cut(example, max(size // 3, 1)))
+    if isinstance(examples, Sequence):
+        total = sum(len(example) for example in examples)
+        target *= (total / _REFERENCE_SIZE) ** exponent
+        # Equal batches leave no small one at the end of an epoch.
+        target = total / max(1, round(total / max(target, 1)))
+        shuffled = list(pieces)
+        random.shuffle(shuffled)
+        pieces = (piece for piece in shuffled)
+    batch: list[Example] = []
+    n_tokens = 0.0
+    for example in pieces:
+        batch.append(example)
+        n_tokens += len(example)
+        if n_tokens >= target:
+            yield batch
+            batch, n_tokens = [], (n_tokens - target) % max(target, 1)
+    if batch:
+        yield batch
+
+
+def _cut(example: Example, limit: int) -> Iterator[Example]:
+    """Cut a long example outside its entities, so that a step's cost is that of a batch."""
+    reference = example.reference
+    if len(reference) <= 2 * limit:
+        yield example
+        return
+    columns = reference._get_array_attrs()  # type: ignore[attr-defined]
+    array = reference.to_array(columns)
+    start = 0
+    while start < len(reference):
+        end = min(start + limit, len(reference))
+        while end < len(reference) and reference[end].ent_iob_ == "I":
+            end += 1
+        piece = reference[start:end].as_doc(array_head=columns, array=array)
+        words, spaces = [t.text for t in piece], [bool(t.whitespace_) for t in piece]
+        yield Example(Doc(reference.vocab, words=words, spaces=spaces), piece)
+        start = end
