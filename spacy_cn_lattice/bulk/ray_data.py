@@ -1,0 +1,86 @@
+"""The backend that tags on Ray Data.
+
+The driver reads and writes, and sends the chunks and the model through Ray's object store, so the
+nodes need no shared disk. A Dataset cannot follow a stream that only the driver sees, so the input
+goes through in rounds of bounded size. Its tasks run in long-lived worker processes, each of which
+keeps its pipeline from round to round; Ray repeats a task whose worker dies.
+"""
+
+import pickle
+from collections.abc import Generator, Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from .ray_session import connect
+from .tagger import Tagger
+from .types import Chunk, Recipe, Result
+
+# Workers idle for part of a task at the end of each round, so a round holds many tasks.
+_TASKS_PER_WORKER = 24
+_ROUND_CHARS_PER_WORKER = 4_000_000
+# What a chunk costs besides its text, so that a round of empty files is bounded too.
+_CHUNK_OVERHEAD = 1_000
+
+
+def tag_on_ray(
+    recipe: Recipe, chunks: Iterable[Chunk], *, address: str, n_workers: int | None = None
+) -> Generator[Result, None, None]:
+    """Tag on the cluster at `address`, with `n_workers` tasks at a time or one per CPU."""
+    Tagger.load(recipe)  # A wrong model or label is reported here, plainly and at once.
+    with connect(address, n_cpus=n_workers) as ray:
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order = True
+        context.enable_progress_bars = False
+        shipment = ray.put((recipe, pack_model(recipe.model)))
+        chunks = iter(chunks)
+        while True:
+            # Asked each round, since a cluster may grow. A head node alone may have no CPUs.
+            width = n_workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
+            rows = [
+                {"chunk": pickle.dumps(chunk)}
+                for chunk in _take(chunks, width * _ROUND_CHARS_PER_WORKER)
+            ]
+            if not rows:
+                return
+            n_tasks = min(len(rows), width * _TASKS_PER_WORKER)
+            dataset = ray.data.from_items(rows, override_num_blocks=n_tasks).map(
+                tag_chunk,
+                fn_args=[[shipment]],
+                compute=ray.data.TaskPoolStrategy(size=n_workers),
+                num_cpus=1,
+            )
+            for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
+                yield from map(pickle.loads, batch["result"].to_pylist())
+
+
+def tag_chunk(row: dict[str, bytes], shipment: list[Any]) -> dict[str, bytes]:
+    """Run in a worker. The shipment comes in a list, so that Ray does not fetch it every time."""
+    return {"result": pickle.dumps(_get_tagger(*shipment)(pickle.loads(row["chunk"])))}
+
+
+def pack_model(model: str) -> dict[str, bytes]:
+    """Return a pipeline folder's files. A package has none: it is installed on each node."""
+    if not Path(model, "config.cfg").is_file():
+        return {}
+    files = (path for path in Path(model).rglob("*") if path.is_file())
+    return {path.relative_to(model).as_posix(): path.read_bytes() for path in files}
+
+
+@lru_cache(maxsize=1)
+def _get_tagger(shipment: Any) -> Tagger:
+    import ray
+
+    recipe, files = ray.get(shipment)
+    with TemporaryDirectory() as folder:
+        for name, data in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(data)
+        return Tagger.load(recipe._replace(model=folder) if files else recipe)
+
+
+def _take(chunks: Iterator[Chunk], n_chars: int) -> Iterator[Chunk]:
+    while n_chars > 0 and (chunk := next(chunks, None)):
+        yield chunk
+        n_chars -= len(chunk.lines) + _CHUNK_OVERHEAD

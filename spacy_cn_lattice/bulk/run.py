@@ -1,0 +1,72 @@
+"""Running planned jobs on a backend, with progress."""
+
+import sys
+import time
+from collections.abc import Generator, Iterable
+from contextlib import closing, redirect_stdout
+from functools import partial
+
+from tqdm import tqdm
+
+from .plan import count_bytes
+from .processes import tag_in_processes
+from .ray_data import tag_on_ray
+from .reading import read_chunks
+from .tagger import tag_here
+from .types import Backend, Format, Job, Recipe, Result
+from .writing import Totals, Writer
+
+LOG_SECONDS = 10
+
+
+def choose_backend(n_process: int | None, ray_address: str | None) -> Backend:
+    if ray_address is not None:
+        return partial(tag_on_ray, address=ray_address, n_workers=n_process)
+    if n_process is not None and n_process > 1:
+        return partial(tag_in_processes, n_workers=n_process)
+    return tag_here
+
+
+def run_jobs(
+    jobs: list[Job],
+    recipe: Recipe,
+    backend: Backend = tag_here,
+    *,
+    encoding: str = "utf-8",
+    format: Format = Format.AUTO,
+    strict: bool = False,
+    progress: bool = False,
+) -> Totals:
+    """Tag the jobs in order. Bad records and refused inputs are reported on standard error."""
+    writer = Writer(sys.stdout.buffer, partial(tqdm.write, file=sys.stderr), strict=strict)
+    chunks = read_chunks(jobs, encoding=encoding, format=format, abandoned=writer.abandoned)
+    results_fill_screen = sys.stdout.isatty() and any(job.target is None for job in jobs)
+    show = _draw_bar if sys.stderr.isatty() else _log_progress
+    # What a component or Ray prints is no part of the output.
+    with redirect_stdout(sys.stderr), closing(backend(recipe, chunks)) as results:
+        if progress and not results_fill_screen:
+            with closing(show(results, count_bytes(jobs))) as shown:
+                writer.write(shown)
+        else:
+            writer.write(results)
+    return writer.totals
+
+
+def _draw_bar(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False) as bar:
+        for result in results:
+            bar.update(result.place.n_bytes)
+            yield result
+
+
+def _log_progress(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:
+    """A log gets a whole line now and then, where a bar would redraw itself."""
+    started = logged = time.monotonic()
+    n_bytes = 0
+    for result in results:
+        n_bytes += result.place.n_bytes
+        if (now := time.monotonic()) - logged >= LOG_SECONDS:
+            logged = now
+            line = tqdm.format_meter(n_bytes, total, now - started, unit="B", unit_scale=True)
+            print(line, file=sys.stderr)
+        yield result

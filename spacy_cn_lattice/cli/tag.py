@@ -1,0 +1,136 @@
+"""`cn-lattice tag`"""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..bulk.types import Format, Recipe, Word
+from ..errors import InputError
+from .app import app
+
+
+@app.command()
+def tag(
+    model: Annotated[str, Argument(metavar="MODEL", help="A pipeline's name or folder.")],
+    source: Annotated[
+        str, Argument(metavar="INPUT", help="A file, a folder, or - for standard input.")
+    ] = "-",
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="PATH", help="A file or folder; standard output if none."),
+    ] = None,
+    words: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Add lines of `word` or `word<TAB>label`. Repeatable."),
+    ] = None,
+    n_process: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Workers. The default is 1, or on Ray one per CPU."),
+    ] = None,
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on Ray Data: local, auto, or a cluster's HOST:PORT."),
+    ] = None,
+    format: Annotated[Format, Option(help="Read text lines or JSON lines.")] = Format.AUTO,
+    text_field: Annotated[str, Option(metavar="NAME", help="The field to tag.")] = "text",
+    encoding: Annotated[str, Option(metavar="E", help="The input's encoding.")] = "utf-8",
+    words_encoding: Annotated[str, Option(metavar="E", help="The word lists' encoding.")] = "utf-8",
+    strict: Annotated[bool, Option("--strict", help="Stop at the first bad record.")] = False,
+    force: Annotated[bool, Option("--force", help="Tag a folder's finished files again.")] = False,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Report only problems.")] = False,
+) -> None:
+    """Tag a file or folder: a line in, a JSON line with its entities out."""
+    from ..bulk.plan import is_finished, plan_jobs
+    from ..bulk.reading import check_encoding
+    from ..bulk.run import choose_backend, run_jobs
+
+    def tell(message: str) -> None:
+        if not quiet:
+            typer.echo(message, err=True)
+
+    check_encoding(encoding)
+    if text_field == "ents":
+        raise InputError("The entities are written to 'ents'. Give --text-field another field.")
+    recipe = Recipe(model, tuple(_read_words(words or [], words_encoding)), text_field)
+    jobs = plan_jobs(source, output, keep=words or [])
+    if Path(source).is_dir() and not force:
+        n_planned = len(jobs)
+        jobs = [job for job in jobs if not is_finished(job)]
+        if n_skipped := n_planned - len(jobs):
+            tell(f"Skipped {_count(n_skipped, 'finished file')}. Use --force to tag them again.")
+        if not jobs:
+            return
+    if jobs[0].source is None and sys.stdin.isatty():
+        tell("Reading standard input. Type a line to tag it.")
+
+    started = time.perf_counter()
+    with _exiting_cleanly():
+        totals = run_jobs(
+            jobs,
+            recipe,
+            choose_backend(n_process, ray),
+            encoding=encoding,
+            format=format,
+            strict=strict,
+            progress=not quiet,
+        )
+    if totals.n_files:
+        tell(
+            f"Tagged {_count(totals.n_lines, 'line')} ({_count(totals.n_chars, 'character')}) from "
+            f"{_count(totals.n_files, 'input')} in {time.perf_counter() - started:.1f} s. "
+            f"Entities: {totals.n_ents:,}."
+        )
+    if totals.n_bad:
+        message = f'{_count(totals.n_bad, "bad record")} left untagged: see "error" in the output.'
+        typer.echo(message, err=True)
+    if totals.n_failed and len(jobs) > 1:
+        typer.echo(f"{len(jobs) - totals.n_files:,} of {len(jobs):,} inputs not tagged.", err=True)
+    if totals.n_bad or totals.n_failed:
+        raise typer.Exit(1)
+
+
+def _read_words(paths: list[Path], encoding: str) -> Iterator[Word]:
+    from ..lexicon.wordlists import read_word_list
+
+    for path in paths:
+        try:
+            word_list = read_word_list(path, encoding=encoding)
+        except InputError as error:
+            raise InputError(str(error).replace("--encoding", "--words-encoding")) from None
+        if word_list.damaged:
+            typer.echo(word_list.report(), err=True)
+        if not word_list.entries:
+            typer.echo(f"{path} holds no words.", err=True)
+        yield from (Word(entry.word, entry.label, str(path)) for entry in word_list.entries)
+
+
+@contextmanager
+def _exiting_cleanly() -> Iterator[None]:
+    """Stop the workers and remove the partial file on a signal, and go quietly after `| head`."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {
+        number: signal.signal(number, lambda number, _: sys.exit(128 + number))
+        for number in numbers
+        if signal.getsignal(number) != signal.SIG_IGN  # As under nohup.
+    }
+    try:
+        yield
+    except BrokenPipeError:
+        # Python would try to flush standard output once more at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(141) from None
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

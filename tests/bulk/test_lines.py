@@ -1,0 +1,162 @@
+"""What goes in and what comes out, line by line."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from spacy_cn_lattice.bulk import reading, run
+
+NANJING = {"start": 1, "end": 4, "label": "LOC", "text": "南京市", "score": None}
+TEXT = "在南京市\n\n 你好\n"
+TAGGED = [
+    {"text": "在南京市", "ents": [NANJING]},
+    {"text": "", "ents": []},
+    {"text": " 你好", "ents": []},
+]
+
+
+@pytest.fixture
+def tag_bytes(tag, ruler):
+    def call(data, *args, name="in.txt"):
+        Path(name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return tag(ruler, name, *args)
+
+    return call
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 7, reading.CHUNK_BYTES])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TEXT, "utf-8"),
+        (TEXT.rstrip(), "utf-8"),
+        ("\ufeff" + TEXT.replace("\n", "\r\n"), "utf-8"),
+        (TEXT.replace("\n", "\r"), "utf-8"),
+        (TEXT.replace("\n", "\n\ufeff"), "utf-8"),
+        (TEXT, "gb18030"),
+        (TEXT.replace("\n", "\r\n"), "utf-16"),
+    ],
+    ids=["clean", "unended", "bom-crlf", "cr", "joined-boms", "gb18030", "utf-16"],
+)
+def test_text_however_saved_and_cut(tag_bytes, monkeypatch, text, encoding, chunk_bytes):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", chunk_bytes)
+    outcome = tag_bytes(text.encode(encoding), "--encoding", encoding)
+    assert (outcome.status, outcome.records) == (0, TAGGED)
+
+
+@pytest.mark.parametrize("data", ["", "\ufeff"])
+def test_empty_input_gives_an_empty_file(tag_bytes, data):
+    assert tag_bytes(data, "-o", "out.jsonl").status == 0
+    assert Path("out.jsonl").read_bytes() == b""
+
+
+def test_only_line_feeds_and_returns_end_a_line(tag_bytes):
+    texts = [f"{char}南京市{char}" for char in "\u2028\u2029\x85\x0c\x0b\x1c"]
+    assert tag_bytes("\n".join(texts)).records == [{"text": t, "ents": [NANJING]} for t in texts]
+
+
+@pytest.mark.parametrize("name", ["in.jsonl", "in.txt", "wiki_00"])
+def test_json_keeps_other_fields_and_their_order(tag_bytes, name):
+    record = {"id": 2**70, "text": "\n南京市", "meta": {"来源": [None, 1.5]}}
+    outcome = tag_bytes(f"\ufeff\r\n{json.dumps(record)}\r\n", name=name)
+    assert outcome.records == [{"text": "", "ents": []}, record | {"ents": [NANJING]}]
+    assert list(outcome.records[1]) == [*record, "ents"]
+    assert "来源" in outcome.out.decode()
+
+
+def test_tagging_the_output_changes_nothing(tag_bytes):
+    once = tag_bytes(TEXT).out
+    assert tag_bytes(once).out == once
+
+
+def test_format_and_text_field(tag_bytes):
+    line = '{"正文": "在南京市"}'
+    assert tag_bytes(line, "--format", "text", name="in.jsonl").records[0]["text"] == line
+    assert tag_bytes(line, "--text-field", "正文").records == [
+        {"正文": "在南京市", "ents": [NANJING]}
+    ]
+    assert "not valid JSON" in tag_bytes(TEXT, "--format", "jsonl").err
+    assert tag_bytes("{注}南京市").records[0]["text"] == "{注}南京市"
+    assert "another field" in tag_bytes(line, "--text-field", "ents").err
+
+
+def test_half_an_emoji_passes_through(tag_bytes):
+    outcome = tag_bytes(r'{"text": "\ud83d南京市", "note": "\udc00"}')
+    assert outcome.records == [{"text": "\ud83d南京市", "note": "\udc00", "ents": [NANJING]}]
+
+
+@pytest.mark.parametrize("chunk_bytes", [30, reading.CHUNK_BYTES])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"text": "cut', "not valid JSON (Unterminated string starting at column 10)"),
+        (b"[1]", "[1] is not a JSON object"),
+        (b'{"body": ""}', 'no field "text" among ["body"]'),
+        (b'{"text": null}', 'field "text" is null'),
+        (b'{"text": "\xe5"}', "byte 0xe5 at column 11"),
+        pytest.param(b"[" * 100_000, "not readable as JSON", id="deep"),
+    ],
+)
+def test_bad_record_is_reported_and_keeps_its_place(
+    tag_bytes, monkeypatch, line, cause, chunk_bytes
+):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", chunk_bytes)
+    good = '{"text": "在南京市"}\n'.encode()
+    outcome = tag_bytes(good + b"\n" + line + b"\n" + good)
+    assert outcome.status == 1
+    assert f"in.txt, line 3: {cause}" in outcome.err
+    first, _, bad, last = outcome.records
+    assert first == last == TAGGED[0]
+    assert bad["error"].startswith(f"line 3: {cause}")
+    assert (bad["input"], bad["ents"]) == (line.decode(errors="replace"), [])
+
+
+def test_strict_stops_and_keeps_the_old_output(tag_bytes):
+    Path("out.jsonl").write_text("old")
+    outcome = tag_bytes('{"text": "一"}\n{"text": "二"}\n{', "--strict", "-o", "out.jsonl")
+    assert outcome.status == 1
+    assert "in.txt, line 3" in outcome.err
+    assert Path("out.jsonl").read_text() == "old"
+
+
+def test_many_bad_records_do_not_flood_the_screen(tag_bytes):
+    outcome = tag_bytes('{"text": "一"}\n{"text": "二"}\n{}\n' * 150)
+    assert outcome.err.count("Bad record") == 100
+    assert "150 bad records" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("data", "args", "remedy"),
+    [
+        (TEXT.encode("gbk"), [], "--encoding"),
+        (TEXT.encode("utf-16"), [], "--encoding"),
+        ("one\ntwo\nthree\n".encode("utf-16"), [], "--encoding"),
+        (TEXT.encode(), ["--encoding", "utf-16"], "--encoding"),
+        (TEXT.encode(), ["--encoding", "utf-9"], "not a text encoding"),
+        (json.dumps(TAGGED, indent=1).encode(), [], "one JSON object on each"),
+        (b'{"body": "a"}\n' * 20_000, [], "--text-field"),
+    ],
+    ids=["gbk", "utf-16", "utf-16-ascii", "not-utf-16", "unknown", "indented", "field"],
+)
+def test_input_of_the_wrong_kind_gets_no_output(tag_bytes, data, args, remedy):
+    outcome = tag_bytes(data, "-o", "out.jsonl", *args)
+    assert outcome.status == 1
+    assert remedy in outcome.err
+    assert len(outcome.err.splitlines()) <= 2
+    assert [path.name for path in Path().iterdir()] == ["in.txt"]
+
+
+def test_summary_goes_to_standard_error(tag_bytes):
+    assert "Tagged 3 lines (7 characters)" in tag_bytes(TEXT).err
+    assert tag_bytes(TEXT, "--quiet").err == ""
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_progress_is_shown(tag_bytes, monkeypatch, is_terminal):
+    monkeypatch.setattr(run, "LOG_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    err = tag_bytes(TEXT).err
+    assert "/22.0 [" in err
+    assert ("\r" in err) == is_terminal
