@@ -38,8 +38,7 @@ def convert(
     ] = False,
 ) -> None:
     """Convert annotation files to spaCy's DocBin, BMES, BIO or doccano JSON lines."""
-    if input.resolve().is_relative_to(output.resolve()):
-        raise InputError(f"Writing {output} would replace the input. Choose another name.")
+    _protect_input(input, output)
     corpus = read_corpus(
         input,
         format=format,
@@ -50,3 +49,11 @@ def convert(
     )
     written = write_corpus(corpus, output, to=to)
     typer.echo(f"{corpus.report}\nWrote {output} ({written})")
+
+
+def _protect_input(input: Path, output: Path) -> None:
+    """DocBins inside the input folder are an earlier run's output; anything else there is input."""
+    source, target = input.resolve(), output.resolve()
+    is_member = target.is_relative_to(source) and target.is_file() and target.suffix != ".spacy"
+    if is_member or source.is_relative_to(target):
+        raise InputError(f"Writing {output} would replace the input. Choose another name.")

@@ -41,11 +41,11 @@ def detect_format(source: Source) -> str | None:
         return "yedda"
     if source.partner and not is_ann:
         return "parallel"
-    if rows.find_tags(head):
-        return "lac" if rows.is_lac(head) else "rows"
+    if columns := rows.find_columns(head):
+        return "lac" if rows.is_lac(head, columns) else "rows"
     if format := _detect_slashes(head):
         return format
-    if parallel.holds_only_tags(head) and any(len(line.split()) != 2 for line in head):
+    if parallel.holds_only_tags(head) and any(len(line.split()) > 2 for line in head):
         return "parallel"
     if find_layout(head):
         return "columns"
@@ -78,7 +78,7 @@ def _detect_json(source: Source) -> str:
             return "label-studio"
         if any(map(label_studio.is_region_list, data.values())):
             return "label-studio"
-        if "ents" in data:
+        if "ents" in data and not data.keys() & set(doccano.SPAN_KEYS):
             return "tagged"
         if any(isinstance(data.get(key), list) and data[key] for key in doccano.SPAN_KEYS):
             return "doccano"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from .layout import find_layout
 from .readers.parallel import holds_only_tags
 from .source import Source
 
@@ -52,7 +53,7 @@ def pair_files(files: Iterable[Path], encoding: str) -> list[Input]:
     """Pair each file with its other half, whether or not that is among the files."""
     pairs: dict[Path, Input] = {}
     seen: set[Path] = set()
-    inputs = {}
+    inputs: dict[Input, None] = {}
     for file in files:
         if file.parent not in seen:
             seen.add(file.parent)
@@ -75,25 +76,27 @@ def _find_pairs(folder: Path, encoding: str) -> Iterator[Input]:
             stem = name.removesuffix(".ann")
             if text := files.get(stem if stem.endswith(".txt") else f"{stem}.txt"):
                 yield Input(path, text)
-        elif not name.endswith((".spacy", ".json", ".jsonl")):
+        elif path.is_file() and not name.endswith((".spacy", ".json", ".jsonl")):
             words = re.findall(r"[^\W_]+", name)
             rest = [
                 w for w in words if not _TAG_WORDS.fullmatch(w) and not _TEXT_WORDS.fullmatch(w)
             ]
             groups[tuple(rest)].append(path)
     candidates = list(groups.values())
-    if len(groups) == 2 and all(len(group) == 1 for group in candidates):
-        candidates = [[group[0] for group in candidates]]
+    if sum(map(len, candidates)) == 2:
+        candidates = [[path for group in candidates for path in group]]
     for group in candidates:
-        if len(group) == 2 and all(path.is_file() for path in group):
-            is_tags = [_is_tag_file(path, encoding) for path in group]
-            if is_tags in ([True, False], [False, True]):
-                yield Input(*(group if is_tags[0] else group[::-1]))
+        heads = {path: _peek(path, encoding) for path in group if len(group) > 1}
+        tags = [path for path, head in heads.items() if holds_only_tags(head)]
+        if len(tags) == 1:
+            texts = [path for path in group if path not in tags and not find_layout(heads[path])]
+            if len(texts) == 1:
+                yield Input(tags[0], texts[0])
 
 
-def _is_tag_file(path: Path, encoding: str) -> bool:
+def _peek(path: Path, encoding: str) -> list[str]:
     try:
-        return holds_only_tags(Source(path, encoding).head)
+        return Source(path, encoding).head[:200]
     except (InputError, OSError):
         # It may be an unrelated neighbour. If it is an input, reading it will say what is wrong.
-        return False
+        return []

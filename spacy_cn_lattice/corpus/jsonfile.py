@@ -9,6 +9,7 @@ from ..errors import InputError
 from .records import RawSpan, Record, make_record
 from .source import Source, quote
 
+_KINDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 _GAP = re.compile(r"[\s,]*")
 
 
@@ -24,7 +25,7 @@ class Item(NamedTuple):
 
     def expect(self, value: Any, kind: type, what: str) -> Any:
         if not isinstance(value, kind):
-            name = {str: "a string", list: "a list", dict: "an object"}[kind]
+            name = _KINDS[kind]
             found = "missing" if value is None else quote(value)
             raise self.error(f"{what} must be {name}, but is {found}. Correct it or the --format.")
         return value
@@ -53,8 +54,8 @@ class Item(NamedTuple):
             text = value.get("text") if isinstance(value.get("text"), str) else None
             labels = value.get("labels", value.get("label", value.get("type")))
             for label in labels if labels and isinstance(labels, list) else [labels]:
-                self.expect(label, str, f"the label of the span from {start} to {end}")
-                spans.append(RawSpan(start, end, label, self.line, text))
+                name = self.expect(label, str, f"the label of the span from {start} to {end}")
+                spans.append(RawSpan(start, end, name, self.line, text))
         return spans
 
     def to_record(self, text: str, spans: list[RawSpan]) -> Record:

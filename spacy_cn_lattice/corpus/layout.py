@@ -13,8 +13,8 @@ _UNIT_HEADING = re.compile("(char|character|token|word|text|form)s?|字|字符|�
 _TAG_HEADING = re.compile("(ner|bio|bmes|entity)?(tag|label)s?|ner|ne|bio|bmes|(实体)?(标签|标注)")
 _ALL = (*DELIMITERS, " ")
 _ID = re.compile(r"[A-Za-z第句子 :#_-]*\d[\d._-]*句?")
-# A character and its position in its word. Undecodable characters come in pairs.
-POSITIONED = re.compile(r"(.\ufffd*)\d+")
+# A character and its position in its word. A lost emoji is two U+FFFD for one character.
+POSITIONED = re.compile(r"(.)\ufffd?\d+")
 
 
 class Layout(NamedTuple):
@@ -27,6 +27,7 @@ class Layout(NamedTuple):
     ids: Sequence[int] = ()
     counters: Sequence[int] = ()
     has_positions: bool = False
+    may_have_title: bool = False
 
     def __str__(self) -> str:
         details = []
@@ -61,14 +62,19 @@ def find_layout(lines: Sequence[str]) -> Layout | None:
     columns = {i: [row[i] for row in rows if len(row) >= width] for i in range(width) if i != tag}
     unit = max(columns, key=lambda i: _rank_unit_column(columns[i], header, i))
 
-    ids, counters = [], []
+    ids: list[int] = []
+    counters: list[int] = []
     for i, cells in columns.items():
         if i < unit and _is_id(cells):
             repeats = sum(after in (before, "") for before, after in pairwise(cells))
             (ids if 2 * repeats >= len(cells) - 1 else counters).append(i)
         elif i != unit and i < len(header) and _names_sentence(header[i]):
             ids.append(i)
-    return Layout(delimiter, width, unit, tag, ids, counters, _has_positions(columns[unit]))
+    has_positions = _has_positions(columns[unit])
+    # Where units are words, only a header tells a title from a first row that has lost its tag.
+    is_by_char = 10 * sum(len(cell) > 1 for cell in columns[unit]) <= len(rows)
+    may_have_title = bool(header) or is_by_char or has_positions
+    return Layout(delimiter, width, unit, tag, ids, counters, has_positions, may_have_title)
 
 
 def _is_tag(cell: str) -> bool:

@@ -97,10 +97,12 @@ def read_corpus(
     path = Path(path)
     files, skipped = list(list_files(path)), []
     if path.is_dir():
-        if exclude:
-            files = [file for file in files if not file.resolve().is_relative_to(exclude.resolve())]
-        skipped = [file for file in files if not is_data(file)]
-        files = list(filter(is_data, files))
+        target = exclude and exclude.resolve()
+        is_read = {
+            f: is_data(f) and not (target and f.resolve().is_relative_to(target)) for f in files
+        }
+        skipped = [file for file in files if not is_read[file]]
+        files = [file for file in files if is_read[file]]
     if not files:
         raise InputError(f"{path}: the folder is empty of annotation files. Check the path.")
     return Corpus(pair_files(files, encoding), _check(format), encoding, join, strict, skipped)

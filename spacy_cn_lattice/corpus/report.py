@@ -62,7 +62,9 @@ class Report:
         return f"Format: {'; '.join(names)}"
 
     def describe_counts(self) -> str:
-        totals = f"{self.texts:,} texts, {self.labels.total():,} entities"
+        texts, entities = self.texts, self.labels.total()
+        totals = f"{texts:,} text{'s' * (texts != 1)}, "
+        totals += f"{entities:,} {'entity' if entities == 1 else 'entities'}"
         labels = ", ".join(f"{label} {n:,}" for label, n in sorted(self.labels.items()))
         return f"{totals} ({labels})" if labels else totals
 

@@ -78,7 +78,7 @@ class Source:
     def note(self, kind: Finding, line: int | str | None, message: str) -> None:
         if self.strict and kind in PROBLEMS:
             raise self.error(
-                line, f"{message}. Correct the file, or leave out --strict to get: {kind.value}."
+                line, f"{message}. Correct it, or leave out --strict to accept {kind.value}."
             )
         self.report.add(kind, f"{self.place(line)}: {message}")
 

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from .records import RawSpan, Record, make_record
-from .report import Finding
+from .report import Finding, Report
 from .source import Source, quote
 from .tags import Scheme, explain_bad_tag, parse_tag
 
@@ -25,14 +26,14 @@ class Sentence(NamedTuple):
 
 def read_tagged(
     source: Source,
-    sentences: Callable[[], Iterable[Sentence]],
+    sentences: Callable[[Source], Iterable[Sentence]],
     format: str,
     scheme_name: str | None = None,
 ) -> Iterator[Record]:
     """Go through the sentences twice: to learn the tag scheme, then to decode them."""
     pairs: Counter[tuple[str, str]] = Counter()
     check = UnitCheck(source)
-    for units, tags, lines in sentences():
+    for units, tags, lines in sentences(source):
         if not all(map(parse_tag, set(tags))):
             i = next(i for i, tag in enumerate(tags) if not parse_tag(tag))
             raise source.error(lines[i], explain_bad_tag(tags[i]))
@@ -41,27 +42,30 @@ def read_tagged(
     check.warn(joined=True)
     scheme = Scheme(pairs, scheme_name)
     source.announce(f"{format}, {scheme}")
-    for sentence in sentences():
+    # The first pass has reported the lines that it passed over.
+    for sentence in sentences(replace(source, report=Report())):
         yield _decode(source, sentence, scheme)
 
 
 def pair_up(source: Source, line: int, text: str, tags: Sequence[str]) -> Sentence:
-    """Divide a sentence into as many units as it has tags: at `\\x02`, at spaces, or everywhere."""
-    bare = text.strip(" \t")
-    if "\x02" in text:
-        readings = [text.split("\x02"), bare.split("\x02")]
-    else:
-        spaced = re.split("[ \t]+", bare)
-        # Between single spaces, a space that is itself a unit makes a run of three.
-        with_spaces = re.findall("( |[^ ]+)(?: |$)", bare)
-        readings = [spaced, list(text), list(bare), with_spaces]
+    readings = divide(text)
     for units in readings:
         if len(units) == len(tags):
-            return Sentence([unit or " " for unit in units], tags, [line] * len(tags))
-    found = len(readings[0]) if len(readings[0]) > 1 else len(bare)
+            return Sentence([unit.strip(" ") or " " for unit in units], tags, [line] * len(tags))
+    found = len(readings[0]) if len(readings[0]) > 1 else len(text.strip())
     raise source.error(
         line, f"{len(tags)} tags for the {found} units of {quote(text)}. Give each unit one tag."
     )
+
+
+def divide(text: str) -> list[list[str]]:
+    """List the ways to divide a sentence into units: at `\\x02`, at spaces, or everywhere."""
+    bare = text.strip(" \t")
+    if "\x02" in text:
+        return [text.split("\x02")]
+    # Between single spaces, a space that is itself a unit makes a run of three.
+    with_spaces = re.findall("( |[^ ]+)(?: |$)", bare)
+    return [re.split("[ \t]+", bare), list(text), list(bare), with_spaces]
 
 
 def join_units(units: Sequence[str], join: str) -> tuple[str, list[int]]:

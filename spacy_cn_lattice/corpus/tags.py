@@ -77,9 +77,11 @@ class Scheme:
             letters[tag.letter] += n
             if tag.label != self.tags[before].label:
                 openers[tag.role] += n
-        ends = letters["E"] + letters["L"]
-        if letters["M"] > letters["I"] or 2 * ends >= letters["B"] + (not letters["S"]):
-            if letters["L"] > letters["E"]:
+        ends, singles = letters["E"] + letters["L"], letters["S"] + letters["U"]
+        # Tags with S but no E (BIOS) do not mark where longer spans end.
+        marks_ends = 2 * ends >= max(letters["B"], 1) if letters["I"] else ends or singles
+        if marks_ends or letters["M"] > letters["I"]:
+            if letters["L"] + letters["U"] > letters["E"] + letters["S"]:
                 return "BILUO"
             return "BIOES" if letters["I"] > letters["M"] else "BMES"
         return "IOB1" if openers["I"] > 9 * openers["B"] else "BIO"

@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 from ..errors import InputError
 from ..examples import make_gold_doc
 from ..files import replacing
-from .readers.docbin import SPANS_KEY
+from .readers.docbin import ENT_ATTRS, SPANS_KEY
 from .records import Record
 from .tags import UNKNOWN_TAG
 
@@ -50,7 +50,7 @@ def make_doc(vocab: Vocab, record: Record) -> Doc:
 def write_docbin(records: Iterable[Record], path: Path) -> None:
     vocab = Vocab()
     docs = (make_doc(vocab, record) for record in records)
-    DocBin(attrs=["ENT_IOB", "ENT_TYPE"], docs=docs).to_disk(path)
+    DocBin(attrs=ENT_ATTRS, docs=docs).to_disk(path)
 
 
 def _write_shards(records: Iterable[Record], folder: Path) -> None:
@@ -78,7 +78,7 @@ def _write_text(render: Callable[[Record], str], records: Iterable[Record], path
 
 def _render_columns(letters: str, record: Record) -> str:
     """`letters` mark a mention's first, inner and last characters, and one that stands alone."""
-    first, inner, last, alone = letters
+    first, inner, last, alone = list(letters)
     tags = ["O"] * len(record.text)
     for start, end in record.unknown:
         tags[start:end] = [UNKNOWN_TAG] * (end - start)

@@ -16,7 +16,7 @@ _LOST_TAG = re.compile(r"[^\0-\x7f][ \t]+[^\0-\x7f]")
 def read(source: Source) -> Iterator[Record]:
     tags = [parse_tag(tag) for line in source.head for tag in SLASH_TAG.findall(line)]
     if sum(bool(tag and tag.label) for tag in tags) > tags.count(None):
-        yield from read_tagged(source, lambda: _read_sentences(source), "chunks")
+        yield from read_tagged(source, _read_sentences, "chunks")
         return
     source.announce("chunks (nr, ns and nt as PER, LOC and ORG)")
     for chunks, labels, lines in _read_sentences(source):

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
+from functools import partial
 
+from ...errors import InputError
 from ..layout import POSITIONED, Layout, find_layout, is_header
 from ..records import Record
 from ..report import Finding
@@ -19,14 +19,7 @@ _TAG_LIKE = re.compile(r"[A-Za-z][-_]\w+|\w+[-_][A-Za-z]")
 
 def read(source: Source, scheme: str | None = None) -> Iterator[Record]:
     layout = find_layout(source.head) or Layout(" ")
-    passes = count()
-
-    def sentences() -> Iterator[Sentence]:
-        # Only the first pass reports what it passes over.
-        quiet = replace(source, report=type(source.report)())
-        return _read_sentences(quiet if next(passes) else source, layout)
-
-    return read_tagged(source, sentences, str(layout), scheme)
+    return read_tagged(source, partial(_read_sentences, layout=layout), str(layout), scheme)
 
 
 def _read_sentences(source: Source, layout: Layout) -> Iterator[Sentence]:
@@ -62,9 +55,9 @@ def _split(line: str, layout: Layout) -> list[str]:
     delimiter = layout.delimiter if layout.delimiter in line else " "
     cells = split_cells(line, delimiter)
     if delimiter == " ":
-        if len(cells) == layout.width - 1 and layout.unit == 0 and line.startswith((" ", "\t")):
-            is_stray_tab = line[0] == "\t" and line[1:2] not in (" ", "\t")
-            return [" " if is_stray_tab else line[0], *cells]
+        if len(cells) == layout.width - 1:
+            has_gap = "   " in line if layout.unit else line.startswith((" ", "\t"))
+            cells[layout.unit : layout.unit] = [" "] * has_gap
     elif len(cells) == layout.width + 1 and cells[layout.unit : layout.unit + 2] == ["", ""]:
         cells[layout.unit : layout.unit + 2] = [delimiter]
     return cells
@@ -106,27 +99,26 @@ def _pass_over(
 ) -> None:
     """Accept a header, title or comment; any other line without a tag is an error."""
     cells = [cell.strip() for cell in _split(line, layout)]
-    if is_header(cells[layout.tag : layout.tag + 1]) and not inside:
+    if is_header(cells[layout.tag : layout.tag + 1]) and (layout.ids or not inside):
         return
     filled = [cell for cell in cells if cell] or [""]
     is_comment = line.startswith("#") and filled != ["#"] and not inside
     # A title is told from a damaged first row by not starting with a single character.
-    is_title = not has_begun and len(filled[0]) > 1 and not filled[0].isdecimal()
-    if any(parse_tag(cell) or _TAG_LIKE.fullmatch(cell) for cell in filled[-1:]) or not (
-        is_comment or is_title
-    ):
+    is_long = len(filled[0]) > 1 and not filled[0].isdecimal()
+    is_title = is_long and layout.may_have_title and not has_begun
+    if _TAG_LIKE.fullmatch(filled[-1]) or not (is_comment or is_title):
         raise _explain(source, number, line, layout)
     source.note(Finding.SKIPPED_LINE, number, quote(line))
 
 
-def _explain(source: Source, number: int, line: str, layout: Layout) -> Exception:
+def _explain(source: Source, number: int, line: str, layout: Layout) -> InputError:
     cells = [cell.strip() for cell in _split(line, layout)]
     if len(cells) > layout.width:
         cause = f"{quote(line)} has {len(cells)} columns, not {layout.width}. Keep one unit a line."
     elif len(cells) > max(layout.tag, layout.unit) and cells[layout.tag]:
         cause = explain_bad_tag(cells[layout.tag])
     elif cells and parse_tag(cells[-1]):
-        cause = f"{quote(line)} lacks a column. Add it; a space as the character is kept as one."
+        cause = f"{quote(line)} lacks a column. Add it. If the character is a space, put it back."
     else:
         cause = f"{quote(line)} has no tag. Add one, such as O or B-PER, or remove the line."
     return source.error(number, cause)

@@ -1,9 +1,11 @@
 """spaCy's DocBin, with any tokens."""
 
 from collections.abc import Iterator
+from typing import Any, cast
 
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
+from thinc.types import Ints2d
 
 from ...examples import get_mentions, get_unknown
 from ..records import RawSpan, Record, make_record
@@ -11,6 +13,7 @@ from ..source import Source
 from ..tagged import UnitCheck
 
 SPANS_KEY = "sc"
+ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
 
 
 def is_docbin(source: Source) -> bool:
@@ -44,11 +47,12 @@ def _load(source: Source) -> Iterator[Doc]:
 
 def _respace(doc: Doc, join: str) -> Doc:
     """spaCy puts a space after each token of a Doc that was made from tokens alone."""
+    words = [token.text for token in doc]
     spaces = [bool(join) and i < len(doc) - 1 for i in range(len(doc))]
-    respaced = Doc(doc.vocab, words=[token.text for token in doc], spaces=spaces)
-    respaced.from_array(["ENT_IOB", "ENT_TYPE"], doc.to_array(["ENT_IOB", "ENT_TYPE"]))
+    respaced = Doc(doc.vocab, words=words, spaces=spaces)
+    respaced.from_array(ENT_ATTRS, cast(Ints2d, doc.to_array(ENT_ATTRS)))
     group = doc.spans.get(SPANS_KEY, [])
-    respaced.spans[SPANS_KEY] = [type(s)(respaced, s.start, s.end, s.label) for s in group]
+    respaced.spans[SPANS_KEY] = [Span(respaced, s.start, s.end, s.label) for s in group]
     return respaced
 
 
@@ -59,15 +63,13 @@ def _to_record(source: Source, place: str, doc: Doc) -> Record:
     if group and not doc.has_annotation("ENT_IOB"):
         ents, unknown = group, []
     record = make_record(source, place, doc.text, [RawSpan(*ent, place) for ent in ents], unknown)
-    if len(group) > len(ents):
-        # `doc.ents` has settled these overlaps already; the group only carries the losers along.
-        losers = [
-            mention
-            for mention in sorted(set(group) - set(ents))
-            if mention.label and _is_trimmed(record.text[mention.start : mention.end])
-        ]
-        return record._replace(overlapping=tuple(losers))
-    return record
+    # `doc.ents` has settled any overlaps already; the group only carries the losers along.
+    losers = [
+        mention
+        for mention in sorted(set(group) - set(ents))
+        if mention.label and _is_trimmed(record.text[mention.start : mention.end])
+    ]
+    return record._replace(overlapping=tuple(losers)) if losers else record
 
 
 def _is_trimmed(name: str) -> bool:

@@ -7,7 +7,7 @@ from ..records import Record
 from ..report import Finding
 from ..source import Source, quote
 
-SPAN_KEYS = ("entities", "ents", "label", "labels", "annotations")
+SPAN_KEYS = ("entities", "label", "labels", "annotations")
 
 
 def read(source: Source, format: str = "doccano") -> Iterator[Record]:
@@ -15,6 +15,9 @@ def read(source: Source, format: str = "doccano") -> Iterator[Record]:
     for item in read_items(source):
         text = item.get_text()
         values = [item.data[key] for key in SPAN_KEYS if item.data.get(key) is not None]
+        if not values and item.data.get("ents") is not None:
+            # doccano hands imported fields back, so beside its own spans, "ents" is out of date.
+            values = [item.data["ents"]]
         if not values:
             source.note(Finding.UNLABELLED, item.line, f"{quote(text)} has no list of spans")
             continue

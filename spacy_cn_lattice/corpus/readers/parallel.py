@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 from ..records import Record
@@ -12,10 +13,10 @@ from .rows import split_tags
 
 
 def holds_only_tags(lines: list[str]) -> bool:
-    """Look at the first word of each line too, where a column file has its unit."""
+    """A column file has a unit first on each line, and a list of the labels has one tag a line."""
     rows = [[parse_tag(tag) is not None for tag in split_tags(line)] for line in lines[:200]]
     hits = sum(bool(row) and row[0] and 4 * sum(row) >= 3 * len(row) for row in rows)
-    return 3 * hits > 2 * len(rows)
+    return 3 * hits > 2 * len(rows) and any(len(row) > 1 for row in rows)
 
 
 def read(source: Source) -> Iterator[Record]:
@@ -26,7 +27,7 @@ def read(source: Source) -> Iterator[Record]:
             "with names such as sentences.txt and tags.txt.",
         )
     texts = replace(source, path=source.partner)
-    return read_tagged(source, lambda: _read_sentences(texts, source), "parallel")
+    return read_tagged(source, partial(_read_sentences, texts), "parallel")
 
 
 def _read_sentences(texts: Source, tags: Source) -> Iterator[Sentence]:

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from ...examples import Mention
 from ..layout import is_header
@@ -9,7 +12,7 @@ from ..records import Record
 from ..report import Finding
 from ..source import Source, quote
 from ..table import DELIMITERS, split_cells
-from ..tagged import Sentence, pair_up, read_tagged
+from ..tagged import Sentence, divide, pair_up, read_tagged
 from ..tags import parse_tag
 from .people_daily import NAME_TAGS
 
@@ -20,32 +23,37 @@ def split_tags(cell: str) -> list[str]:
     return re.findall(r"[^\s\x02]+", cell)
 
 
-def find_tags(lines: list[str]) -> tuple[str, int] | None:
-    """Return the delimiter and the column that holds a sequence of tags in many of the lines."""
+class Columns(NamedTuple):
+    delimiter: str = "\t"
+    text: int = 0
+    tags: int = 1
+
+
+def find_columns(lines: list[str]) -> Columns | None:
+    """Find the last column with a sequence of tags in many lines, and the text that fits it."""
     lines = lines[:200]
     for delimiter in DELIMITERS:
         table = [cells for line in lines if len(cells := split_cells(line, delimiter)) > 1]
-        for i in reversed(range(1, min(max(map(len, table), default=0), 10))):
-            found = sum(_is_sequence(cells[i]) for cells in table if len(cells) > i)
-            if 3 * found >= len(lines):
-                return delimiter, i
+        for i in reversed(range(min(max(map(len, table), default=0), 20))):
+            rows = [cells for cells in table if len(cells) > i and _is_sequence(cells[i])]
+            if 3 * len(rows) >= len(lines):
+                others = (j for j in range(min(map(len, rows))) if j != i)
+                return Columns(delimiter, max(others, key=partial(_rank_text, rows, i)), i)
     return None
 
 
-def is_lac(lines: list[str]) -> bool:
+def is_lac(lines: list[str], columns: Columns) -> bool:
     """LAC gives every word a suffix tag: a part of speech in small letters, or a name's label."""
-    delimiter, column = find_tags(lines) or ("\t", 1)
-    cells = (split_cells(line, delimiter)[column : column + 1] for line in lines)
-    tags = {tag for cell in cells for tag in split_tags("".join(cell)) if parse_tag(tag)}
-    return all(tag[-2:] in ("-B", "-I") for tag in tags) and any(
-        _LAC_POS.fullmatch(tag[:-2]) for tag in tags
-    )
+    table = (split_cells(line, columns.delimiter) for line in lines)
+    cells = (row[columns.tags] for row in table if len(row) > columns.tags)
+    tags = {tag for cell in cells for tag in split_tags(cell) if parse_tag(tag)}
+    has_pos = any(_LAC_POS.fullmatch(tag[:-2]) for tag in tags)
+    return has_pos and all(tag.endswith(("-B", "-I")) for tag in tags)
 
 
 def read(source: Source, format: str = "rows") -> Iterator[Record]:
-    delimiter, column = find_tags(source.head) or ("\t", 1)
-    start = _find_start(source, delimiter, column)
-    return read_tagged(source, lambda: _read_sentences(source, delimiter, column, start), format)
+    columns = find_columns(source.head) or Columns()
+    return read_tagged(source, partial(_read_sentences, columns=columns), format)
 
 
 def read_lac(source: Source) -> Iterator[Record]:
@@ -59,27 +67,36 @@ def _is_sequence(cell: str) -> bool:
     return len(tags) > 1 and 3 * sum(parse_tag(tag) is not None for tag in tags) >= 2 * len(tags)
 
 
-def _find_start(source: Source, delimiter: str, column: int) -> int:
+def _rank_text(rows: list[list[str]], tags: int, i: int) -> tuple[int, ...]:
+    """Prefer a column with a unit for each tag, then one that is Chinese, then the first."""
+    fits = sum(len(split_tags(row[tags])) in map(len, divide(row[i])) for row in rows)
+    return 2 * fits > len(rows), not all(row[i].isascii() for row in rows), -i
+
+
+def _find_header(source: Source, columns: Columns) -> int:
     """Return the number of the header's line, or 0. Lines above it are a title."""
-    titles: list[tuple[int, str]] = []
-    for number, line in source.filled_lines():
-        cells = split_cells(line, delimiter)
-        if is_header(cells[column : column + 1]):
-            for title_number, title in titles:
-                source.note(Finding.SKIPPED_LINE, title_number, quote(title))
+    for number, line in islice(source.filled_lines(), 10):
+        cells = split_cells(line, columns.delimiter)
+        if is_header(cells[columns.tags : columns.tags + 1]):
             return number
-        if len(titles) > 5 or any(map(_is_sequence, cells)):
+        if any(map(_is_sequence, cells)):
             break
-        titles.append((number, line))
     return 0
 
 
-def _read_sentences(source: Source, delimiter: str, column: int, start: int) -> Iterator[Sentence]:
+def _read_sentences(source: Source, columns: Columns) -> Iterator[Sentence]:
+    header = _find_header(source, columns)
     for number, line in source.filled_lines():
-        cells = split_cells(line, delimiter)
-        if number <= start or not "".join(cells).strip() or is_header(cells[column : column + 1]):
+        cells = split_cells(line, columns.delimiter)
+        cells += [""] * (max(columns.text, columns.tags) + 1 - len(cells))
+        text, tags = cells[columns.text], split_tags(cells[columns.tags])
+        if not "".join(cells).strip() or is_header([cells[columns.tags]]):
             continue
-        tags = split_tags(cells[column]) if len(cells) > column else []
-        if not tags:
-            raise source.error(number, f"{quote(line)} has no tags. Add a tab, then its tags.")
-        yield pair_up(source, number, cells[column - 1], tags)
+        if number < header:
+            source.note(Finding.SKIPPED_LINE, number, quote(line))
+        elif text and tags:
+            yield pair_up(source, number, text, tags)
+        else:
+            raise source.error(
+                number, f"{quote(line)} lacks its text or its tags. Give both, with a tab between."
+            )
