@@ -12,7 +12,7 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ..evaluation.scores import Counts, ScoreBin
 from .tables import printable, shorten
@@ -82,7 +82,7 @@ def threshold_plot(axes: Axes, curve: Mapping[float, Counts], threshold: float) 
         axes.axvline(threshold, color=_GREY, linestyle="--", linewidth=1, label="Now")
     low, high = axes.get_ylim()
     axes.set(xlabel="threshold", xlim=(0, 1), ylim=(max(low, -0.01), min(high, 1.01)))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _show_percent(axes)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0)
 
 
@@ -97,7 +97,7 @@ def calibration_plot(axes: Axes, bins: Sequence[ScoreBin]) -> None:
             f"{size:,}", (score, precision), (0, 9), textcoords="offset points", ha="center", size=8
         )
     axes.set(xlabel="mean score", ylabel="share correct", xlim=(0, 1), ylim=(0, 1.1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _show_percent(axes)
 
 
 @_svg(3.6, 2.7)
@@ -111,8 +111,8 @@ def histogram(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
             axes.stairs(shares, edges, color=colour(i), fill=True, alpha=0.1)
             axes.stairs(shares, edges, color=colour(i), linewidth=1.3)
     axes.set(xlabel="characters", ylabel="share of the split")
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_locator(_round_ticks(integer=True))
+    _show_percent(axes)
 
 
 @_svg(3.6, 2.7)
@@ -155,6 +155,15 @@ def violin_plot(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
     _name_splits(axes, list(lengths))
 
 
+def _round_ticks(*, integer: bool = False) -> MaxNLocator:
+    return MaxNLocator(7, steps=[1, 2, 5, 10], integer=integer)
+
+
+def _show_percent(axes: Axes) -> None:
+    axes.yaxis.set_major_locator(_round_ticks())
+    axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
+
+
 def _limit(lengths: Mapping[str, Sequence[int]]) -> int:
     """Return where to end an axis, so that a few very long items do not flatten the rest."""
     tops = [np.quantile(values, 0.99, method="higher") for values in lengths.values() if values]
@@ -168,5 +177,5 @@ def _name_splits(axes: Axes, names: Sequence[str]) -> None:
     else:
         axes.set_xticks(range(len(names)), labels)
     axes.set(ylabel="characters", xlim=(-0.6, len(names) - 0.4), ylim=(0, None))
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.yaxis.set_major_locator(_round_ticks(integer=True))
     axes.xaxis.grid(False)

@@ -1,0 +1,55 @@
+"""`cn-lattice stats`: describe and check a corpus."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..corpus.stats import describe_corpus, find_in_lexicon, load_jieba
+from ..corpus.stats_splits import find_splits, pair_with_train
+from ..reports.outputs import check_outputs
+from ..reports.stats_tables import find_warnings, stats_tables
+from ..reports.tables import format_tables
+from .app import app
+
+
+@app.command()
+def stats(
+    corpus: Annotated[
+        list[Path],
+        typer.Argument(
+            help="A file or folder for each split, or a folder with train, dev and test files. "
+            "Any format that `convert` reads."
+        ),
+    ],
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page that adds the plots.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="F", help="The format, if the content leaves a doubt.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+) -> None:
+    """Describe a corpus, and check it for leaks and conflicting labels."""
+    check_outputs([html], inputs=corpus)
+    splits = find_splits(corpus, format=format, encoding=encoding)
+    records = {name: list(split.corpus) for name, split in splits.items()}
+    result = describe_corpus(
+        records, trains=pair_with_train(splits), find_known=find_in_lexicon, segment=load_jieba()
+    )
+    reports = {name: split.corpus.report for name, split in splits.items()}
+    findings = [
+        f"Reading {name}. {report.describe_findings()}"
+        for name, report in reports.items()
+        if report.findings
+    ]
+    for name, report in reports.items():
+        typer.echo(f"Read {name}. {report.describe_formats()}")
+    typer.echo(f"\n{format_tables(stats_tables(result))}\n")
+    for message in [*findings, *(f"Warning: {warning}" for warning in find_warnings(result))]:
+        typer.echo(message, err=True)
+    if html:
+        from ..reports.stats_page import write_stats_page
+
+        write_stats_page(html, result, corpus=", ".join(map(str, corpus)), findings=findings)
+        typer.echo(f"Wrote {html}")

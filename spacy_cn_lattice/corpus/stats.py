@@ -1,0 +1,131 @@
+"""Describing the splits of a corpus, and finding what would mislead a model or its scores."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from ..lexicon.dictionaries import DEFAULT_SOURCES, read_dictionary
+from ..lexicon.normalize import build_normalizer
+from .records import Record
+from .stats_conflicts import Conflict, count_labels, find_conflicts
+
+Segmenter = Callable[[str], Iterable[str]]
+
+_SENTENCE = re.compile(r"[^\s。！？!?][^。！？!?\r\n]*[。！？!?]*[”’」』）]*")
+
+
+class Cut(NamedTuple):
+    """An entity that starts or ends inside a word, so that no tagger of words can find it."""
+
+    name: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SplitStats:
+    """Lengths are in characters. The `Counter`s of names count mentions."""
+
+    text_lengths: list[int]
+    sentence_lengths: list[int]
+    entity_lengths: list[int]
+    labels: Counter[str]
+    names: Counter[str]
+    train: str | None  # the split that `unseen` compares with; None for a training set
+    unseen: Counter[str] | None
+    in_lexicon: Counter[str]
+    cut: Counter[Cut]
+    n_texts_without_entities: int
+    n_repeated_texts: int
+    n_unknown_chars: int
+    n_conflicting_names: int
+    shared: dict[str, int]  # how many of this split's texts each other split also has
+
+
+@dataclass(frozen=True)
+class CorpusStats:
+    splits: dict[str, SplitStats]
+    conflicts: list[Conflict]  # one name, several labels
+    omissions: list[Conflict]  # one name, labelled here and left outside there
+
+    @property
+    def labels(self) -> list[str]:
+        """Every label, the commonest first."""
+        total = sum((split.labels for split in self.splits.values()), Counter[str]())
+        return sorted(total, key=lambda label: (-total[label], label))
+
+
+def describe_corpus(
+    splits: Mapping[str, Sequence[Record]],
+    *,
+    trains: Mapping[str, str],
+    find_known: Callable[[list[str]], set[str]],
+    segment: Segmenter,
+) -> CorpusStats:
+    """Describe each split.
+
+    `trains` gives, by name, the training set that a split is compared with. `find_known` picks the
+    names that the lexicon has.
+    """
+    texts = {name: Counter(record.text for record in records) for name, records in splits.items()}
+    labels_by_name = {name: count_labels(records) for name, records in splits.items()}
+    known = find_known([key for by_name in labels_by_name.values() for key in by_name])
+    described = {}
+    for name, records in splits.items():
+        names = Counter({key: labels.total() for key, labels in labels_by_name[name].items()})
+        unseen = None
+        if train := trains.get(name):
+            unseen = Counter({k: n for k, n in names.items() if k not in labels_by_name[train]})
+        described[name] = SplitStats(
+            text_lengths=[len(record.text) for record in records],
+            sentence_lengths=[len(s) for r in records for s in _SENTENCE.findall(r.text)],
+            entity_lengths=[end - start for r in records for start, end, _ in r.mentions],
+            labels=Counter(mention.label for record in records for mention in record.mentions),
+            names=names,
+            train=train,
+            unseen=unseen,
+            in_lexicon=Counter({key: n for key, n in names.items() if key in known}),
+            cut=Counter(cut for record in records for cut in _find_cuts(record, segment)),
+            n_texts_without_entities=sum(not record.mentions for record in records),
+            n_repeated_texts=len(records) - len(texts[name]),
+            n_unknown_chars=sum(end - start for r in records for start, end in r.unknown),
+            n_conflicting_names=sum(len(labels) > 1 for labels in labels_by_name[name].values()),
+            shared={
+                other: sum(n for text, n in texts[name].items() if text in texts[other])
+                for other in splits
+                if other != name
+            },
+        )
+    return CorpusStats(described, *find_conflicts(splits))
+
+
+def find_in_lexicon(names: list[str]) -> set[str]:
+    """Return the names that are words of the default lexicon, normalised as the model does it."""
+    normalize = build_normalizer().normalize_words
+    words = {word for name in DEFAULT_SOURCES for word in normalize(read_dictionary(name).words)}
+    return {name for name, key in zip(names, normalize(names), strict=True) if key in words}
+
+
+def load_jieba() -> Segmenter:
+    """Return jieba's default segmenter: pkuseg's would need a download."""
+    import jieba
+
+    tokenizer = jieba.Tokenizer()
+    # Its own `initialize` logs to the terminal, and keeps a cache in the shared temporary folder.
+    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+    tokenizer.initialized = True
+    return tokenizer.cut
+
+
+def _find_cuts(record: Record, segment: Segmenter) -> Iterator[Cut]:
+    if not record.mentions:
+        return
+    words = tuple(segment(record.text))
+    edges = list(accumulate(map(len, words), initial=0))
+    for start, end, _ in record.mentions:
+        first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
+        if (edges[first], edges[last]) != (start, end):
+            yield Cut(record.text[start:end], words[first:last])

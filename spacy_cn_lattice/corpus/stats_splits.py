@@ -1,0 +1,62 @@
+"""Telling which splits some files and folders stand for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from .inputs import Input
+from .reading import Corpus, read_corpus
+from .recipes import SPLITS
+
+
+class Split(NamedTuple):
+    path: Path  # the argument that it came from
+    role: str | None  # one of SPLITS, if its name says so
+    corpus: Corpus
+
+
+def find_splits(
+    paths: Sequence[Path], *, format: str | None = None, encoding: str = "utf-8"
+) -> dict[str, Split]:
+    """Return the splits by name. A path is one split, unless it holds train, dev or test files."""
+    found: dict[str, Split] = {}
+    for path in {path.resolve(): path for path in paths}.values():
+        corpus = read_corpus(path, format=format, encoding=encoding)
+        groups = _group(corpus.inputs, path) if path.is_dir() else {}
+        if not groups.keys() - {None}:
+            found[str(path)] = Split(path, _get_role(path.resolve().name), corpus)
+            continue
+        # As in the project's convert step, the folder's other files are left out, with a note.
+        skipped = [item.path for item in groups.get(None, [])]
+        for role in filter(groups.__contains__, SPLITS):
+            part = replace(corpus, inputs=groups[role], skipped=skipped)
+            found[str(path / role)] = Split(path, role, part)
+            skipped = []
+    short = {split.role or split.path.resolve().name: split for split in found.values()}
+    return short if len(short) == len(found) else found
+
+
+def pair_with_train(splits: dict[str, Split]) -> dict[str, str]:
+    """Return each other split's training set: the one in its own folder, or else the first."""
+
+    def home(split: Split) -> set[Path]:
+        return {split.path, split.path.parent}
+
+    trains = [name for name, split in splits.items() if split.role == "train"]
+    return {
+        name: max(trains, key=lambda train: len(home(splits[train]) & home(split)))
+        for name, split in splits.items()
+        if trains and split.role != "train"
+    }
+
+
+def _group(inputs: list[Input], folder: Path) -> dict[str | None, list[Input]]:
+    groups: dict[str | None, list[Input]] = {}
+    for item in inputs:
+        groups.setdefault(_get_role(item.path.relative_to(folder).parts[0]), []).append(item)
+    return groups
+
+
+def _get_role(name: str) -> str | None:
+    return next(filter(name.lower().startswith, SPLITS), None)

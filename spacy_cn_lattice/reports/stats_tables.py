@@ -1,0 +1,168 @@
+"""A corpus's statistics as tables."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..corpus.stats import CorpusStats, Cut, SplitStats
+from ..corpus.stats_conflicts import Conflict
+from .tables import Table, printable, shorten
+
+_CONTEXT_CHARS = 8
+
+
+def stats_tables(stats: CorpusStats) -> list[Table]:
+    return [
+        size_table(stats),
+        label_table(stats),
+        length_table(stats),
+        check_table(stats),
+        *example_tables(stats, limit=10),
+    ]
+
+
+def size_table(stats: CorpusStats) -> Table:
+    measures: dict[str, Callable[[SplitStats], int]] = {
+        "Texts": lambda split: len(split.text_lengths),
+        "Sentences": lambda split: len(split.sentence_lengths),
+        "Characters": lambda split: sum(split.text_lengths),
+        "Entities": lambda split: split.names.total(),
+        "Distinct names": lambda split: len(split.names),
+        "Texts with no entity": lambda split: split.n_texts_without_entities,
+        "Characters not annotated": lambda split: split.n_unknown_chars,
+    }
+    rows = [
+        [name, *(f"{measure(split):,}" for split in stats.splits.values())]
+        for name, measure in measures.items()
+    ]
+    return Table("Sizes", ["", *stats.splits], rows)
+
+
+def label_table(stats: CorpusStats) -> Table:
+    rows = [
+        [label, *(_share(s.labels[label], s.labels.total()) for s in stats.splits.values())]
+        for label in stats.labels
+    ]
+    return Table("Labels", ["", *stats.splits], rows)
+
+
+def get_lengths(stats: CorpusStats) -> dict[str, dict[str, list[int]]]:
+    """Return the lengths of texts, sentences and entities, each by split."""
+    lengths = {
+        "Text": {name: split.text_lengths for name, split in stats.splits.items()},
+        "Sentence": {name: split.sentence_lengths for name, split in stats.splits.items()},
+        "Entity": {name: split.entity_lengths for name, split in stats.splits.items()},
+    }
+    if lengths["Text"] == lengths["Sentence"]:
+        del lengths["Text"]
+    return lengths
+
+
+def length_table(stats: CorpusStats) -> Table:
+    rows = []
+    for unit, by_split in get_lengths(stats).items():
+        for name, lengths in by_split.items():
+            if lengths:
+                quantiles = np.quantile(lengths, [0, 0.5, 0.95, 1], method="inverted_cdf")
+                rows.append(
+                    [unit, name, f"{np.mean(lengths):,.1f}", *map("{:,}".format, quantiles)]
+                )
+    header = ["", "Split", "Mean", "Min", "Median", "95%", "Max"]
+    return Table("Lengths in characters", header, rows, text_columns=(0, 1))
+
+
+def check_table(stats: CorpusStats) -> Table:
+    splits = stats.splits.values()
+
+    def of_entities(part: Counter[str] | Counter[Cut] | None, split: SplitStats) -> str:
+        return "-" if part is None else _share(part.total(), split.names.total())
+
+    def of_texts(count: int | None, split: SplitStats) -> str:
+        return "-" if count is None else _share(count, len(split.text_lengths))
+
+    rows = [
+        ["Entities unseen in train", *(of_entities(s.unseen, s) for s in splits)],
+        ["Entities in the lexicon", *(of_entities(s.in_lexicon, s) for s in splits)],
+        ["Entities that jieba would cut", *(of_entities(s.cut, s) for s in splits)],
+        [
+            "Names with several labels",
+            *(_share(s.n_conflicting_names, len(s.names)) for s in splits),
+        ],
+        ["Repeated texts", *(of_texts(s.n_repeated_texts, s) for s in splits)],
+    ]
+    if len(splits) > 1:
+        rows += [
+            [f"Texts also in {other}", *(of_texts(s.shared.get(other), s) for s in splits)]
+            for other in stats.splits
+        ]
+    hint = "For unseen entities, give two splits, one with a name that starts with train."
+    note = "" if any(split.train for split in splits) else hint
+    return Table("Checks", ["", *stats.splits], rows, note)
+
+
+def example_tables(stats: CorpusStats, *, limit: int) -> list[Table]:
+    return [
+        _conflict_table("Names with several labels", "The rarest label", stats.conflicts, limit),
+        _conflict_table(
+            "Names that are also left unlabelled", "Unlabelled", stats.omissions, limit
+        ),
+        _cut_table(stats, limit),
+    ]
+
+
+def find_warnings(stats: CorpusStats) -> list[str]:
+    warnings = []
+    for name, split in stats.splits.items():
+        if not split.text_lengths:
+            warnings.append(f"{name} has no texts.")
+        elif not split.names:
+            warnings.append(f"{name} has no entities.")
+        if not split.train:
+            continue
+        if strangers := sorted(split.labels.keys() - stats.splits[split.train].labels.keys()):
+            warnings.append(f"{name} has labels that {split.train} lacks: {', '.join(strangers)}.")
+        if n_shared := split.shared[split.train]:
+            warnings.append(
+                f"{name} shares {n_shared:,} of its {len(split.text_lengths):,} texts with "
+                f"{split.train}, which flatters its scores."
+            )
+    return [printable(warning) for warning in warnings]
+
+
+def _conflict_table(title: str, heading: str, conflicts: Sequence[Conflict], limit: int) -> Table:
+    rows = []
+    for name, counts, (split, text_index, text, start) in conflicts[:limit]:
+        end = start + len(name)
+        before, after = (
+            text[max(start - _CONTEXT_CHARS, 0) : start],
+            text[end : end + _CONTEXT_CHARS],
+        )
+        rows.append(
+            [
+                shorten(name),
+                ", ".join(f"{label or 'unlabelled'} {n:,}" for label, n in counts.most_common()),
+                f"{split}, text {text_index + 1}",
+                f"{before}[{shorten(name)}]{after}",
+            ]
+        )
+    header = ["Name", "Labels, in all splits", f"{heading} in", "Context"]
+    return Table(title, header, rows, _more(len(conflicts), limit), text_columns=range(4))
+
+
+def _cut_table(stats: CorpusStats, limit: int) -> Table:
+    cuts = sum((split.cut for split in stats.splits.values()), Counter[Cut]())
+    rows = [
+        [shorten(name), shorten(" / ".join(words), 60), f"{count:,}"]
+        for (name, words), count in cuts.most_common(limit)
+    ]
+    header = ["Name", "jieba's words", "Times"]
+    return Table("Names that jieba would cut", header, rows, _more(len(cuts), limit), (0, 1))
+
+
+def _more(total: int, limit: int) -> str:
+    return f"The first {limit:,} of {total:,}." if total > limit else ""
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} ({count / total:.1%})" if count else "0"
