@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from ..errors import InputError
@@ -35,22 +35,21 @@ def write_corpus(records: Iterable[Record], path: str | Path, *, to: str | None 
     return to
 
 
-def make_doc(vocab: Vocab, record: Record) -> Doc:
-    """Build the gold Doc. Every Doc gets the span group, as `spancat` needs."""
-    doc = make_gold_doc(vocab, record.text, record.mentions, record.unknown)
-    spans = list(doc.ents)
-    for start, end, label in record.overlapping:
-        span = doc.char_span(start, end, alignment_mode="expand")
-        if span is not None:
-            spans.append(Span(doc, span.start, span.end, label))
-    doc.spans[SPANS_KEY] = sorted(spans, key=lambda span: (span.start, span.end))
-    return doc
-
-
 def write_docbin(records: Iterable[Record], path: Path) -> None:
+    """If any spans overlap, give every Doc the group of all its spans, as `spancat` needs.
+
+    Otherwise leave the groups out: they would take longer to save and load than all the rest.
+    """
+    records = list(records)
+    has_groups = any(record.overlapping for record in records)
     vocab = Vocab()
-    docs = (make_doc(vocab, record) for record in records)
-    DocBin(attrs=ENT_ATTRS, docs=docs).to_disk(path)
+    docbin = DocBin(attrs=ENT_ATTRS)
+    for record in records:
+        doc = make_gold_doc(vocab, record.text, record.mentions, record.unknown)
+        if has_groups:
+            doc.spans[SPANS_KEY] = list(filter(None, (doc.char_span(*s) for s in record.spans)))
+        docbin.add(doc)
+    docbin.to_disk(path)
 
 
 def _write_shards(records: Iterable[Record], folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 from ...errors import InputError
 from ..layout import POSITIONED, Layout, find_layout, is_header
@@ -23,31 +23,36 @@ def read(source: Source, scheme: str | None = None) -> Iterator[Record]:
 
 
 def _read_sentences(source: Source, layout: Layout) -> Iterator[Sentence]:
+    # A corpus repeats the same few thousand lines.
+    parse_row = lru_cache(maxsize=2**15)(partial(_parse_row, layout))
+    has_ids = bool(layout.ids or layout.counters)
     rows: list[tuple[str, str, int]] = []
     previous: dict[int, str] = {}
     has_begun = False
-    blank = f" \t\u3000\xa0\x1a{layout.delimiter}"
     for number, line in source.lines():
-        cells = _split(line, layout)
-        tag = cells[layout.tag].strip() if len(cells) > max(layout.tag, layout.unit) else ""
-        is_row = parse_tag(tag) is not None and "-DOCSTART-" not in line
-        if is_row:
-            is_break = bool(layout.ids or layout.counters) and _is_new(cells, layout, previous)
-        else:
-            is_break = not line.strip(blank) or "-DOCSTART-" in line or _is_empty(cells, layout)
-            if not is_break:
-                _pass_over(source, number, line, layout, has_begun=has_begun, inside=bool(rows))
+        if row := parse_row(line):
+            is_break = has_ids and _is_new(_split(line, layout), layout, previous)
+        elif not (is_break := _is_break(line, layout)):
+            _pass_over(source, number, line, layout, has_begun=has_begun, inside=bool(rows))
         if is_break and rows:
             yield Sentence(*zip(*rows, strict=True))
             rows = []
-        if is_row:
+        if row:
             has_begun = True
-            if len(cells) > layout.width and any(map(parse_tag, cells[layout.width :])):
-                raise _explain(source, number, line, layout)
-            unit = cells[layout.unit]
-            rows.append((unit if len(unit) == 1 else _clean(unit, layout), tag, number))
+            rows.append((*row, number))
     if rows:
         yield Sentence(*zip(*rows, strict=True))
+
+
+def _parse_row(layout: Layout, line: str) -> tuple[str, str] | None:
+    """Return the unit and the tag, if the line has them and no second tag beyond its columns."""
+    cells = _split(line, layout)
+    if len(cells) <= max(layout.unit, layout.tag) or "-DOCSTART-" in line:
+        return None
+    tag = cells[layout.tag].strip()
+    if not parse_tag(tag) or any(map(parse_tag, cells[layout.width :])):
+        return None
+    return _clean(cells[layout.unit], layout), tag
 
 
 def _split(line: str, layout: Layout) -> list[str]:
@@ -87,11 +92,14 @@ def _is_new(cells: list[str], layout: Layout, previous: dict[int, str]) -> bool:
     return is_new
 
 
-def _is_empty(cells: list[str], layout: Layout) -> bool:
-    """Tell a spreadsheet's row between two sentences, which may have a number or quotes."""
+def _is_break(line: str, layout: Layout) -> bool:
+    """A spreadsheet's blank row keeps its delimiters, and may have a row number or quotes."""
+    if not line.strip("\x1a").strip() or "-DOCSTART-" in line:
+        return True
+    cells = [cell.strip() for cell in split_cells(line, layout.delimiter)]
     if len(cells) <= max(layout.unit, layout.tag):
         return not any(cells)
-    return not cells[layout.unit].strip() and not cells[layout.tag].strip()
+    return not cells[layout.unit] and not cells[layout.tag] and not any(map(parse_tag, cells))
 
 
 def _pass_over(
