@@ -10,7 +10,7 @@ from ..evaluation import Evaluation
 from ..evaluation.mistakes import Mistake
 from ..evaluation.predictions import WordMatcher
 from . import plots
-from .evaluation_tables import confusion_table, find_warnings, format_interval
+from .evaluation_tables import find_warnings, format_interval, label_confusion
 from .page import write_page
 
 CONTEXT_CHARS = 16
@@ -36,7 +36,7 @@ def write_evaluation_page(
         result=result,
         warnings=find_warnings(result),
         intervals={key: format_interval(result, key) for key in result.intervals or ()},
-        confusion=confusion_table(result),
+        confusion=label_confusion(result),
         threshold_plot=plots.threshold_plot(curve, result.threshold) if curve else None,
         best_threshold=max(curve, key=lambda threshold: curve[threshold].f, default=None),
         calibration_plot=plots.calibration_plot(result.bins) if result.bins else None,

@@ -1,6 +1,7 @@
 """An evaluation as tables."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ..evaluation import Evaluation
 from ..evaluation.scores import Counts
@@ -10,17 +11,22 @@ from .tables import Table, percent, printable, shorten
 N_SHOWN_MISTAKES = 10
 
 
+class Confusion(NamedTuple):
+    header: list[str]
+    rows: list[tuple[str, list[tuple[int, bool]]]]  # a name, then (count, is correct) by column
+
+
 def evaluation_tables(result: Evaluation) -> list[Table]:
     return [
-        score_table(result),
+        _score_table(result),
         _summary_table(result),
         _kind_table(result),
-        confusion_table(result),
+        _confusion_table(result),
         _mistake_table(result),
     ]
 
 
-def score_table(result: Evaluation) -> Table:
+def _score_table(result: Evaluation) -> Table:
     def row(name: str, counts: Counts) -> list[str]:
         figures = map(percent, counts.prf().values())
         return [name, *figures, f"{counts.gold:,}", f"{counts.predicted:,}"]
@@ -31,15 +37,22 @@ def score_table(result: Evaluation) -> Table:
     return Table("Scores", ["Label", "Precision", "Recall", "F1", "Gold", "Predicted"], rows)
 
 
-def confusion_table(result: Evaluation) -> Table:
-    labels = list(result.per_label)
-    names = [*labels, "(wrong boundary)", "(spurious)"]
-    rows = [
-        [name, *(f"{count:,}" if count else "·" for count in counts)]
-        for name, counts in zip(names, result.confusion(), strict=True)
-    ]
-    header = ["Gold \\ predicted", *labels, "(wrong boundary)", "(missed)"]
-    return Table("Confusion matrix", header, rows if labels else [])
+def label_confusion(result: Evaluation) -> Confusion:
+    """Name the rows and columns, and drop the empty ones of labels that only one side uses."""
+    matrix = result.confusion()
+    labels = list(enumerate(result.per_label.items()))
+    rows = {i: label for i, (label, counts) in labels if counts.gold}
+    columns = {i: label for i, (label, counts) in labels if counts.predicted}
+    rows |= {-2: "(wrong boundary)", -1: "(spurious)"}
+    columns |= {-2: "(wrong boundary)", -1: "(missed)"}
+    cells = [(name, [(matrix[i][j], i == j) for j in columns]) for i, name in rows.items()]
+    return Confusion(["Gold \\ predicted", *columns.values()], cells if labels else [])
+
+
+def _confusion_table(result: Evaluation) -> Table:
+    header, rows = label_confusion(result)
+    lines = [[name, *(f"{n:,}" if n else "·" for n, _ in cells)] for name, cells in rows]
+    return Table("Confusion matrix", header, lines)
 
 
 def format_interval(result: Evaluation, key: str) -> str:

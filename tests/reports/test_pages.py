@@ -131,6 +131,19 @@ def test_errors_show_gold_above_prediction_with_their_words(visit, evaluation_pa
     assert {"Precision", "Recall", "threshold"} <= set(texts(page, "#threshold svg text"))
 
 
+def test_the_confusion_matrix_has_no_empty_row_or_column_for_a_label(visit, evaluation_page):
+    page = visit(evaluation_page([BRIDGE, SCHOOL], PREDICTIONS))
+    assert [texts(row, "th, td") for row in page.locator("#confusion tr").all()] == [
+        ["Gold \\ predicted", "PER", "地名", "(wrong boundary)", "(missed)"],
+        ["ORG", "·", "1", "·", "·"],
+        ["PER", "·", "·", "·", "1"],
+        ["地名", "·", "1", "1", "·"],
+        ["(wrong boundary)", "·", "1", "·", "·"],
+        ["(spurious)", "1", "·", "·", "·"],
+    ]
+    assert texts(page, "#confusion .right") == ["1"]
+
+
 def test_filters_combine(visit, evaluation_page):
     page = visit(evaluation_page([BRIDGE, SCHOOL], PREDICTIONS))
     page.select_option("#label", "地名")
