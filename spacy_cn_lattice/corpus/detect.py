@@ -18,6 +18,9 @@ from .readers import (
 )
 from .source import Source, quote
 
+_SLASH_END = re.compile(r"/[^\W\d_][\w.-]*(\]/?\w+)*\s*$")
+# A label may hold a slash too: B-疾病/症状.
+_COLUMN_END = re.compile(r"[\s,;][BIMELSU][-_]\S+\s*$")
 _COMMON_POS = ("n", "v", "w", "u", "p", "d", "a", "m", "r", "x")
 
 
@@ -55,8 +58,8 @@ def detect_format(source: Source) -> str | None:
 
 
 def _detect_slashes(head: list[str]) -> str | None:
-    ends_in_tag = re.compile(r"/[^\W\d_][\w.-]*(\]/?\w+)*\s*$")
-    if 2 * sum(bool(ends_in_tag.search(line)) for line in head) < len(head):
+    slashed = [line for line in head if _SLASH_END.search(line) and not _COLUMN_END.search(line)]
+    if 2 * len(slashed) < len(head):
         return None
     tags = Counter(tag for line in head for tag in chunks.SLASH_TAG.findall(line))
     has_marks = any(people_daily.LINE_ID.match(line) for line in head)

@@ -12,6 +12,8 @@ from .tags import parse_tag
 _UNIT_HEADING = re.compile("(char|character|token|word|text|form)s?|字|字符|汉字|词|词语|文本")
 _TAG_HEADING = re.compile("(ner|bio|bmes|entity)?(tag|label)s?|ner|ne|bio|bmes|(实体)?(标签|标注)")
 _ALL = (*DELIMITERS, " ")
+# A character, then more columns after a space, though the file also has tabs.
+_MIXED = re.compile(r"\S +\S")
 _ID = re.compile(r"[A-Za-z第句子 :#_-]*\d[\d._-]*句?")
 # A character and its position in its word. A lost emoji is two U+FFFD for one character.
 POSITIONED = re.compile(r"(.)\ufffd?\d+")
@@ -53,9 +55,11 @@ def find_layout(lines: Sequence[str]) -> Layout | None:
         return None
     # Spaces split a tab-separated line too, but worse, so they must do clearly better to win.
     delimiter = max(_ALL, key=lambda d: best[d] * (0.9 if d == " " else 1))
+    if delimiter == "\t" and 2 * sum(map(bool, map(_MIXED.match, lines))) > len(lines):
+        delimiter = " "
     table = tables[delimiter]
     header = next((row for row in table[:10] if is_header(row) and not any(map(_is_tag, row))), [])
-    tagged = [i for i, n in scores[delimiter].items() if 2 * n >= best[delimiter]]
+    tagged = [i for i, n in scores[delimiter].items() if 3 * n >= 2 * best[delimiter]]
     tag = max(tagged, key=lambda i: _rank_tag_column(table, header, i))
     rows = [row for row in table if len(row) > max(tag, 1) and parse_tag(row[tag])]
     width = Counter(map(len, rows)).most_common(1)[0][0]

@@ -120,9 +120,10 @@ def read_source(source: Source, format: str | None = None) -> Iterator[Record]:
         number, line = next(source.filled_lines())
         raise source.error(
             number,
-            f"cannot tell the format from {quote(line)} and the lines after it. If the file is "
-            f"annotated, give --format ({', '.join(FORMATS)}) to see what is wrong with it. If it "
-            "is the text of a brat or parallel pair, put the other file beside it.",
+            f"cannot tell the format: no tags or spans were found in {quote(line)} and the lines "
+            f"after it. If the file is annotated, give --format ({', '.join(FORMATS)}) to see "
+            "what is wrong. If it is the text of a brat or parallel pair, put the other file "
+            "beside it.",
         )
     return _count(FORMATS[format](source), source.report)
 

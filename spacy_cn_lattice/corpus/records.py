@@ -1,7 +1,9 @@
 """The annotated text that every reader yields, and the checks that all its spans pass."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate, product
 from typing import NamedTuple
 
@@ -75,14 +77,16 @@ def make_record(
     return Record(text, mentions, _subtract(unknown, mentions, len(text)), (*sorted(overlapping),))
 
 
-def align(source: Source, text: str, spans: Sequence[RawSpan]) -> Sequence[RawSpan]:
+def align(
+    source: Source, text: str, spans: Sequence[RawSpan], *, had_bom: bool = False
+) -> Sequence[RawSpan]:
     """Check the offsets against the text, and against each span's own text if it has one.
 
     Some tools count an emoji or a line end as two, or a BOM as one. Such a count is accepted only
     where the spans' own texts prove it.
     """
     if not all(_fits(text, span) for span in spans) and all(span.text for span in spans):
-        for bom, astral, newline in product((0, 1), (1, 2), (1, 2)):
+        for bom, astral, newline in product(range(1 + had_bom), (1, 2), (1, 2)):
             widths = (astral if c > "\uffff" else newline if c == "\n" else 1 for c in text)
             index = {offset: i for i, offset in enumerate(accumulate(widths, initial=bom))}
             moved = [
@@ -130,6 +134,7 @@ def _trim(source: Source, text: str, span: RawSpan) -> Mention | None:
     label = span.label.strip()
     if not label:
         raise source.error(span.line, f"the span {quote(name)} has an empty label. Give it one.")
+    _check_spelling(source, span.line, label)
     trimmed = name.strip()
     if not trimmed:
         source.note(Finding.BLANK_SPAN, span.line, f"{label} {quote(name)} is only whitespace")
@@ -138,6 +143,20 @@ def _trim(source: Source, text: str, span: RawSpan) -> Mention | None:
         source.note(Finding.TRIMMED, span.line, f"{label} {quote(name)} has whitespace at an edge")
     start = span.end - len(name.lstrip())
     return Mention(start, start + len(trimmed), label)
+
+
+def _check_spelling(source: Source, line: int | str, label: str) -> None:
+    """Report once each label that differs from an earlier one only in case, width or marks."""
+    seen = source.report.spellings[_fold(label)]
+    if label not in seen:
+        seen.append(label)
+        if len(seen) > 1:
+            source.note(Finding.LOOKALIKE, line, f"the label {label!r} looks like {seen[0]!r}")
+
+
+@lru_cache(maxsize=1024)
+def _fold(label: str) -> str:
+    return re.sub(r"[\s._。-]", "", unicodedata.normalize("NFKC", label)).casefold()
 
 
 def _subtract(

@@ -22,6 +22,7 @@ class Finding(Enum):
     UNLABELLED = "texts with no annotation, left out"
     UNSPLIT = "files in which each sentence is one token"
     UNSPACED = "files of Latin words joined with no spaces"
+    LOOKALIKE = "labels that look like another, kept apart"
 
     REPEATED = "repeated spans, counted once"
     RECOUNTED = "texts whose offsets count UTF-16 units, CRLF or a BOM, adjusted"
@@ -40,6 +41,7 @@ class Report:
     formats: Counter[str] = field(default_factory=Counter)
     texts: int = 0
     labels: Counter[str] = field(default_factory=Counter)
+    spellings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     findings: Counter[Finding] = field(default_factory=Counter)
     examples: dict[Finding, list[str]] = field(default_factory=lambda: defaultdict(list))
 

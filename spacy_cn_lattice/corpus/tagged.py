@@ -47,25 +47,37 @@ def read_tagged(
         yield _decode(source, sentence, scheme)
 
 
-def pair_up(source: Source, line: int, text: str, tags: Sequence[str]) -> Sentence:
-    readings = divide(text)
+def pair_up(source: Source, line: int, text: str, tags: Sequence[str], *, spaced: bool) -> Sentence:
+    readings = _divide(text, spaced)
     for units in readings:
         if len(units) == len(tags):
             return Sentence([unit.strip(" ") or " " for unit in units], tags, [line] * len(tags))
-    found = len(readings[0]) if len(readings[0]) > 1 else len(text.strip())
-    raise source.error(
-        line, f"{len(tags)} tags for the {found} units of {quote(text)}. Give each unit one tag."
-    )
+    counts = f"{len(tags)} tags for the {len(readings[0])} units"
+    raise source.error(line, f"{counts} of {quote(text)}. Give each unit one tag.")
 
 
-def divide(text: str) -> list[list[str]]:
-    """List the ways to divide a sentence into units: at `\\x02`, at spaces, or everywhere."""
+def count_fits(pairs: Iterable[tuple[str, Sequence[str]]], *, spaced: bool) -> int:
+    """Count the texts that have a unit for each of their tags."""
+    return sum(len(tags) in map(len, _divide(text, spaced)) for text, tags in pairs)
+
+
+def is_spaced(pairs: Sequence[tuple[str, Sequence[str]]]) -> bool:
+    """Tell whether spaces divide a file's units, or are characters like any other."""
+    spaced, unspaced = count_fits(pairs, spaced=True), count_fits(pairs, spaced=False)
+    if spaced == unspaced:
+        return all(re.search("[ \x02]", text) for text, tags in pairs if len(tags) > 1)
+    return spaced > unspaced
+
+
+def _divide(text: str, spaced: bool) -> list[list[str]]:
+    """List the ways to read a sentence as units."""
     bare = text.strip(" \t")
     if "\x02" in text:
         return [text.split("\x02")]
-    # Between single spaces, a space that is itself a unit makes a run of three.
-    with_spaces = re.findall("( |[^ ]+)(?: |$)", bare)
-    return [re.split("[ \t]+", bare), list(text), list(bare), with_spaces]
+    if spaced:
+        # Between single spaces, a space that is itself a unit makes a run of three.
+        return [re.split("[ \t]+", bare), re.findall("( |[^ ]+)(?: |$)", bare)]
+    return [list(text), list(bare)]
 
 
 def join_units(units: Sequence[str], join: str) -> tuple[str, list[int]]:

@@ -44,7 +44,7 @@ def parse_tag(text: str, suffixed: bool = False) -> Tag | None:
         if match := pattern.fullmatch(text) or pattern.fullmatch(plain):
             letter = match["letter"].upper()
             # Labels hold no delimiters, so a whole row never passes for a tag.
-            if letter in _ROLES and not re.search(r"[\t\x02]| [BIMELSUO](?:\b|_)", match["label"]):
+            if letter in _ROLES and not re.search(r"[\0-\x1f]| [BIMELSUO](?:\b|_)", match["label"]):
                 return Tag(_ROLES[letter], letter, match["label"])
     return None
 

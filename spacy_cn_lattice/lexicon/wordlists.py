@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -21,9 +23,11 @@ _HEADINGS = {
     for heading in headings.split()
 }
 _POS = r"(?:eng|n[rst][a-z]{0,2}|[a-z][a-z]?)"
-_COUNT = re.compile(r"(\d+|\d{1,3}(?:[, ]\d{3})+)(?:\.0+)?")
-_JIEBA_ROW = re.compile(rf"(.*?\S)(?:\s+(\d+)(?:\s+([a-z]+|[A-Z_]+))?|\s+({_POS}))?")
+# Plain, with thousands marked, or as a spreadsheet shortens it.
+_COUNT = re.compile(r"(\d{1,3}(?:[,.\s]\d{3})+)|\d{1,18}(?:\.0+)?|\d(?:\.\d+)?[eE]\+?\d\d?")
+_JIEBA_ROW = re.compile(rf"(.*?\S)(?:\s+(\d{{1,18}})(?:\s+([a-z]+|[A-Z_]+))?|\s+({_POS}))?")
 _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
+_COMMENTS = ("# ", "sep=", "```")
 _SHOWN = 10
 
 
@@ -88,7 +92,7 @@ def _read_lines(path: Path, encoding: str) -> dict[int, str]:
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save the list as UTF-8 text.")
     lines = enumerate(text.replace("\ufeff", "").split("\n"), 1)
-    return {n: line for n, line in lines if line.strip() and not line.startswith(("# ", "sep="))}
+    return {n: line for n, line in lines if line.strip() and not line.startswith(_COMMENTS)}
 
 
 def _most(flags: Iterable[object]) -> bool:
@@ -100,9 +104,11 @@ def _find_delimiter(path: Path, lines: list[str]) -> str | None:
     """A name may hold a comma, so commas divide only a .csv file or one that is full of them."""
     if any("\t" in line.strip() for line in lines):
         return "\t"
-    for delimiter in ",;|，":
+    for delimiter in ",;|":
         if _most(delimiter in line for line in lines):
             return delimiter
+    if _most(re.fullmatch("[^，]+，[ -~]+", line) for line in lines):
+        return "，"
     if path.suffix.lower() == ".csv":
         return ","
     return "\t" if path.suffix.lower() == ".tsv" else None
@@ -132,31 +138,49 @@ def _parse_jieba(row: str) -> Entry:
 
 
 def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None:
-    rows = {}
-    for n, line in lines.items():
-        try:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            result.damaged.append(DamagedRow(n, line, f"{error}; left out"))
-            continue
-        if any(delimiter in cell for cell in cells) and line.count('"') % 2:
-            result.damaged.append(DamagedRow(n, line, "a quotation mark is not closed; left out"))
-        elif any(cell.strip() for cell in cells):
-            rows[n] = [cell.strip() for cell in cells]
+    rows = _split_rows(lines, delimiter, result.damaged)
     columns = _take_header(rows) or _infer_columns(list(rows.values()))
-    for n, cells in rows.items():
-        values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
-        if _name_columns(cells) == columns:
-            continue
-        if delimiter == "\t" and len(cells) == 1 and "count" in columns:
-            result.entries.append(_parse_jieba(cells[0]))
-            continue
-        entry, cause = _make_entry(values)
+    width = median_low([len(cells) for cells in rows.values()] or [0])
+    width = max(width, max(columns.values()) + 1)
+    parsed = {n: _make_entry(cells, columns) for n, cells in rows.items()}
+    labels = {entry.label for n, (entry, _) in parsed.items() if entry and len(rows[n]) <= width}
+    first = next(iter(rows), 0)
+    for n, (entry, cause) in parsed.items():
+        cells = rows[n]
+        if len(columns) > 1 and _name_columns(cells) == columns:
+            continue  # Joining files repeats their header.
+        if n == first and len(cells) == 1 and width > 1 and n + 1 not in rows and len(rows) > 1:
+            entry, cause = None, "this looks like a title; left out"
+        elif len(cells) == 1 and "count" in columns:
+            entry = _parse_jieba(cells[0])
+        elif len(cells) > width and delimiter != "\t" and entry and entry.label not in labels:
+            entry, cause = None, f"too many columns (quote a name with {delimiter!r}); left out"
         if entry:
             result.entries.append(entry)
         if cause:
             result.damaged.append(DamagedRow(n, lines[n], cause))
     result.damaged.sort()
+
+
+def _split_rows(
+    lines: dict[int, str], delimiter: str, damaged: list[DamagedRow]
+) -> dict[int, list[str]]:
+    """Return the cells of each row that has any, less the empty ones at its end."""
+    rows = {}
+    for n, line in lines.items():
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            damaged.append(DamagedRow(n, line, f"{error}; left out"))
+            continue
+        cells = [cell.strip() for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if line.count('"') % 2 and any(delimiter in cell for cell in cells):
+            damaged.append(DamagedRow(n, line, "a quotation mark is not closed; left out"))
+        elif cells:
+            rows[n] = cells
+    return rows
 
 
 def _name_columns(cells: list[str]) -> dict[str, int]:
@@ -175,7 +199,8 @@ def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:
     for i, n in enumerate(numbers):
         columns = _name_columns(rows[n])
         filled = sum(map(bool, rows[n]))
-        if len(columns) > 1 or (columns and (filled == 1 or columns.get("word") != 0)):
+        # One heading is not always enough: in "林知远,name" it is a label.
+        if len(columns) > 1 or (columns and ("word" in columns) == (filled == 1)):
             for above in numbers[: i + 1]:
                 del rows[above]
             return columns if "word" in columns else None
@@ -193,6 +218,8 @@ def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
     word = next((i for i in used if i not in numeric), 0)
     columns = {"word": word}
     rest = [i for i in used if i > word]
+    if rest and rest[0] not in numeric and _is_label_first(filled[word], filled[rest[0]]):
+        return {"label": word, "word": rest[0]}
     if rest and rest[0] in numeric:
         columns["count"] = rest.pop(0)
     if rest and not _most(re.fullmatch(r"[\d.eE+-]+", cell) for cell in filled[rest[0]]):
@@ -201,8 +228,15 @@ def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
     return columns
 
 
-def _make_entry(values: dict[str, str]) -> tuple[Entry | None, str]:
+def _is_label_first(first: list[str], second: list[str]) -> bool:
+    """Labels repeat more than names do."""
+    is_capitals = all(re.fullmatch("[A-Z][A-Z_.]+", cell) for cell in first)
+    return is_capitals and len(set(first)) < len(set(second))
+
+
+def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None, str]:
     """Return a row's entry, and the cause if the row is damaged."""
+    values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
     if "word" not in values:
         return None, "there is no word; left out"
     entry = Entry(values["word"], None, values.get("tag"), values.get("label"))
@@ -211,5 +245,6 @@ def _make_entry(values: dict[str, str]) -> tuple[Entry | None, str]:
     if "count" not in values:
         return entry, ""
     if match := _COUNT.fullmatch(values["count"]):
-        return entry._replace(count=int(re.sub("[, ]", "", match[1]))), ""
+        digits = re.sub(r"\D", "", match[1]) if match[1] else match[0]
+        return entry._replace(count=int(Decimal(digits))), ""
     return entry, "the count is not a whole number; the word is kept without it"

@@ -18,9 +18,11 @@ def read(source: Source) -> Iterator[Record]:
     if source.partner is None:
         raise source.error(None, "a brat NAME.ann needs its text, NAME.txt. Put that beside it.")
     source.announce("brat")
-    text = "".join(replace(source, path=source.partner).raw_lines()).removeprefix("\ufeff")
+    raw = "".join(replace(source, path=source.partner).raw_lines())
+    text = raw.removeprefix("\ufeff")
     groups = list(_read_fragments(source))
-    aligned = iter(align(source, text, [span for group in groups for span in group]))
+    fragments = [span for group in groups for span in group]
+    aligned = iter(align(source, text, fragments, had_bom=text != raw))
     spans, unknown = [], []
     for group in groups:
         parts = sorted(next(aligned) for _ in group)

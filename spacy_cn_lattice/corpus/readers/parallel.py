@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from ..records import Record
 from ..source import Source
-from ..tagged import Sentence, pair_up, read_tagged
+from ..tagged import Sentence, is_spaced, pair_up, read_tagged
 from ..tags import parse_tag
 from .rows import split_tags
 
@@ -31,10 +31,11 @@ def read(source: Source) -> Iterator[Record]:
 
 
 def _read_sentences(texts: Source, tags: Source) -> Iterator[Sentence]:
+    spaced = is_spaced(list(zip(texts.head[:200], map(split_tags, tags.head), strict=False)))
     pairs = zip_longest(texts.filled_lines(), tags.filled_lines(), fillvalue=(0, ""))
     for (text_number, text), (number, line) in pairs:
         if not line:
             raise texts.error(text_number, f"{tags.path} has no line of tags left. Add one.")
         if not text:
             raise tags.error(number, f"{texts.path} has no sentence left. Add one.")
-        yield pair_up(tags, number, text, split_tags(line))
+        yield pair_up(tags, number, text, split_tags(line), spaced=spaced)

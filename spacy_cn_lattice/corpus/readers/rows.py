@@ -12,7 +12,7 @@ from ..records import Record
 from ..report import Finding
 from ..source import Source, quote
 from ..table import DELIMITERS, split_cells
-from ..tagged import Sentence, divide, pair_up, read_tagged
+from ..tagged import Sentence, count_fits, is_spaced, pair_up, read_tagged
 from ..tags import parse_tag
 from .people_daily import NAME_TAGS
 
@@ -27,6 +27,7 @@ class Columns(NamedTuple):
     delimiter: str = "\t"
     text: int = 0
     tags: int = 1
+    spaced: bool = False
 
 
 def find_columns(lines: list[str]) -> Columns | None:
@@ -38,7 +39,8 @@ def find_columns(lines: list[str]) -> Columns | None:
             rows = [cells for cells in table if len(cells) > i and _is_sequence(cells[i])]
             if 3 * len(rows) >= len(lines):
                 others = (j for j in range(min(map(len, rows))) if j != i)
-                return Columns(delimiter, max(others, key=partial(_rank_text, rows, i)), i)
+                text = max(others, key=partial(_rank_text, rows, i))
+                return Columns(delimiter, text, i, is_spaced(_pair(rows, text, i)))
     return None
 
 
@@ -67,9 +69,13 @@ def _is_sequence(cell: str) -> bool:
     return len(tags) > 1 and 3 * sum(parse_tag(tag) is not None for tag in tags) >= 2 * len(tags)
 
 
+def _pair(rows: list[list[str]], text: int, tags: int) -> list[tuple[str, list[str]]]:
+    return [(row[text], split_tags(row[tags])) for row in rows]
+
+
 def _rank_text(rows: list[list[str]], tags: int, i: int) -> tuple[int, ...]:
     """Prefer a column with a unit for each tag, then one that is Chinese, then the first."""
-    fits = sum(len(split_tags(row[tags])) in map(len, divide(row[i])) for row in rows)
+    fits = max(count_fits(_pair(rows, i, tags), spaced=spaced) for spaced in (True, False))
     return 2 * fits > len(rows), not all(row[i].isascii() for row in rows), -i
 
 
@@ -95,7 +101,7 @@ def _read_sentences(source: Source, columns: Columns) -> Iterator[Sentence]:
         if number < header:
             source.note(Finding.SKIPPED_LINE, number, quote(line))
         elif text and tags:
-            yield pair_up(source, number, text, tags)
+            yield pair_up(source, number, text, tags, spaced=columns.spaced)
         else:
             raise source.error(
                 number, f"{quote(line)} lacks its text or its tags. Give both, with a tab between."

@@ -14,7 +14,7 @@ _MARK = re.compile(rf"(\[[@$])|{CLOSING.pattern}")
 def read(source: Source) -> Iterator[Record]:
     source.announce("yedda")
     for number, line in source.filled_lines():
-        parts = _MARK.split(line)
+        parts = _MARK.split(line.rstrip(" \t"))
         text = "".join(parts[::3])
         spans, unknown, open_marks = [], [], []
         end = 0
