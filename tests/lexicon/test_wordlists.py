@@ -1,0 +1,139 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.lexicon.wordlists import Entry, read_word_list
+
+LABELLED = [
+    Entry("林知远", label="name"),
+    Entry("Blue Fern, Inc.", label="ORG"),
+    Entry("青禾", label="ORG"),
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="words.txt", saved_as="utf-8", **options):
+        (tmp_path / name).write_bytes(text.encode(saved_as))
+        return read_word_list(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_plain_list(read, newline):
+    words = ["青禾", "Blue Fern, Inc.", "iPhone 15", "iPad mini", "#话题#", "12306", "苹果 CEO"]
+    result = read("\ufeff" + newline.join(["# names", "", *(f" {word} " for word in words)]))
+    assert result.entries == [Entry(word) for word in words]
+    assert result.report() == ""
+
+
+def test_jieba_user_dictionary(read):
+    assert read("云梨 5\n林知远 2 nr\n青禾\n江城 ns\nBlue Fern社 20\nC# 3 eng\n").entries == [
+        Entry("云梨", 5),
+        Entry("林知远", 2, "nr"),
+        Entry("青禾"),
+        Entry("江城", None, "ns"),
+        Entry("Blue Fern社", 20),
+        Entry("C#", 3, "eng"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "count", ["1250000", "1,250,000", "1\xa0250\xa0000", "1.25E+06", "1250000.0"]
+)
+def test_counts(read, count):
+    assert read(f"香梨 \t {count}\n鸭梨\t7 \n").entries == [
+        Entry("香梨", 1250000),
+        Entry("鸭梨", 7),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "林知远\tname\nBlue Fern, Inc.\tORG\n青禾\tORG\n",
+        "林知远\tname\t1\t在…说\nBlue Fern, Inc.\tORG\t0.93\t加入…\n青禾\tORG\t0.5\t\n",
+        '林知远,name\r\n"Blue Fern, Inc.",ORG\r\n,\r\n青禾, ORG,\r\n',
+        "名单;\n;\n名称;类别\n林知远;name\nBlue Fern, Inc.;ORG\n名称;类别\n青禾;ORG\n",
+        "Label\tid\tWord\nname\t1\t林知远\nORG\t2\tBlue Fern, Inc.\nORG\t3\t青禾\n",
+        "公司\t标签\n林知远\tname\nBlue Fern, Inc.\tORG\n青禾\tORG\n",
+        "word\ttag\n林知远\tname\nBlue Fern, Inc.\tORG\n青禾\tORG\n",
+        "1\t林知远\tname\n2\tBlue Fern, Inc.\tORG\n3\t青禾\tORG\n",
+    ],
+)
+def test_labels(read, text):
+    result = read(text)
+    assert (result.entries, result.damaged) == (LABELLED, [])
+
+
+@pytest.mark.parametrize(
+    "text", ["青禾 ORG\n江城 ORG\n", "青禾，ORG\n江城，ORG\n", "ORG,青禾\nORG,江城\n"]
+)
+def test_labels_as_people_type_them(read, text):
+    assert read(text).entries == [Entry("青禾", label="ORG"), Entry("江城", label="ORG")]
+
+
+def test_optional_columns(read):
+    assert read("青禾\n江城\tLOC\n").entries == [Entry("青禾"), Entry("江城", label="LOC")]
+    assert read("江城\t3\tns\n").entries == [Entry("江城", 3, "ns")]
+    assert read("江城\t3\tLOC\n").entries == [Entry("江城", 3, label="LOC")]
+    assert read('name\n"A, B"\n青禾\n江城\n', "a.csv").entries[:2] == [Entry("A, B"), Entry("青禾")]
+    assert read("").entries == []
+
+
+def test_a_damaged_count_keeps_its_word(read):
+    result = read("香梨\t9\n鸭梨\t12s\n\t4\n雪梨\t3\n")
+    assert result.entries == [Entry("香梨", 9), Entry("鸭梨"), Entry("雪梨", 3)]
+    assert [row.line for row in result.damaged] == [2, 3]
+    assert "words.txt: 2 damaged rows\n  line 2: '鸭梨\\t12s': the count" in result.report()
+
+
+def test_damaged_csv_rows(read):
+    result = read('名单\n\n青禾,ORG\nBlue, Inc.,ORG\n"江城,LOC\n林远,PER\n云社,ORG,新增\n')
+    assert [entry.word for entry in result.entries] == ["青禾", "林远", "云社"]
+    assert [row.line for row in result.damaged] == [1, 4, 5]
+
+
+def test_a_long_report_is_cut_short(read):
+    report = read("甲\t1\n" * 30 + "乙\t1?\n" * 25).report()
+    assert "25 damaged rows" in report
+    assert report.endswith("and 15 more")
+
+
+def test_unreadable_files(read, tmp_path):
+    assert read("青禾\n", saved_as="gbk", encoding="gb18030").entries == [Entry("青禾")]
+    with pytest.raises(InputError, match=r"words\.txt, line 2: this is not utf-8.*UTF-8"):
+        read("A\n青禾\n", saved_as="gbk")
+    with pytest.raises(InputError, match="Unknown encoding"):
+        read("青禾\n", encoding="nope")
+    with pytest.raises(InputError, match="not a file"):
+        read_word_list(tmp_path / "absent.txt")
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.sampled_from([*'梨A12.\t ,，;"\n\n', "ORG", "nr", "name", "label"])).map("".join)
+)
+def test_any_text_gives_trimmed_words(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("list") / "words.txt"
+    path.write_text(text, "utf-8")
+    assert all(e.word and e.word == e.word.strip() for e in read_word_list(path).entries)
+
+
+@pytest.mark.parametrize(
+    ("name", "entries", "damaged"),
+    [
+        ("THUOCL_caijing.txt", 3830, []),
+        ("THUOCL_diming.txt", 44804, [35690, 35724]),
+        ("THUOCL_food.txt", 8974, [39]),
+        ("THUOCL_lishimingren.txt", 13658, []),
+        ("jieba_userdict.txt", 10, []),
+    ],
+)
+def test_published_lists(public_data, name, entries, damaged):
+    result = read_word_list(public_data / "lexicons" / name)
+    assert (len(result.entries), [row.line for row in result.damaged]) == (entries, damaged)
+    assert result.entries[0].count
+    assert not any(entry.label or "\ufeff" in entry.word for entry in result.entries)
