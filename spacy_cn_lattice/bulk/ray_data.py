@@ -18,8 +18,8 @@ from .tagger import Tagger
 from .types import Chunk, Recipe, Result
 
 # Workers idle for part of a task at the end of each round, so a round holds many tasks.
-_TASKS_PER_WORKER = 24
-_ROUND_CHARS_PER_WORKER = 4_000_000
+_TASKS_PER_WORKER = 16
+ROUND_CHARS_PER_WORKER = 4_000_000
 # What a chunk costs besides its text, so that a round of empty files is bounded too.
 _CHUNK_OVERHEAD = 1_000
 
@@ -40,7 +40,7 @@ def tag_on_ray(
             width = n_workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
             rows = [
                 {"chunk": pickle.dumps(chunk)}
-                for chunk in _take(chunks, width * _ROUND_CHARS_PER_WORKER)
+                for chunk in _take(chunks, width * ROUND_CHARS_PER_WORKER)
             ]
             if not rows:
                 return
@@ -48,7 +48,7 @@ def tag_on_ray(
             dataset = ray.data.from_items(rows, override_num_blocks=n_tasks).map(
                 tag_chunk,
                 fn_args=[[shipment]],
-                compute=ray.data.TaskPoolStrategy(size=n_workers),
+                compute=ray.data.TaskPoolStrategy(size=min(width, n_tasks)),
                 num_cpus=1,
             )
             for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):

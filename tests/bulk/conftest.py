@@ -10,8 +10,6 @@ import spacy
 
 from spacy_cn_lattice.cli import main
 
-COMMAND = [sys.executable, "-m", "spacy_cn_lattice", "tag"]
-
 
 class Outcome(NamedTuple):
     status: int
@@ -63,15 +61,17 @@ def start(tmp_path):
     env = os.environ | {"PYTHONPATH": str(site), "SPY_FOLDER": str(tmp_path), "HOME": str(tmp_path)}
     processes = []
 
-    def run(*args):
+    def run(*args, prelude=""):
+        code = f"{prelude}\nfrom spacy_cn_lattice.cli import main\nmain()"
+        command = [sys.executable, "-c", code, "tag", *args]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        processes.append(subprocess.Popen([*COMMAND, *args], cwd=tmp_path, env=env, **pipes))
+        processes.append(subprocess.Popen(command, cwd=tmp_path, env=env, **pipes))
         return processes[-1]
 
     yield run
     for process in processes:
         with process:
-            process.kill()
+            process.terminate()
 
 
 @pytest.fixture

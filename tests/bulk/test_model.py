@@ -1,0 +1,76 @@
+"""The command with a trained cn_lattice_ner."""
+
+from pathlib import Path
+
+import pytest
+import spacy
+
+from spacy_cn_lattice.bulk import reading
+
+
+@pytest.fixture
+def texts(tag, repo):
+    """The sample's test sentences, also written to in.txt."""
+    blocks = (repo / "assets/sample/test.bmes").read_text("utf-8").strip().split("\n\n")
+    texts = ["".join(row[0] for row in block.split("\n")) for block in blocks]
+    Path("in.txt").write_text("\n".join(texts), "utf-8")
+    return texts
+
+
+def expected_records(nlp, texts):
+    return [
+        {
+            "text": doc.text,
+            "ents": [
+                {
+                    "start": ent.start_char,
+                    "end": ent.end_char,
+                    "label": ent.label_,
+                    "text": ent.text,
+                    "score": pytest.approx(ent._.score, abs=1e-6),
+                }
+                for ent in doc.ents
+            ],
+        }
+        for doc in nlp.pipe(texts)
+    ]
+
+
+def test_output_is_what_the_pipeline_finds(tag, trained_path, texts, monkeypatch):
+    whole = tag(trained_path, "in.txt")
+    assert whole.records == expected_records(spacy.load(trained_path), texts)
+    assert any(record["ents"] for record in whole.records)
+    monkeypatch.setattr(reading, "CHUNK_BYTES", 300)
+    assert tag(trained_path, "in.txt", "--n-process", 2).out == whole.out
+
+
+def test_span_group_gives_the_same_output(tag, trained_path, texts):
+    config = {"components.cn_lattice_ner.spans_key": "names"}
+    spacy.load(trained_path, config=config).to_disk("grouped")
+    assert tag("grouped", "in.txt").records == expected_records(spacy.load(trained_path), texts)
+
+
+def test_words_are_added(tag, trained_path, texts):
+    plain, labelled = texts[0][1:4], texts[1][2:6]
+    Path("a.tsv").write_text(f"\ufeff{plain}\r\n{labelled}\tORG\r\n", "utf-8")
+    nlp = spacy.load(trained_path)
+    nlp.get_pipe("cn_lattice_ner").add_words([plain])
+    nlp.get_pipe("cn_lattice_ner").add_words([labelled], label="ORG")
+    outcome = tag(trained_path, "in.txt", "--words", "a.tsv")
+    assert outcome.records == expected_records(nlp, texts)
+    assert outcome.out != tag(trained_path, "in.txt").out
+
+
+def test_word_list_in_another_encoding(tag, trained_path, texts):
+    Path("a.tsv").write_text("青禾蜜柚\tPRODUCT", "gbk")
+    assert "--words-encoding" in tag(trained_path, "in.txt", "--words", "a.tsv").err
+    assert tag(trained_path, "in.txt", "--words", "a.tsv", "--words-encoding", "gbk").status == 0
+
+
+def test_words_that_the_pipeline_cannot_take(tag, trained_path, ruler, texts):
+    Path("a.tsv").write_text("青禾蜜柚\tFRUIT", "utf-8")
+    outcome = tag(trained_path, "in.txt", "--words", "a.tsv")
+    assert (outcome.status, outcome.out) == (1, b"")
+    assert "a.tsv, at '青禾蜜柚'" in outcome.err
+    assert "FRUIT" in outcome.err
+    assert "needs a cn_lattice_ner" in tag(ruler, "in.txt", "--words", "a.tsv").err
