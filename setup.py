@@ -1,4 +1,4 @@
-"""Metadata is in setup.cfg. This only puts the spaCy project in the wheel, for `cn-lattice init`."""
+"""Metadata is in setup.cfg. This puts the spaCy project in the wheel, for `cn-lattice init`."""
 
 from pathlib import Path
 

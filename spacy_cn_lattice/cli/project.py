@@ -1,0 +1,78 @@
+"""cn-lattice project: the steps that project.yml calls."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import srsly
+import typer
+
+from ..files import replacing
+from ..workflow.layout import Run
+from .app import app
+
+project = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(project, name="project", help="The steps that `spacy project run` calls.")
+
+Name = Annotated[str, typer.Option()]
+
+
+@project.command()
+def check(
+    context: typer.Context,
+    corpus: Name,
+    config: Name,
+    run: Name,
+    package: Name,
+    version: Name,
+    seed: str = "0",
+    vectors: str = "",
+    overrides: str = "",
+) -> None:
+    """Check the variables, the corpus's files and the config."""
+    from ..workflow.check import check
+
+    # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
+    for name, value in context.params.items():
+        typer.echo(f"{name:<10} {value or 'none'}")
+    check(context.params)
+
+
+@project.command()
+def convert(corpus: Name) -> None:
+    """Convert assets/CORPUS to corpus/CORPUS."""
+    from ..corpus.recipes import convert_corpus
+
+    convert_corpus(corpus, Path("assets", corpus), Path("corpus", corpus), echo=typer.echo)
+
+
+@project.command()
+def train(
+    corpus: Name, run: Name, config: Name, seed: int = 0, vectors: str = "", overrides: str = ""
+) -> None:
+    """Train, and calibrate the best model on dev."""
+    from ..workflow.train import train
+
+    train(Run(corpus, run), config, seed, vectors, overrides)
+
+
+@project.command()
+def evaluate(corpus: Name, run: Name, package: Name) -> None:
+    """Score a run on the test set."""
+    from .evaluate import run_evaluation
+
+    paths = Run(corpus, run)
+    test, train = paths.get_split("test"), paths.get_split("train")
+    page = paths.metrics.with_suffix(".html")
+    metrics = run_evaluation(str(paths.model), test, train=train, html=page)
+    meta: Any = srsly.read_json(paths.model / "meta.json")
+    with replacing(paths.metrics) as path:
+        srsly.write_json(path, {**metrics, "vars": {**meta.get("vars", {}), "package": package}})
+    typer.echo(f"Wrote {paths.metrics}")
+
+
+@project.command()
+def package(corpus: Name, run: Name, package: Name, version: Name) -> None:
+    """Build a run's wheel in packages/."""
+    from ..workflow.package import build_wheel
+
+    typer.echo(f"Wrote {build_wheel(Run(corpus, run), package, version)}")

@@ -1,0 +1,1 @@
+"""The steps of project.yml. Each runs in the project's folder."""

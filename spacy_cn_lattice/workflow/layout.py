@@ -1,0 +1,33 @@
+"""Where a run's files are, as project.yml lists them."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import srsly
+
+
+class Run(NamedTuple):
+    corpus: str
+    name: str
+
+    def get_split(self, split: str) -> Path:
+        return Path("corpus", self.corpus, f"{split}.spacy")
+
+    @property
+    def model(self) -> Path:
+        return Path("training", self.corpus, self.name, "model-best")
+
+    @property
+    def metrics(self) -> Path:
+        return Path("metrics", self.corpus, f"{self.name}.json")
+
+
+def get_config_path(name: str) -> Path:
+    return Path("configs", f"{name}.cfg")
+
+
+def get_assets(corpus: str) -> list[dict[str, Any]]:
+    """Return project.yml's entries for a corpus's files."""
+    project: Any = srsly.read_yaml("project.yml")
+    assets = project.get("assets", [])
+    return [asset for asset in assets if Path(asset["dest"]).parent == Path("assets", corpus)]

@@ -1,0 +1,122 @@
+"""Training a run from the project's variables, and calibrating it."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any
+
+import spacy
+import srsly
+from spacy.schemas import ConfigSchemaTraining
+from spacy.training import Corpus
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train as train_nlp
+from thinc.api import Config, ConfigValidationError
+
+from ..errors import InputError
+from .layout import Run, get_config_path
+
+_KEY = re.compile(r"(?:^|\s+)(\w+(?:\.\w+)+)=")
+
+
+def read_optional(value: str) -> str | None:
+    return None if value.strip().lower() in ("", "none", "null") else value
+
+
+def parse_overrides(text: str) -> dict[str, Any]:
+    """Read settings such as `a.b=1 c.d=[jieba, words.txt]`."""
+    before, *fields = _KEY.split((read_optional(text) or "").strip())
+    if before:
+        raise InputError(
+            f"--vars.overrides starts with {before!r}. Write settings as section.name=value, "
+            'such as "training.max_steps=500 training.dropout=0.2".'
+        )
+    return dict(zip(fields[::2], map(_parse_value, fields[1::2]), strict=True))
+
+
+def _parse_value(text: str) -> Any:
+    """A variable cannot hold a double quote, so strings go bare, in a list too."""
+    try:
+        return srsly.json_loads(text)
+    except ValueError:
+        if text.startswith("[") and text.endswith("]"):
+            return [_parse_value(item.strip()) for item in text[1:-1].split(",")]
+        return text
+
+
+@contextmanager
+def explain_config_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ConfigValidationError, spacy.util.RegistryError) as error:
+        raise InputError(
+            f"{get_config_path(name)} or --vars.overrides has a mistake.\n{str(error).strip()}"
+        ) from None
+
+
+def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: str) -> Config:
+    path = get_config_path(name)
+    if not path.is_file():
+        known = ", ".join(sorted(other.stem for other in path.parent.glob("*.cfg")))
+        raise InputError(
+            f"There is no config {name!r}: {path} is missing. The configs are {known}."
+        )
+    settings = {
+        "paths.train": str(run.get_split("train")),
+        "paths.dev": str(run.get_split("dev")),
+        "system.seed": seed,
+        **({"paths.vectors": vectors} if vectors else {}),
+        **parse_overrides(overrides),
+    }
+    with explain_config_errors(name):
+        defaults = spacy.util.load_config(spacy.language.DEFAULT_CONFIG_PATH)
+        _check_names(settings, defaults.merge(spacy.util.load_config(path)))
+        config = spacy.util.load_config(path, overrides=settings)
+        section = defaults.merge(config).interpolate()["training"]
+        training = spacy.util.registry.resolve(section, schema=ConfigSchemaTraining)
+    if "training.eval_frequency" not in settings:
+        frequency = _fit_frequency(training["eval_frequency"], training["max_steps"])
+        config["training"]["eval_frequency"] = frequency
+    return config
+
+
+def _check_names(settings: dict[str, Any], config: Config) -> None:
+    """spaCy checks the arguments of a function, but lets a plain section take any name."""
+    for key in settings:
+        section, name, *deeper = key.split(".")
+        if name not in config.get(section, {}):
+            known = [f"{title}.{other}" for title in config for other in config[title]]
+            close = get_close_matches(f"{section}.{name}", known, n=1)
+            hint = f" Did you mean {'.'.join(close + deeper)}?" if close else ""
+            raise InputError(f"--vars.overrides sets {key}, which the config does not have.{hint}")
+
+
+def _fit_frequency(frequency: int, n_steps: int) -> int:
+    """Steps after the last evaluation never reach model-best, so end on an evaluation."""
+    divisors = [i for i in range(1, n_steps + 1) if n_steps % i == 0] or [frequency]
+    return min(divisors, key=lambda i: math.log(i / frequency) * (1 if i > frequency else -4))
+
+
+def train(run: Run, config: str, seed: int, vectors: str, overrides: str) -> None:
+    source = read_optional(vectors)
+    with explain_config_errors(config):
+        nlp = init_nlp(load_config(run, config, seed, source, overrides))
+    nlp.meta["vars"] = {
+        "corpus": run.corpus,
+        "config": config,
+        "run": run.name,
+        "seed": seed,
+        "vectors": source,
+        "overrides": read_optional(overrides),
+    }
+    run.model.parent.mkdir(parents=True, exist_ok=True)
+    train_nlp(nlp, run.model.parent)
+
+    best: Any = spacy.load(run.model)
+    dev = list(Corpus(run.get_split("dev"))(best))
+    for name, component in best.pipeline:
+        if hasattr(component, "calibrate"):
+            print(f"Calibrated {name} on dev: temperature {component.calibrate(dev)}")
+            component.to_disk(run.model / name)
