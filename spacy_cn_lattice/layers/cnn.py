@@ -7,38 +7,54 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..compiled import kernel
+from .context import GatedAverage
 from .linear import apply_convolution
 from .ops import Dropout, backprop_normalize, draw_weights, normalize, set_weights
 from .types import Encoder, Rows
 
 
 @registry.architectures("spacy-cn-lattice.DilatedCNN.v1")
-def DilatedCNN(*, width: int = 96, dilations: Sequence[int] = (1, 2, 4, 8, 1)) -> Encoder:
-    """Residual convolutions, one for each dilation. A character sees their sum to either side."""
+def DilatedCNN(
+    *,
+    width: int = 96,
+    dilations: Sequence[int] = (1, 2, 4, 8, 1),
+    context_after: Sequence[int] = (),
+) -> Encoder:
+    """Residual convolutions, one for each dilation.
+
+    For each number in `context_after`, a gated running average follows that many convolutions.
+    """
+    blocks = []
+    for depth, dilation in enumerate(dilations, 1):
+        blocks.append(_Block(width, dilation))
+        if depth in context_after:
+            blocks.append(GatedAverage(width))
     return Model(
-        "dilated_cnn",
-        _forward,
-        init=_init,
-        dims={"nI": width, "nO": width},
-        layers=[_Block(dilation) for dilation in dilations],
+        "dilated_cnn", _forward, init=_init, dims={"nI": width, "nO": width}, layers=blocks
     )
 
 
-def _Block(dilation: int) -> Model:
+def _Block(width: int, dilation: int) -> Model:
     """X + dropout(relu(convolve(normalize(X))))"""
     return Model(
         "residual_convolution",
         _forward_block,
+        init=_init_block,
+        dims={"nO": width},
         params={"W": None, "b": None},
         attrs={"shifts": np.array([-dilation, 0, dilation]), "dropout_rate": 0.0},
     )
 
 
 def _init(model: Encoder, X: None = None, Y: None = None) -> None:
-    width = model.get_dim("nO")
     for block in model.layers:
-        set_weights(block, "W", draw_weights(3, width, width, scale=0.5 * (3 * width) ** -0.5))
-        set_weights(block, "b", np.zeros(width))
+        block.initialize()
+
+
+def _init_block(model: Model, X: None = None, Y: None = None) -> None:
+    width = model.get_dim("nO")
+    set_weights(model, "W", draw_weights(3, width, width, scale=0.5 * (3 * width) ** -0.5))
+    set_weights(model, "b", np.zeros(width))
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

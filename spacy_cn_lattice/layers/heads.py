@@ -13,7 +13,7 @@ from thinc.api import Model
 from ..crf.loss import Potentials, get_path_loss, get_tag_loss
 from ..crf.scheme import count_tags, transition_penalties
 from .linear import apply_linear
-from .ops import Dropout, add_gradient, get_weights, set_weights
+from .ops import Dropout, add_gradient, draw_weights, get_weights, set_weights
 from .types import Head
 
 
@@ -50,8 +50,9 @@ def _add_labels(model: Head, n_new: int) -> None:
     """Append tags that score far below O everywhere, so predictions change only with training."""
     W, b, transitions = (get_weights(model, name) for name in ("W", "b", "transitions"))
     places = [len(b)] * (4 * n_new)
-    set_weights(model, "W", np.insert(W, places, W[:, :1], axis=1))
-    set_weights(model, "b", np.insert(b, places, b[0] - 5.0))
+    noise = draw_weights(len(W), len(places), scale=0.5 * len(W) ** -0.5)
+    set_weights(model, "W", np.hstack([W, W[:, :1] + noise]))
+    set_weights(model, "b", np.insert(b, places, b[0] - 4.0))
     transitions = np.insert(transitions, places, 0.0, axis=0)
     set_weights(model, "transitions", np.insert(transitions, places, 0.0, axis=1))
 

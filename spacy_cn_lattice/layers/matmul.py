@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from ..compiled import kernel
 
 # A tile of outputs stays in the vector registers. AVX-512 has four times the room of AVX2.
-_LANES = 16
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_ROWS, _COLUMNS = (8, 2 * _LANES) if "+avx512f" in _FEATURES else (6, _LANES)
+_ROWS, _COLUMNS = (8, 32) if "+avx512f" in codegen.get_host_cpu_features() else (6, 16)
 
 _NO_SHIFT = np.zeros(1, np.int64)
 _NO_SEQUENCES = np.zeros(0, np.int64)
@@ -47,11 +45,11 @@ def convolve(
         wider[..., :n_out] = W
         b = np.concatenate([b, np.zeros(spare, np.float32)])
         return convolve(X, wider, b, shifts, sequences)[:, :n_out].copy()
-    if len(sequences) and not X.flags.c_contiguous:
+    # A row of zeros stands in for a missing neighbour, and has the stride of a contiguous row.
+    if not X.flags.c_contiguous and (len(sequences) or not X.flags.f_contiguous):
         X = X.copy()
     Y = np.empty((len(X), n_out), np.float32)
-    memory = X.ravel(order="K") if X.flags.forc else (X := X.copy()).ravel()
-    _convolve(memory, *X.strides, W, b, shifts, sequences, Y)
+    _convolve(X.ravel(order="K"), X.strides[0], X.strides[1], W, b, shifts, sequences, Y)
     return Y
 
 
@@ -84,7 +82,7 @@ def _convolve(
             if first + row >= n_rows:
                 addresses[n_taps, row] = discarded.ctypes.data
         for column in range(0, n_out, _COLUMNS):
-            _tile(addresses, W, b, column, column_stride)
+            _tile(addresses, W, b, column, column_stride)  # type: ignore[call-arg]
     # numba frees an array after its last mention, and taking its address does not count.
     return zeros, discarded
 

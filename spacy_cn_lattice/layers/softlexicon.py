@@ -92,7 +92,7 @@ def _init(model: Feature, X: Lattice, Y: None = None) -> None:
     E = np.zeros((n_rows + n_spare, width))
     E[first_rows[2] : n_shared] = draw_weights(sum(sizes[2:]), width, scale=EMBEDDING_SCALE)
     set_weights(model, "E", E)
-    set_weights(model, "none", draw_weights(N_SETS, width, scale=EMBEDDING_SCALE))
+    set_weights(model, "none", np.zeros((N_SETS, width)))
     set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
 
 

@@ -93,7 +93,7 @@ def _count_nodes(codes: np.ndarray) -> int:
 @kernel
 def _insert(table: np.ndarray, codes: np.ndarray) -> int:
     n_new = word = 0
-    node = np.int64(_ROOT)
+    node = int(_ROOT)
     for char in codes:
         if char == _SEPARATOR:
             if node != _ROOT:
@@ -115,7 +115,7 @@ def _match(table: np.ndarray, codes: np.ndarray, offsets: np.ndarray, found: np.
     for sequence in range(len(offsets) - 1):
         stop = offsets[sequence + 1]
         for start in range(offsets[sequence], stop):
-            node = np.int64(_ROOT)
+            node = int(_ROOT)
             for i in range(start, stop):
                 node = _find_row(table, node, codes[i])
                 if table[node, _PARENT] == _EMPTY:

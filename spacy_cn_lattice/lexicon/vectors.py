@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import spacy
+from thinc.api import NumpyOps
 
 from ..errors import InputError
 
@@ -74,7 +75,7 @@ def _read_pipeline(source: str | Path) -> Vectors:
             "as zh_core_web_md."
         )
     words = [vocab.strings[key] for key in key2row]
-    table = vocab.vectors.get_ops().to_numpy(vocab.vectors.data)
+    table = NumpyOps().asarray(vocab.vectors.data)
     return Vectors(words, np.array(list(key2row.values())), table.astype(np.float32))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, SENT_START
@@ -78,9 +78,8 @@ def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) 
         else:
             spans += doc.ents
     doc.set_ents(spans, blocked=blocked)
-    # This is where `span._.score = score` writes, at a tenth of the cost.
     for start, end, _, score in mentions:
-        doc.user_data["._.", "score", start, end] = score
+        doc.user_data[_get_score_key(start, end)] = score
 
 
 def write_group(doc: Doc, key: str, mentions: Sequence[ScoredMention]) -> None:
@@ -89,10 +88,15 @@ def write_group(doc: Doc, key: str, mentions: Sequence[ScoredMention]) -> None:
     doc.spans[key].attrs["scores"] = scores
 
 
+def _get_score_key(start: int, end: int) -> Any:
+    """Where `span._.score` is kept. Writing there directly is much quicker than through `_`."""
+    return "._.", "score", start, end
+
+
 def _clear_ents(doc: Doc) -> None:
     """Remove what `set_ents` would leave behind on the tokens of a replaced entity."""
     for ent in doc.ents:
-        doc.user_data.pop(("._.", "score", ent.start_char, ent.end_char), None)
+        doc.user_data.pop(_get_score_key(ent.start_char, ent.end_char), None)
         for token in ent:
             token.ent_id = token.ent_kb_id = 0
 

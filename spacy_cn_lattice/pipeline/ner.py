@@ -97,7 +97,7 @@ class LatticeRecognizer(TrainablePipe):
             raise InputError(f"A label is a non-empty string, not {label!r}.")
         if label in self.labels:
             return 0
-        self.vocab.strings.add(label, allow_transient=False)
+        self._keep_string(label)
         self.cfg["labels"].append(label)
         if tagger.is_initialized(self.model):
             tagger.add_labels(self.model, 1)
@@ -273,8 +273,12 @@ class LatticeRecognizer(TrainablePipe):
         self.cfg = cfg
         self.augmenter.reset()
         for label in self.labels:
-            self.vocab.strings.add(label, allow_transient=False)
+            self._keep_string(label)
         return self
+
+    def _keep_string(self, label: str) -> None:
+        """A string that is first seen inside a memory zone would be freed with it."""
+        self.vocab.strings.add(label, allow_transient=False)  # type: ignore[call-arg]
 
     def _get_label_id(self, label: str) -> int:
         if label not in self.labels:

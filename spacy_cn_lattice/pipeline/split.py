@@ -48,7 +48,7 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
             token = doc[i]
             parts = [token.text[start:end] for start, end in pairwise([0, *inner, len(token)])]
             heads: list = [(token, k) for k in range(len(parts))]
-            attrs = {"LEMMA": parts if has_lemmas else [""] * len(parts)}
+            attrs: dict = {"LEMMA": parts if has_lemmas else [""] * len(parts)}
             if is_parsed:
                 heads = [(token, 0)] * len(parts)
                 heads[0] = heads[0] if token.head == token else token.head
@@ -62,7 +62,7 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
                 inherited[k, 0] = 1
             if not is_parsed:
                 doc[k].is_sent_start = False if sent_starts - {None} else None
-    doc.from_array(_INHERITED, inherited)
+    doc.from_array(_INHERITED, inherited)  # type: ignore[arg-type]
     # It also leaves span groups on their old token indices.
     for key, spans in groups.items():
         for k, (start, end, ids) in enumerate(spans):

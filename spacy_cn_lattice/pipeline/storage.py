@@ -61,9 +61,11 @@ def unpack(
 def load_model(model: Model, data: bytes, place: str) -> None:
     """Thinc restores layers by position alone, so check that they are the config's layers."""
     message = srsly.msgpack_loads(data)
-    if not model.can_from_dict(message) or any(
-        saved["name"] != node.name
-        for saved, node in zip(message["nodes"], model.walk(), strict=True)
+    nodes, saved = list(model.walk()), message["nodes"]
+    if [node.name for node in nodes] != [node["name"] for node in saved] or any(
+        node.has_dim(dim) and node.get_dim(dim) != size
+        for node, other in zip(nodes, saved, strict=True)
+        for dim, size in other["dims"].items()
     ):
         raise InputError(
             f"{place} does not hold the model that the config describes. Load it with the "

@@ -85,4 +85,5 @@ def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[list, C
         backprop_chars(dX)
         return []
 
-    return [ops.asarray(part) for part in np.split(Y, np.cumsum(n_tokens)[:-1])], backprop
+    parts: list = np.split(Y, np.cumsum(n_tokens)[:-1])
+    return [ops.asarray(part) for part in parts], backprop

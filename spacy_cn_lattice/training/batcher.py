@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -48,11 +49,11 @@ def _batch(examples: Iterable[Example], *, size: int, exponent: float) -> Iterat
 
 def _cut(example: Example, limit: int) -> Iterator[Example]:
     """Cut a long example outside its entities, so that a step's cost is that of a batch."""
-    reference = example.reference
+    reference: Any = example.reference  # spaCy's stubs lack the linear-time form of `as_doc`
     if len(reference) <= 2 * limit:
         yield example
         return
-    columns = reference._get_array_attrs()  # type: ignore[attr-defined]
+    columns = reference._get_array_attrs()
     array = reference.to_array(columns)
     start = 0
     while start < len(reference):

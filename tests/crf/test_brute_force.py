@@ -1,0 +1,158 @@
+"""Every dynamic program against a list of all the paths."""
+
+import re
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_cn_lattice.crf import scheme
+from spacy_cn_lattice.crf.chain import count_transitions, get_posterior, viterbi
+from spacy_cn_lattice.crf.loss import Potentials, get_path_loss, get_tag_loss
+from spacy_cn_lattice.crf.mentions import find_candidates, score_mentions
+
+# Two labels, one in each case. The pattern states the scheme apart from the code under test.
+LETTERS = "OBMESbmes"
+MENTION = re.compile(r"BM*E|S|bm*e|s")
+LEGAL = re.compile(rf"(O|{MENTION.pattern})*")
+N_TAGS = len(LETTERS)
+PATHS = {
+    length: [
+        path
+        for path in product(range(N_TAGS), repeat=length)
+        if LEGAL.fullmatch("".join(LETTERS[tag] for tag in path))
+    ]
+    for length in range(1, 6)
+}
+
+
+def list_mentions(path):
+    spelling = "".join(LETTERS[tag] for tag in path)
+    return [(*found.span(), int(found[0].islower())) for found in MENTION.finditer(spelling)]
+
+
+def make_problem(seed, length, is_masked, scale=2.0):
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(0, scale, (length, N_TAGS))
+    transitions = rng.normal(size=(N_TAGS + 1, N_TAGS + 1)) + scheme.transition_penalties(N_TAGS)
+    mask = rng.random((length, N_TAGS)) < (0.5 if is_masked else 1.0)
+    mask[np.arange(length), PATHS[length][rng.integers(len(PATHS[length]))]] = True
+    return scores, transitions, mask, np.array([0, length])
+
+
+def enumerate_paths(scores, transitions, mask, offsets):
+    """Return log Z, and each allowed path's probability."""
+    steps = np.arange(len(scores))
+    totals = {
+        path: scores[steps, path].sum() + transitions[(N_TAGS, *path), (*path, N_TAGS)].sum()
+        for path in PATHS[len(scores)]
+        if mask[steps, path].all()
+    }
+    log_z = np.logaddexp.reduce(list(totals.values()))
+    return log_z, {path: np.exp(total - log_z) for path, total in totals.items()}
+
+
+@pytest.mark.parametrize("is_masked", [False, True])
+@pytest.mark.parametrize("length", range(1, 6))
+@pytest.mark.parametrize("seed", range(5))
+class TestAgainstEnumeration:
+    def test_log_z_and_marginals(self, seed, length, is_masked):
+        problem = make_problem(seed, length, is_masked)
+        log_z, paths = enumerate_paths(*problem)
+        marginals, moves = np.zeros((length, N_TAGS)), np.zeros((N_TAGS + 1, N_TAGS + 1))
+        for path, probability in paths.items():
+            marginals[np.arange(length), path] += probability
+            np.add.at(moves, ((N_TAGS, *path), (*path, N_TAGS)), probability)
+        posterior = get_posterior(*problem)
+        assert posterior.log_z[0] == pytest.approx(log_z)
+        np.testing.assert_allclose(posterior.alpha * posterior.beta, marginals, atol=1e-12)
+        np.testing.assert_allclose(count_transitions(posterior, problem[3]), moves, atol=1e-12)
+
+    def test_viterbi(self, seed, length, is_masked):
+        problem = make_problem(seed, length, is_masked)
+        _, paths = enumerate_paths(*problem)
+        assert tuple(viterbi(*problem)) == max(paths, key=paths.get)
+
+    def test_mention_scores_and_candidates(self, seed, length, is_masked):
+        problem = make_problem(seed, length, is_masked)
+        expected = Counter()
+        for path, probability in enumerate_paths(*problem)[1].items():
+            expected.update(dict.fromkeys(list_mentions(path), probability))
+        posterior = get_posterior(*problem)
+        mentions = np.array(list(expected), np.int64).reshape(-1, 3)
+        assert score_mentions(posterior, mentions) == pytest.approx(list(expected.values()))
+        likely = sorted(list(mention) for mention, score in expected.items() if score >= 0.01)
+        assert find_candidates(posterior, 0.01).tolist() == likely
+
+
+@pytest.mark.parametrize("path", PATHS[3])
+def test_tags_and_mentions_convert_both_ways(path):
+    mentions = scheme.read_tags(np.array(path))
+    assert list(map(tuple, mentions)) == list_mentions(path)
+    tags = np.zeros(len(path), np.int64)
+    scheme.write_tags(tags, mentions)
+    assert tuple(tags) == path
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=5))
+def test_a_batch_equals_its_sequences(lengths):
+    problems = [make_problem(seed, length, True) for seed, length in enumerate(lengths)]
+    transitions = problems[0][1]
+    singles = [(scores, transitions, mask, offsets) for scores, _, mask, offsets in problems]
+    scores, mask = (np.concatenate([single[i] for single in singles]) for i in (0, 2))
+    batch = (scores, transitions, mask, np.cumsum([0, *lengths]))
+    assert viterbi(*batch).tolist() == [tag for single in singles for tag in viterbi(*single)]
+    for field in ("log_z", "alpha", "beta"):
+        apart = [getattr(get_posterior(*single), field) for single in singles]
+        np.testing.assert_array_equal(getattr(get_posterior(*batch), field), np.concatenate(apart))
+
+
+@pytest.mark.parametrize("get_loss", [get_path_loss, get_tag_loss])
+def test_loss_gradient_equals_finite_differences(get_loss):
+    scores, transitions, gold, offsets = make_problem(0, 5, True)
+    potentials, legal = Potentials(scores, transitions), np.ones_like(gold)
+    loss, gradient = get_loss(potentials, legal, gold, offsets)
+    assert loss > 0
+    for values, d_values in zip(potentials, gradient, strict=True):
+        for index in np.ndindex(values.shape):
+            values[index] += 1e-6
+            slope = (get_loss(potentials, legal, gold, offsets)[0] - loss) / 1e-6
+            values[index] -= 1e-6
+            assert slope == pytest.approx(d_values[index], abs=1e-4)
+
+
+def test_softmax_loss_is_cross_entropy():
+    scores, transitions, _, offsets = make_problem(0, 4, False)
+    tags, legal = np.array([0, 1, 3, scheme.UNKNOWN]), np.ones((4, N_TAGS), bool)
+    gold = scheme.mask_from_gold(tags, legal)
+    loss, _ = get_tag_loss(Potentials(scores, transitions), legal, gold, offsets)
+    expected = np.logaddexp.reduce(scores[:3], axis=1) - scores[np.arange(3), tags[:3]]
+    assert loss == pytest.approx(expected.sum())
+
+
+def test_a_favourite_path_that_the_mask_ends_leaves_finite_numbers():
+    scores = np.zeros((400, N_TAGS))
+    scores[:, 1:3] = 50
+    roles = np.full(400, scheme.MAY_GO_ON)
+    roles[0] = scheme.ANY_ROLE
+    mask = scheme.mask_from_roles(roles, N_TAGS)
+    posterior = get_posterior(scores, scheme.transition_penalties(N_TAGS), mask, np.array([0, 400]))
+    assert all(np.isfinite(array).all() for array in posterior)
+
+
+@pytest.mark.parametrize(
+    ("roles", "letters"),
+    [
+        (0, "O"),
+        (scheme.MAY_GO_ON, "OMm"),
+        (scheme.MAY_START | scheme.MAY_GO_ON, "OBMbm"),
+        (scheme.MAY_START | scheme.MAY_END, "OESes"),
+        (scheme.ANY_ROLE, LETTERS),
+    ],
+)
+def test_roles_allow_the_right_tags(roles, letters):
+    (mask,) = scheme.mask_from_roles(np.array([roles]), N_TAGS)
+    assert "".join(np.array(list(LETTERS))[mask]) == letters
