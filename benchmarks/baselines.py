@@ -1,0 +1,71 @@
+"""The two taggers that ours is measured against: stock spaCy `ner`, and a feature CRF."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pycrfsuite
+import spacy
+from spacy.cli.init_config import init_config
+from spacy.language import Language
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+
+from spacy_cn_lattice.corpus import Record
+from spacy_cn_lattice.examples import Mention
+
+
+def train_stock(corpus: Path, folder: Path, n_steps: int, tok2vec: dict | None = None) -> Language:
+    """Train spaCy's efficiency config on characters, unless `folder` holds it already."""
+    if not (folder / "model-best").exists():
+        config = init_config(lang="zh", pipeline=["ner"], optimize="efficiency")
+        config["paths"] |= {split: str(corpus / f"{split}.spacy") for split in ("train", "dev")}
+        config["training"]["max_steps"] = n_steps
+        if tok2vec:
+            config["components"]["tok2vec"]["model"] = tok2vec
+            config["components"]["ner"]["model"]["tok2vec"]["width"] = tok2vec["width"]
+        folder.mkdir(parents=True, exist_ok=True)
+        train(init_nlp(config), folder)
+    return spacy.load(folder / "model-best")
+
+
+class FeatureCRF:
+    """python-crfsuite on the character, its neighbours and both bigrams. It makes no Doc."""
+
+    def __init__(self, records: Iterable[Record], path: Path) -> None:
+        if not path.exists():
+            trainer = pycrfsuite.Trainer(verbose=False)
+            trainer.set_params({"c1": 0.1, "c2": 0.1, "max_iterations": 100})
+            for record in records:
+                trainer.append(_get_features(record.text), _get_tags(record))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            trainer.train(str(path))
+        self.tagger = pycrfsuite.Tagger()
+        self.tagger.open(str(path))
+
+    def __call__(self, text: str) -> list[Mention]:
+        mentions, start, opened = [], 0, None
+        for i, tag in enumerate(self.tagger.tag(_get_features(text))):
+            position, label = tag[0], tag[2:]
+            if position in "BS":
+                start, opened = i, label
+            if position in "ES" and label == opened:
+                mentions.append(Mention(start, i + 1, label))
+            if position in "ESO" or label != opened:
+                opened = None
+        return mentions
+
+
+def _get_features(text: str) -> list[Sequence[str]]:
+    padded = f"^{text}$"
+    return [
+        ("bias", f"c{char}", f"p{before}", f"n{after}", f"l{before}{char}", f"r{char}{after}")
+        for before, char, after in zip(padded, text, padded[2:], strict=False)
+    ]
+
+
+def _get_tags(record: Record) -> list[str]:
+    tags = ["O"] * len(record.text)
+    for start, end, label in record.mentions:
+        positions = "S" if end - start == 1 else "B" + "M" * (end - start - 2) + "E"
+        tags[start:end] = [f"{position}-{label}" for position in positions]
+    return tags
