@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,11 +27,14 @@ def connect(address: str, *, n_cpus: int | None) -> Iterator[Any]:
         _check_address(address)
     ray = _import_ray()
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         if address == "local":
             _start_local(ray, n_cpus)
         else:
             _join(ray, address)
+        # Ray's own handler dumps the stack, and aborts a clean-up that takes over three seconds.
+        signal.signal(signal.SIGTERM, on_sigterm)
         yield ray
     except (ray.exceptions.RayError, ray.data.exceptions.ExecutionTimeoutError) as error:
         raise ChildProcessError(

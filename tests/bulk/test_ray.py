@@ -54,9 +54,15 @@ def test_ray_equals_one_process_with_a_worker_killed(tag, start, with_spy, train
 
     address = next(a.split("=")[1] for a in arguments if a.startswith("--gcs-address="))
     options = ["--words", "words.txt", "--ray", address]
-    guest = start(trained_path, "in.jsonl", *options, prelude=STAY_ON_LOOPBACK)
-    out, err = guest.communicate(timeout=600)
-    assert out == expected.out, err.decode()
+    # Its first round is one chunk, and it is stopped while it waits for more.
+    prelude = f"{STAY_ON_LOOPBACK}{SMALL_ROUNDS}ray_data.ROUND_CHARS_PER_WORKER = 1"
+    guest = start(trained_path, "-", *options, prelude=prelude)
+    guest.stdin.write(lines[0])
+    guest.stdin.flush()
+    assert guest.stdout.readline() == expected.out.splitlines(keepends=True)[0]
+    guest.terminate()
+    assert guest.wait(timeout=600) == 143
+    assert b"SIGTERM received" not in guest.stderr.read()
 
     out, err = process.communicate(timeout=600)
     assert Path("ray.jsonl").read_bytes() == expected.out, err.decode()
