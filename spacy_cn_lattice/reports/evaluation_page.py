@@ -13,7 +13,7 @@ from . import plots
 from .evaluation_tables import find_warnings, format_interval, label_confusion
 from .page import write_page
 
-CONTEXT_CHARS = 16
+CONTEXT_CHARS = 20
 
 
 def write_evaluation_page(

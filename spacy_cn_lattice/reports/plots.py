@@ -96,7 +96,7 @@ def calibration_plot(axes: Axes, bins: Sequence[ScoreBin]) -> None:
         axes.annotate(
             f"{size:,}", (score, precision), (0, 9), textcoords="offset points", ha="center", size=8
         )
-    axes.set(xlabel="mean score", ylabel="share correct", xlim=(0, 1), ylim=(0, 1.1))
+    axes.set(xlabel="mean score", ylabel="share correct", xlim=(0, 1.04), ylim=(0, 1.14))
     _show_percent(axes)
 
 

@@ -165,7 +165,7 @@ def test_every_error_of_a_long_text_is_reachable_in_a_small_page(visit, evaluati
     assert texts(page, "#shown") == ["100 of 150 shown"]
     page.click("#more")
     assert texts(page, "mark") == ["南京市"] * 150
-    assert texts(page, ".excerpt")[-1] == f"…{'。' * 16}南京市{'。' * 16}…"
+    assert texts(page, ".excerpt")[-1] == f"…{'。' * 20}南京市{'。' * 20}…"
     assert page.is_hidden("#more")
 
 

@@ -38,7 +38,10 @@ function mentionRow(name, excerpt, mentions) {
 
 function wordRow(words) {
   const list = element("div", "word-list");
-  for (const word of words) list.append(element("span", "chip", word));
+  for (const word of words) {
+    // Nearly every character is a word too, so those are shown faintly.
+    list.append(element("span", Array.from(word).length > 1 ? "chip" : "chip faint", word));
+  }
   if (!words.length) list.append(element("span", "name", "none matched"));
   return element("div", "row words", element("span", "name", "words"), list);
 }
