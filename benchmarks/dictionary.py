@@ -25,8 +25,6 @@ def main(corpus: str, run: str = "default", split: str = "test") -> None:
         list(read_corpus(Path("corpus", corpus, f"{name}.spacy")))
         for name in ("train", "dev", split)
     )
-    if split == "dev":
-        dev, scored = dev[: len(dev) // 2], dev[len(dev) // 2 :]
     seen = get_names(train)
     unseen, unrelated = (
         {name: label for name, label in get_names(records).items() if name not in seen}
@@ -40,8 +38,9 @@ def main(corpus: str, run: str = "default", split: str = "test") -> None:
         "none": {},
         f"{split} names unseen in training": unseen,
         "the same, plus half as many wrong": {w: rng.choice(labels) for w in wrong} | unseen,
-        "dev names unseen in training": unrelated,
     }
+    if split != "dev":
+        lists["dev names unseen in training"] = unrelated
     plain = tag(nlp, scored)
     print("| List | Words | As a feature | As an override |\n|---|---|---|---|")
     for title, names in lists.items():

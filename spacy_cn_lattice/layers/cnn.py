@@ -18,7 +18,7 @@ def DilatedCNN(
     *,
     width: int = 96,
     dilations: Sequence[int] = (1, 2, 4, 8, 1),
-    context_after: Sequence[int] = (),
+    context_after: Sequence[int] = (2,),
 ) -> Encoder:
     """Residual convolutions, one for each dilation.
 

@@ -11,12 +11,15 @@ from .embed import EMBEDDING_SCALE
 from .ops import add_weighted, draw_weights, get_gradient, get_weights, set_weights
 from .types import Feature
 
+# Hints are rare, so at a weight of 1 they are learnt slowly and drown in the training noise.
+_WEIGHT = 4.0
+
 
 @registry.architectures("spacy-cn-lattice.LabelHints.v1")
 def LabelHints(*, width: int = 32) -> Feature:
     """Embed the set of (label, B/M/E/S) pairs that added words give each character.
 
-    The first four rows are for words added with no label. `training.augment` makes up the lists
+    The first four rows are for words added with no label. `pipeline.augment` makes up the lists
     that teach the model how far to trust these.
     """
     return Model(
@@ -53,10 +56,10 @@ def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarr
     sets, members = list_members(starts, ends)
     pairs = np.unique(sets // 4 * len(E) + labels[members] * 4 + sets % 4)
     chars, rows = np.divmod(pairs, len(E))
-    ones = np.ones(len(pairs), np.float32)
-    add_weighted(Y, chars, E, rows, ones)
+    weights = np.full(len(pairs), _WEIGHT, np.float32)
+    add_weighted(Y, chars, E, rows, weights)
 
     def backprop(dY: np.ndarray) -> None:
-        add_weighted(get_gradient(model, "E"), rows, dY, chars, ones)
+        add_weighted(get_gradient(model, "E"), rows, dY, chars, weights)
 
     return Y, backprop

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import srsly
 from spacy.util import registry
-from thinc.api import Model, deserialize_attr, serialize_attr
+from thinc.api import Model, NumpyOps, deserialize_attr, serialize_attr
 
 from ..crf.loss import Potentials
 from ..errors import InputError
@@ -19,15 +19,16 @@ from .types import Rows, TaggerModel
 
 @registry.architectures("spacy-cn-lattice.Tagger.v1")
 def Tagger(*, features: dict[str, Any], encoder: Model, head: Model) -> TaggerModel:
-    """Score the tag paths of a lattice. A feature set to null is left out."""
+    """Score the tag paths of a lattice. Each feature is a Model, or null to leave it out."""
     chars = CharVectors(features, encoder)
-    return Model(
+    model: TaggerModel = Model(
         "lattice_tagger",
         _forward_tagger,
         init=_init_tagger,
         layers=[chars, head],
         refs={"chars": chars, "head": head},
     )
+    return _keep_on_cpu(model)
 
 
 def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Lattice, np.ndarray]:
@@ -36,7 +37,7 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Latt
     used = [feature for _, feature in sorted(features.items()) if feature is not None]
     if not used:
         raise InputError("The model has no features. Give it at least one, such as CharEmbed.")
-    return Model(
+    model: Model = Model(
         "char_vectors",
         _forward_chars,
         init=_init_chars,
@@ -45,6 +46,14 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Latt
         layers=[*used, encoder],
         attrs={"lexicon": Lexicon(), "dropout_rate": 0.0},
     )
+    return _keep_on_cpu(model)
+
+
+def _keep_on_cpu(model: Model) -> Model:
+    """After `spacy.prefer_gpu()`, loading would put the weights where our kernels cannot read."""
+    for node in model.walk():
+        node.ops = NumpyOps()
+    return model
 
 
 def get_lexicon(model: Model) -> Lexicon:
@@ -60,7 +69,7 @@ def add_labels(model: TaggerModel, n_new: int) -> None:
     for node in list(model.walk()):
         if "add_labels" in node.attrs:
             # A copy has a new id, so an optimizer in use keeps no state of the old shape for it.
-            grown = node.copy()
+            grown = _keep_on_cpu(node.copy())
             grown.attrs["add_labels"](grown, n_new)
             model.replace_node(node, grown)
 
@@ -107,14 +116,19 @@ def _forward_chars(model: Model, lattice: Lattice, is_train: bool) -> tuple[np.n
     *features, encoder = model.layers
     parts, callbacks = zip(*[feature(lattice, is_train) for feature in features], strict=True)
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
-    X, backprop_linear = apply_linear(model, dropout(np.concatenate(parts, axis=1)))
+    joined = np.concatenate(parts, axis=1)
+    if lattice.noise is not None:
+        joined += lattice.noise
+    X, backprop_linear = apply_linear(model, dropout(joined))
     encoded, backprop_encoder = encoder(Rows(X, lattice.offsets), is_train)
 
-    def backprop(dY: np.ndarray) -> None:
+    def backprop(dY: np.ndarray) -> np.ndarray:
+        """A lattice has no gradient, so return that of its `noise`."""
         dX = dropout(backprop_linear(backprop_encoder(Rows(dY, lattice.offsets)).data))
         end = 0
         for part, backprop_feature in zip(parts, callbacks, strict=True):
             start, end = end, end + part.shape[1]
             backprop_feature(dX[:, start:end].copy())
+        return dX
 
     return encoded.data, backprop

@@ -14,8 +14,6 @@ class Rows(NamedTuple):
     offsets: np.ndarray  # (n_sequences + 1,)
 
 
-# spaCy checks a config's sub-models against these at every load, and can check only array types,
-# so builders take a plain `Model` and name the part in the argument.
 Feature = Model[Lattice, np.ndarray]
 Encoder = Model[Rows, Rows]
 Head = Model[np.ndarray, Potentials]

@@ -1,6 +1,7 @@
 """The sources of a lexicon: the dictionaries of jieba and pkuseg, and users' word lists."""
 
 import pickle
+import re
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
@@ -52,6 +53,8 @@ def read_dictionary(source: str | Path) -> Dictionary:
 def check_word(word: str, place: str = "") -> None:
     if not isinstance(word, str) or len(word.strip().splitlines()) != 1:
         raise InputError(f"{place}{word!r} is not a word. Give a non-empty string of one line.")
+    if re.search("[\ud800-\udfff]", word):
+        raise InputError(f"{place}{word!r} holds half of a surrogate pair. Decode it again.")
     if len(word) > MAX_WORD_LENGTH:
         raise InputError(
             f"{place}The word {word[:20]!r}... has {len(word)} characters, and the limit is "

@@ -21,6 +21,7 @@ class Lattice(NamedTuple):
     offsets: np.ndarray  # (n_sequences + 1,)
     matches: Matches
     added: Sequence[EditMatch] = ()  # the matches that are added words
+    noise: np.ndarray | None = None  # in training, (n_chars, width) to add to the features
 
     def with_edits(self, edited: Sequence[EditMatch]) -> "Lattice":
         if not edited:

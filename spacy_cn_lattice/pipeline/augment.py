@@ -2,12 +2,13 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from spacy.util import registry
 
+from ..crf.scheme import ANY_ROLE
 from ..errors import InputError
-from ..examples import Mention
 from ..lexicon.dictionaries import MAX_WORD_LENGTH
 from ..lexicon.edits import Edit, Edits
 from ..lexicon.lattice import Lattice, build_lattice
@@ -17,40 +18,54 @@ from .gold import Gold
 from .text import Text, join_texts
 
 _UNLABELLED = Edit()
+_UNLABELLED_RATE = 0.1
 
 
-class Augmenter:
-    """Varies the examples, using the names that it has seen in earlier ones.
-
-    swap_rate        the share of names replaced by another with the same label
-    join_rate        the share of texts run into the next one with no separator
-    hint_rate        the share of texts that see a random part of a made-up word list
-    wrong_hint_rate  the wrong entries in that list, for each right one
+@registry.misc("spacy-cn-lattice.Augmenter.v1")
+def make_augmenter(
+    *,
+    adversarial_noise: float = 0.2,
+    join_rate: float = 0.3,
+    hint_rate: float = 0.5,
+    wrong_hint_rate: float = 0.1,
+    invented_name_rate: float = 0.02,
+) -> "Augmenter":
     """
+    adversarial_noise: how far a second pass moves each character's features; 0 skips that pass.
+    join_rate: the share of texts that run into the next one with no separator.
+    hint_rate: the share of texts that see a random part of a made-up word list.
+    wrong_hint_rate: the wrong entries in that list, for each right one.
+    invented_name_rate: the share of names replaced by a listed name of random characters. The
+        model soon knows the real ones by heart, and would have no reason to consult the list.
+    """
+    return Augmenter(adversarial_noise, join_rate, hint_rate, wrong_hint_rate, invented_name_rate)
 
-    def __init__(
-        self, swap_rate: float, join_rate: float, hint_rate: float, wrong_hint_rate: float
-    ) -> None:
-        self.swap_rate, self.join_rate = swap_rate, join_rate
-        self.hint_rate, self.wrong_hint_rate = hint_rate, wrong_hint_rate
-        if not all(0 <= rate <= 1 for rate in vars(self).values()):
-            raise InputError(f"The augmenter's rates must be from 0 to 1, not {vars(self)}.")
+
+@dataclass
+class Augmenter:
+    adversarial_noise: float
+    join_rate: float
+    hint_rate: float
+    wrong_hint_rate: float
+    invented_name_rate: float
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if not 0 <= value <= 1:
+                raise InputError(f"The augmenter's {name} must be from 0 to 1, not {value}.")
         self.reset()
 
     def reset(self) -> None:
         self._seen: set[tuple[str, str]] = set()
-        self._names: dict[str, list[str]] = {}
         self._hints = Edits()
 
     def observe(self, golds: Sequence[Gold], label_ids: dict[str, int], lexicon: Lexicon) -> None:
-        """Take in the batch's new names, and make up wrong list entries in proportion."""
+        """Add the batch's new names to the made-up list, with wrong entries in proportion."""
         names = {(gold.text[m.start : m.end], m.label) for gold in golds for m in gold.mentions}
         new = sorted(name for name in names - self._seen if len(name[0]) <= MAX_WORD_LENGTH)
         if not new:
             return
         self._seen.update(new)
-        for name, label in new:
-            self._names.setdefault(label, []).append(name)
         words = lexicon.normalizer.normalize_words([name for name, _ in new])
         labels = [label_ids[label] for _, label in new]
         entries = list(zip(words, labels, strict=True))
@@ -62,18 +77,22 @@ class Augmenter:
             changes[word] = known.with_label(label_id)
         self._hints = self._hints.updated(changes)
 
-    def swap_names(self, gold: Gold) -> Gold:
-        if gold.unknown or not self.swap_rate:
-            return gold
-        parts, mentions, reached, growth = [], [], 0, 0
-        for start, end, label in gold.mentions:
-            name = gold.text[start:end]
-            if random.random() < self.swap_rate and label in self._names:
-                name = random.choice(self._names[label])
-            parts += [gold.text[reached:start], name]
-            mentions.append(Mention(start + growth, start + growth + len(name), label))
-            reached, growth = end, growth + len(name) - (end - start)
-        return Gold("".join(parts) + gold.text[reached:], mentions, [])
+    def invent_names(
+        self, text: Text, mentions: np.ndarray, lexicon: Lexicon
+    ) -> tuple[Text, Edits]:
+        """Respell some (start, end, label) rows with the characters of all, and list the results."""
+        lengths = mentions[:, 1] - mentions[:, 0]
+        is_drawn = np.random.random(len(mentions)) < self.invented_name_rate
+        chosen = mentions[is_drawn & (lengths > 1) & (lengths <= MAX_WORD_LENGTH)]
+        if not len(chosen):
+            return text, Edits()
+        places = np.concatenate([np.arange(start, end) for start, end, _ in mentions])
+        codes, invented = lexicon.normalizer(text.codes), {}
+        alphabet = codes[places[text.roles[places] == ANY_ROLE]]
+        for start, end, label in chosen.tolist():
+            codes[start:end] = np.random.choice(alphabet, end - start)
+            invented[decode(codes[start:end])] = Edit((label,))
+        return text._replace(codes=codes), Edits(invented)
 
     def join_sequences(self, text: Text) -> np.ndarray:
         """Return the batch's offsets, less some of those between two texts."""
@@ -82,19 +101,25 @@ class Augmenter:
         joins = ~at_break & (np.random.random(len(inner)) < self.join_rate)
         return np.delete(text.offsets, 1 + np.flatnonzero(joins))
 
-    def add_hints(self, lattice: Lattice) -> Lattice:
+    def add_hints(self, lattice: Lattice, invented: Edits) -> Lattice:
         """Act as if a user had added part of the list, so that the model learns to weigh one."""
         lengths = np.diff(lattice.offsets)
         sees_list, share, has_labels = np.random.random((3, len(lengths)))
         shares = np.repeat(np.where(sees_list < self.hint_rate, share, 0), lengths).tolist()
-        unlabelled = np.repeat(has_labels < 0.1, lengths).tolist()
-        return lattice.with_edits(
-            [
-                match._replace(edit=_UNLABELLED) if unlabelled[match.start] else match
-                for match in self._hints.match(lattice.codes, lattice.offsets)
-                if random.random() < shares[match.start]
-            ]
-        )
+        unlabelled = np.repeat(has_labels < _UNLABELLED_RATE, lengths).tolist()
+        hints = [
+            match._replace(edit=_UNLABELLED) if unlabelled[match.start] else match
+            for match in self._hints.match(lattice.codes, lattice.offsets)
+            if random.random() < shares[match.start]
+        ]
+        return lattice.with_edits(hints + invented.match(lattice.codes, lattice.offsets))
+
+    def add_noise(self, lattice: Lattice, d_noise: np.ndarray) -> Lattice:
+        """Move each sequence's features a fixed distance the way that most raises the loss."""
+        lengths = np.diff(lattice.offsets)
+        squares = np.add.reduceat(np.einsum("ij,ij->i", d_noise, d_noise), lattice.offsets[:-1])
+        scales = self.adversarial_noise * np.sqrt(lengths / (squares + 1e-20))
+        return lattice._replace(noise=d_noise * scales.astype(np.float32).repeat(lengths)[:, None])
 
 
 def _draw_words(golds: Sequence[Gold], lexicon: Lexicon, n_words: int) -> list[str]:
@@ -105,14 +130,3 @@ def _draw_words(golds: Sequence[Gold], lexicon: Lexicon, n_words: int) -> list[s
     bounds = zip(lattice.matches.starts.tolist(), lattice.matches.ends.tolist(), strict=True)
     words = sorted({normalized[start:end] for start, end in bounds if end - start > 1})
     return random.sample(words, min(n_words, len(words)))
-
-
-@registry.misc("spacy-cn-lattice.Augmenter.v1")
-def make_augmenter(
-    *,
-    swap_rate: float = 0.2,
-    join_rate: float = 0.3,
-    hint_rate: float = 0.5,
-    wrong_hint_rate: float = 0.2,
-) -> Augmenter:
-    return Augmenter(swap_rate, join_rate, hint_rate, wrong_hint_rate)

@@ -12,7 +12,7 @@ from .gold import Gold
 from .scorer import is_judged
 from .text import join_texts
 
-_TEMPERATURES = np.geomspace(0.5, 4.0, 33)
+_TEMPERATURES = np.geomspace(0.25, 4.0, 49)
 # With fewer mentions, or none wrong, the best fit would be chance or infinite confidence.
 _MIN_MENTIONS = 20
 

@@ -16,10 +16,11 @@ threshold = 0.0
 
 [ner.augmenter]
 @misc = "spacy-cn-lattice.Augmenter.v1"
-swap_rate = 0.2
+adversarial_noise = 0.2
 join_rate = 0.3
 hint_rate = 0.5
-wrong_hint_rate = 0.2
+wrong_hint_rate = 0.1
+invented_name_rate = 0.02
 
 [ner.model]
 @architectures = "spacy-cn-lattice.Tagger.v1"
@@ -60,6 +61,7 @@ width = 32
 @architectures = "spacy-cn-lattice.DilatedCNN.v1"
 width = 96
 dilations = [1, 2, 4, 8, 1]
+context_after = [2]
 
 [ner.model.head]
 @architectures = "spacy-cn-lattice.CRFHead.v1"

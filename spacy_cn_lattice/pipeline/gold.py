@@ -1,10 +1,12 @@
 """The gold annotation of an Example, as offsets into the text that the model reads."""
 
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spacy.training import Example
+from spacy.training import Example, validate_examples
 
-from ..errors import InputError
+from ..errors import GoldWarning, InputError
 from ..examples import Mention, get_mentions, get_unknown
 
 
@@ -12,6 +14,21 @@ class Gold(NamedTuple):
     text: str
     mentions: list[Mention]
     unknown: list[tuple[int, int]]
+
+
+def read_golds(examples: Iterable[Example]) -> Iterator[Gold]:
+    """Read examples to learn from, with a warning if their annotation is not where we look."""
+    for example in examples:
+        validate_examples([example], "cn_lattice_ner")
+        reference = example.reference
+        if reference.spans and not reference.has_annotation("ENT_IOB"):
+            warnings.warn(
+                "Some examples have span groups but no doc.ents, which is where the gold is read "
+                "from. Set their entities, or pass their DocBin through `cn-lattice convert`.",
+                GoldWarning,
+                stacklevel=2,
+            )
+        yield read_gold(example)
 
 
 def read_gold(example: Example) -> Gold:

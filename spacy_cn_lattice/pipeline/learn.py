@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..crf.scheme import OUTSIDE, UNKNOWN, mask_from_gold, mask_from_roles, write_tags
+from ..crf.scheme import OUTSIDE, UNKNOWN, count_tags, mask_from_gold, mask_from_roles, write_tags
 from ..errors import GoldWarning
 from ..layers.tagger import get_lexicon
 from ..layers.types import TaggerModel
-from ..lexicon.lattice import build_lattice
+from ..lexicon.lattice import Lattice, build_lattice
 from .augment import Augmenter
 from .decode import GROUP_SIZE, cut_pieces
 from .gold import Gold
@@ -23,20 +23,33 @@ def learn(
     lexicon = get_lexicon(model)
     golds = drop_unlearnable(golds)
     augmenter.observe(golds, label_ids, lexicon)
-    golds = [augmenter.swap_names(gold) for gold in golds]
     text = join_texts([gold.text for gold in golds])
-    tags = _get_tags(text, golds, label_ids)
-    get_loss = model.get_ref("head").attrs["get_loss"]
+    mentions = _get_rows(text, golds, label_ids)
+    tags = _get_tags(text, golds, mentions)
+    text, invented = augmenter.invent_names(text, mentions, lexicon)
     total = 0.0
     for piece in cut_pieces(_cut_long_sequences(augmenter.join_sequences(text), tags)):
         chars, offsets = slice(*piece.offsets[[0, -1]]), piece.offsets - piece.offsets[0]
-        lattice = augmenter.add_hints(build_lattice(lexicon, text.codes[chars], offsets))
-        potentials, backprop = model.begin_update(lattice)
-        legal = mask_from_roles(text.roles[chars], potentials.scores.shape[1])
-        loss, gradient = get_loss(potentials, legal, mask_from_gold(tags[chars], legal), offsets)
-        backprop(gradient)
+        lattice = augmenter.add_hints(build_lattice(lexicon, text.codes[chars], offsets), invented)
+        legal = mask_from_roles(text.roles[chars], count_tags(len(label_ids)))
+        gold = mask_from_gold(tags[chars], legal)
+        state = np.random.get_state()
+        loss, d_noise = _backprop(model, lattice, legal, gold)
         total += loss
+        if augmenter.adversarial_noise:
+            # The noise is aimed at this draw of the dropout, so draw the same again.
+            np.random.set_state(state)
+            _backprop(model, augmenter.add_noise(lattice, d_noise), legal, gold)
     return total
+
+
+def _backprop(
+    model: TaggerModel, lattice: Lattice, legal: np.ndarray, gold: np.ndarray
+) -> tuple[float, np.ndarray]:
+    potentials, backprop = model.begin_update(lattice)
+    get_loss = model.get_ref("head").attrs["get_loss"]
+    loss, gradient = get_loss(potentials, legal, gold, lattice.offsets)
+    return loss, backprop(gradient)
 
 
 def drop_unlearnable(golds: Sequence[Gold]) -> list[Gold]:
@@ -71,12 +84,12 @@ def _get_rows(text: Text, golds: Sequence[Gold], label_ids: dict[str, int]) -> n
     return np.array(rows, np.int64).reshape(-1, 3)
 
 
-def _get_tags(text: Text, golds: Sequence[Gold], label_ids: dict[str, int]) -> np.ndarray:
+def _get_tags(text: Text, golds: Sequence[Gold], mentions: np.ndarray) -> np.ndarray:
     tags = np.full(len(text.codes), OUTSIDE)
     for first, gold in zip(text.text_offsets, golds, strict=False):
         for start, end in gold.unknown:
             tags[first + start : first + end] = UNKNOWN
-    write_tags(tags, _get_rows(text, golds, label_ids))
+    write_tags(tags, mentions)
     return tags
 
 

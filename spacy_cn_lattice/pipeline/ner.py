@@ -1,7 +1,6 @@
 """The `cn_lattice_ner` component."""
 
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,12 +11,12 @@ from numpy.typing import ArrayLike
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
-from spacy.training import Example, validate_examples
+from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..about import __version__
-from ..errors import GoldWarning, InputError
+from ..errors import InputError
 from ..layers import tagger
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
@@ -30,7 +29,7 @@ from .augment import Augmenter
 from .calibrate import fit_temperature
 from .decode import decode
 from .docs import ScoredMention, read_docs, register_score, split_by_text, write_ents, write_group
-from .gold import read_gold
+from .gold import read_golds
 from .learn import drop_unlearnable, learn
 from .scorer import score_mentions
 from .split import check_splittable, split_tokens
@@ -122,9 +121,7 @@ class LatticeRecognizer(TrainablePipe):
 
         if isinstance(lexicon, str | Path):
             lexicon = [lexicon]
-        examples = list(get_examples())
-        validate_examples(examples, "LatticeRecognizer.initialize")
-        golds = drop_unlearnable([read_gold(example) for example in examples])
+        golds = drop_unlearnable(list(read_golds(get_examples())))
         found = sorted({mention.label for gold in golds for mention in gold.mentions})
         if not (found or labels or self.labels):
             raise InputError(
@@ -132,9 +129,6 @@ class LatticeRecognizer(TrainablePipe):
                 "whose doc.ents are set (see spacy_cn_lattice.make_example), or call add_label "
                 "first."
             )
-        if n_unread := sum(_has_only_span_groups(example.reference) for example in examples):
-            message = f"{n_unread} examples have span groups but no doc.ents, which is the gold."
-            warnings.warn(message + " Set their entities.", GoldWarning, stacklevel=2)
         text = join_texts([gold.text for gold in golds])
         table = build_lexicon(lexicon, vectors, char_vectors)
         for label in [*(labels or ()), *found]:
@@ -156,11 +150,10 @@ class LatticeRecognizer(TrainablePipe):
     ) -> dict[str, float]:
         self._check_initialized()
         losses = {} if losses is None else losses
-        examples = list(examples)
-        validate_examples(examples, "LatticeRecognizer.update")
-        golds = [read_gold(example) for example in examples]
-        labels = sorted({mention.label for gold in golds for mention in gold.mentions})
-        label_ids = {label: self._get_label_id(label) for label in labels}
+        golds = list(read_golds(examples))
+        for label in sorted({mention.label for gold in golds for mention in gold.mentions}):
+            self._get_label_id(label)
+        label_ids = {label: i for i, label in enumerate(self.labels)}
         set_dropout_rate(self.model, drop)
         loss = learn(self.model, golds, label_ids, self.augmenter)
         losses[self.name] = losses.get(self.name, 0.0) + loss
@@ -171,7 +164,7 @@ class LatticeRecognizer(TrainablePipe):
     def calibrate(self, examples: Iterable[Example]) -> float:
         """Fit the scores' temperature to held-out examples, and return it. No entity changes."""
         self._check_initialized()
-        golds = [read_gold(example) for example in examples]
+        golds = list(read_golds(examples))
         self.cfg["temperature"] = fit_temperature(self.model, golds, self.labels, self._edits)
         return self.cfg["temperature"]
 
@@ -298,10 +291,6 @@ class LatticeRecognizer(TrainablePipe):
                 f"{self.name} is not initialized. Call nlp.initialize(lambda: examples) and train "
                 "it, or load a trained pipeline."
             )
-
-
-def _has_only_span_groups(doc: Doc) -> bool:
-    return any(doc.spans.values()) and not doc.has_annotation("ENT_IOB")
 
 
 def _require_plugin(nlp: Language) -> None:

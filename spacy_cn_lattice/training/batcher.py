@@ -14,7 +14,7 @@ _REFERENCE_SIZE = 100_000
 
 @registry.batchers("spacy-cn-lattice.ScaledBatcher.v1")
 def configure_batcher(
-    *, size: int = 1500, exponent: float = 0.7
+    *, size: int = 900, exponent: float = 0.85
 ) -> Callable[[Iterable[Example]], Iterator[list[Example]]]:
     """Batch by tokens: `size` of them for a corpus of 100,000, growing as its size ** `exponent`.
 

@@ -18,7 +18,7 @@ from thinc.api import Config, ConfigValidationError
 from ..errors import InputError
 from .layout import Run, get_config_path
 
-_KEY = re.compile(r"(?:^|\s+)(\w+(?:\.\w+)+)=")
+_KEY = re.compile(r"(?:^|\s+)(\w+(?:\.@?\w+)+)=")
 
 
 def read_optional(value: str) -> str | None:
@@ -76,6 +76,12 @@ def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: 
         config = spacy.util.load_config(path, overrides=settings)
         section = defaults.merge(config).interpolate()["training"]
         training = spacy.util.registry.resolve(section, schema=ConfigSchemaTraining)
+    schedule = section["optimizer"].get("learn_rate")
+    if isinstance(schedule, dict) and schedule.get("total_steps") == 0:
+        raise InputError(
+            "The learning rate falls to zero at training.max_steps, so that cannot be 0. Set it, "
+            "or set training.optimizer.learn_rate to a number."
+        )
     if "training.eval_frequency" not in settings:
         frequency = _fit_frequency(training["eval_frequency"], training["max_steps"])
         config["training"]["eval_frequency"] = frequency

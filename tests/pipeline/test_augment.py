@@ -1,23 +1,33 @@
+import numpy as np
 import pytest
 
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import Mention
 from spacy_cn_lattice.lexicon.build import build_lexicon
+from spacy_cn_lattice.lexicon.edits import Edit
+from spacy_cn_lattice.lexicon.lattice import build_lattice
+from spacy_cn_lattice.lexicon.normalize import decode
 from spacy_cn_lattice.pipeline.augment import make_augmenter
-from spacy_cn_lattice.pipeline.gold import Gold
 from spacy_cn_lattice.pipeline.text import join_texts
 
 
-def test_a_swap_keeps_the_labels_and_the_context():
-    augmenter = make_augmenter(swap_rate=1.0)
-    known = Gold("库尔勒香梨和京", [Mention(0, 5, "PRODUCT"), Mention(6, 7, "LOC")], [])
-    augmenter.observe([known], {"PRODUCT": 0, "LOC": 1}, build_lexicon([]))
-    gold = Gold("鸭梨产自河北。", [Mention(0, 2, "PRODUCT"), Mention(4, 6, "LOC")], [])
-    assert augmenter.swap_names(gold) == (
-        "库尔勒香梨产自京。",
-        [(0, 5, "PRODUCT"), (7, 8, "LOC")],
-        [],
-    )
+def test_an_invented_name_keeps_its_place_and_is_listed():
+    text, mentions = join_texts(["库尔勒香梨产自京"]), np.array([[0, 5, 1], [7, 8, 0]])
+    augmenter, lexicon = make_augmenter(hint_rate=0, invented_name_rate=1), build_lexicon([])
+    np.random.seed(0)
+    text, invented = augmenter.invent_names(text, mentions, lexicon)
+    name, rest = decode(text.codes[:5]), decode(text.codes[5:])
+    assert name != "库尔勒香梨" and set(name) <= set("库尔勒香梨京")
+    assert rest == "产自京"
+    lattice = augmenter.add_hints(build_lattice(lexicon, text.codes, text.offsets), invented)
+    assert lattice.added == [(0, 5, Edit((1,)))]
+
+
+def test_noise_follows_the_gradient_for_the_same_distance_in_each_sequence():
+    text = join_texts(["一二三四", "五", "六"])
+    lattice = build_lattice(build_lexicon([]), text.codes, text.offsets)
+    gradient = np.array([[0, 0], [3, -4], [0, 0], [0, 0], [1e-3, 0], [0, 0]], np.float32)
+    noise = make_augmenter(adversarial_noise=0.5).add_noise(lattice, gradient).noise
+    np.testing.assert_allclose(noise[[1, 4, 5]], [[0.6, -0.8], [0.5, 0], [0, 0]], rtol=1e-5)
 
 
 def test_texts_are_joined_but_lines_are_not():
@@ -27,5 +37,5 @@ def test_texts_are_joined_but_lines_are_not():
 
 
 def test_a_rate_is_a_share():
-    with pytest.raises(InputError, match="swap_rate"):
-        make_augmenter(swap_rate=20)
+    with pytest.raises(InputError, match="join_rate"):
+        make_augmenter(join_rate=20)

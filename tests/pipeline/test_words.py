@@ -100,6 +100,7 @@ def test_many_words_then_one_more(ner):
         (([NAME, " "],), "not a word"),
         (([NAME, None],), "not a word"),
         (([NAME, "两\n行"],), "one line"),
+        (([NAME, "\ud842"],), "surrogate"),
         (([NAME, "长" * 101],), "limit is 100"),
         (([NAME], None, [[1.0]]), "without word vectors"),
     ],

@@ -144,6 +144,7 @@ def test_checksums_are_those_of_the_public_files(repo, public_data):
         ("vectors", "missing.txt", "not a file"),
         ("overrides", "max_steps=20", "section.name=value"),
         ("overrides", "training.max_step=20", "max_step"),
+        ("overrides", "training.max_steps=0 training.max_epochs=5", "cannot be 0"),
         ("overrides", "trainig.max_steps=20", "trainig"),
         ("overrides", "components.cn_lattice_ner.model.encoder.widht=8", "widht"),
     ],
@@ -154,7 +155,7 @@ def test_check_explains_a_bad_variable(project, name, value, message):
 
 
 def test_overrides_take_numbers_lists_and_bare_strings():
-    text = "a.b=1e-3  a.c=[1, 2] a.d=[jieba, my words.txt] a.e=null a.f=mean a.g=[]"
+    text = "a.b=1e-3  a.c=[1, 2] a.d=[jieba, my words.txt] a.e=null a.@f=mean a.g=[]"
     expected = [0.001, [1, 2], ["jieba", "my words.txt"], None, "mean", []]
     assert list(parse_overrides(text).values()) == expected
 

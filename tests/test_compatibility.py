@@ -1,0 +1,130 @@
+"""What a release promises. These lists only grow, and a stored pipeline is never made again."""
+
+import importlib
+import inspect
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+import typer
+
+from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.pipeline.storage import FORMAT_VERSION
+
+STORED = Path(__file__).parent / "data" / "pipelines"
+
+# Each function's first parameters, in order.
+FUNCTIONS = {
+    "spacy_cn_lattice:make_example": "nlp text entities unknown",
+    "spacy_cn_lattice.corpus:read_corpus": "path format encoding",
+    "spacy_cn_lattice.corpus:write_corpus": "records path",
+    "spacy_cn_lattice.evaluation:evaluate": "nlp records",
+    "spacy_cn_lattice.lexicon.wordlists:read_word_list": "path encoding",
+}
+METHODS = {
+    "add_label": "label",
+    "add_words": "words label vectors",
+    "calibrate": "examples",
+    "initialize": "get_examples nlp labels lexicon vectors char_vectors",
+    "match_words": "text",
+    "predict": "docs",
+    "remove_words": "words",
+    "set_annotations": "docs scores",
+    "update": "examples drop sgd losses",
+}
+REGISTERED = {
+    "architectures": {
+        "BigramEmbed.v1": "width min_count n_spare_rows id_dropout",
+        "CRFHead.v1": "",
+        "CharEmbed.v1": "width min_count n_spare_rows id_dropout",
+        "CharProfile.v1": "",
+        "DilatedCNN.v1": "width dilations context_after",
+        "LabelHints.v1": "width",
+        "SoftLexicon.v1": "width pooling min_count n_spare_rows id_dropout word_dropout",
+        "SoftLexiconTok2Vec.v1": "width dilations n_rows lexicon vectors",
+        "SoftmaxHead.v1": "",
+        "Tagger.v1": "features encoder head",
+    },
+    "batchers": {"ScaledBatcher.v1": "size exponent"},
+    "misc": {
+        "Augmenter.v1": "adversarial_noise join_rate hint_rate wrong_hint_rate invented_name_rate"
+    },
+    "tokenizers": {"CharTokenizer.v1": ""},
+}
+SETTINGS = {
+    "boundaries": "tokens",
+    "overwrite": False,
+    "spans_key": None,
+    "candidates_key": None,
+    "threshold": 0.0,
+}
+COMMANDS = {
+    "convert": "--format --encoding --join --to --strict",
+    "evaluate": "--train --html --json --format --encoding",
+    "init": "",
+    "stats": "--html --format --encoding",
+    "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
+    "--words-encoding --strict --force -q --quiet",
+    # A project.yml that `init` wrote calls these for as long as its owner keeps it.
+    "project check": "--corpus --config --run --package --version --seed --vectors --overrides",
+    "project convert": "--corpus",
+    "project train": "--corpus --run --config --seed --vectors --overrides",
+    "project evaluate": "--corpus --run --package",
+    "project package": "--corpus --run --package --version",
+}
+VARIABLES = "corpus config run package version seed vectors overrides"
+
+
+def assert_parameters(function, names):
+    assert list(inspect.signature(function).parameters)[: len(names.split())] == names.split()
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_pipeline_predicts_what_it_did(version):
+    nlp = spacy.load(STORED / f"format_{version}")
+    for row in srsly.read_jsonl(STORED / f"format_{version}.jsonl"):
+        found = [[e.start_char, e.end_char, e.label_, e._.score] for e in nlp(row["text"]).ents]
+        assert found == [[*ent[:3], pytest.approx(ent[3], abs=1e-3)] for ent in row["ents"]]
+        words = nlp.get_pipe("cn_lattice_ner").match_words(row["text"])
+        assert [word for _, _, word in words] == row["words"]
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_functions(name):
+    module, function = name.split(":")
+    assert_parameters(getattr(importlib.import_module(module), function), FUNCTIONS[name])
+
+
+def test_the_components_methods_and_settings():
+    ner = spacy.blank("zh").add_pipe("cn_lattice_ner")
+    for name, parameters in METHODS.items():
+        assert_parameters(getattr(ner, name), parameters)
+    assert {name: getattr(ner, name) for name in SETTINGS} == SETTINGS
+
+
+@pytest.mark.parametrize("registry", REGISTERED)
+def test_registered_names(registry):
+    ours = {
+        entry.name.removeprefix("spacy-cn-lattice."): entry.load()
+        for entry in entry_points(group=f"spacy_{registry}")
+        if entry.name.startswith("spacy-cn-lattice.")
+    }
+    assert ours.keys() == REGISTERED[registry].keys()
+    for name, parameters in REGISTERED[registry].items():
+        assert spacy.registry.get(registry, f"spacy-cn-lattice.{name}") is ours[name]
+        assert_parameters(ours[name], parameters)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_commands_and_flags(name):
+    command = typer.main.get_command(app)
+    for part in name.split():
+        command = command.commands[part]
+    flags = {flag for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
+    assert flags == set(COMMANDS[name].split())
+
+
+def test_project_variables(repo):
+    assert list(srsly.read_yaml(repo / "project.yml")["vars"]) == VARIABLES.split()
