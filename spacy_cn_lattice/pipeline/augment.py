@@ -80,7 +80,7 @@ class Augmenter:
     def invent_names(
         self, text: Text, mentions: np.ndarray, lexicon: Lexicon
     ) -> tuple[Text, Edits]:
-        """Respell some (start, end, label) rows with the characters of all, and list the results."""
+        """Respell some (start, end, label) rows with the characters of all, and list them."""
         lengths = mentions[:, 1] - mentions[:, 0]
         is_drawn = np.random.random(len(mentions)) < self.invented_name_rate
         chosen = mentions[is_drawn & (lengths > 1) & (lengths <= MAX_WORD_LENGTH)]
