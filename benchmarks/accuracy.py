@@ -20,7 +20,6 @@ ABLATIONS = {
     "no_bigrams": f"{MODEL}.features.bigrams=null",
     "mean_pooling": f"{MODEL}.features.words.pooling=mean",
     "softmax": f"{MODEL}.head.@architectures=spacy-cn-lattice.SoftmaxHead.v1",
-    "no_adversarial": "components.cn_lattice_ner.augmenter.adversarial_noise=0.0",
 }
 
 
@@ -46,9 +45,8 @@ def main() -> None:
             ece = max(run["ece"] for run in runs)
             print(f"{name}, {corpus}: F1 {mean(f1):.2f} {f1}, calibration error up to {ece:.3f}")
     for name, overrides in ABLATIONS.items():
-        for corpus in ("resume", "weibo"):
-            f1 = 100 * get_metrics(corpus, name, overrides=overrides)["ents_f"]
-            print(f"{name}, {corpus}: F1 {f1:.2f}")
+        f1 = 100 * get_metrics("weibo", name, overrides=overrides)["ents_f"]
+        print(f"{name}, weibo: F1 {f1:.2f}")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ def get_path_loss(
     every = get_posterior(*potentials, legal, offsets)
     allowed = get_posterior(*potentials, gold, offsets)
     d_scores = every.alpha * every.beta - allowed.alpha * allowed.beta
+    # Left in, the tiniest would become subnormal numbers, which some CPUs multiply very slowly.
+    d_scores[np.abs(d_scores) < 1e-20] = 0
     d_transitions = count_transitions(every, offsets) - count_transitions(allowed, offsets)
     loss = float((every.log_z - allowed.log_z).sum())
     return loss, Potentials(d_scores.astype(potentials.scores.dtype), d_transitions)
