@@ -10,3 +10,10 @@ class InputError(ValueError):
 
 class GoldWarning(UserWarning):
     """Some gold annotation cannot be learnt as it stands."""
+
+
+def describe_missing_extra(what: str, extra: str) -> str:
+    return (
+        f"{what} needs the `{extra}` extra. Run: pip install 'spacy-cn-lattice[{extra}]', or in "
+        f"a clone: pip install '.[{extra}]'"
+    )

@@ -46,7 +46,7 @@ def _Block(width: int, dilation: int) -> Model:
     )
 
 
-def _init(model: Encoder, X: None = None, Y: None = None) -> None:
+def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
     for block in model.layers:
         block.initialize()
 
@@ -58,7 +58,7 @@ def _init_block(model: Model, X: None = None, Y: None = None) -> None:
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
-    X, offsets = rows
+    X, offsets = rows.data, rows.offsets
     sequences = np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
     callbacks = []
     for block in model.layers:

@@ -7,6 +7,7 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..lexicon.lattice import Lattice
+from ..lexicon.profiles import N_USES
 from .ops import (
     backprop_sum_rows,
     draw_weights,
@@ -19,20 +20,27 @@ from .ops import (
 from .types import Feature
 
 EMBEDDING_SCALE = 0.1
+CODE_BITS = 21
 _ZERO, _NINE = ord("0"), ord("9")
 
 
 @registry.architectures("spacy-cn-lattice.CharEmbed.v1")
 def CharEmbed(
-    *, width: int = 64, min_count: int = 1, n_spare_rows: int = 1000, id_dropout: float = 0.05
+    *,
+    width: int = 64,
+    min_count: int = 1,
+    n_spare_rows: int = 1000,
+    id_dropout: float = 0.05,
+    keep_case: bool = False,
 ) -> Feature:
     """Embed each character.
 
     A character seen fewer than `min_count` times at initialization is hashed into `n_spare_rows`
     rows. Those start at zero, which is also what `id_dropout` leaves, so the model is ready for
-    unseen characters and can still learn them later.
+    unseen characters and can still learn them later. `keep_case` tells capitals from small letters.
     """
-    return _Embed("char_embed", _get_chars, width, min_count, n_spare_rows, id_dropout)
+    get_keys = _get_cased_chars if keep_case else get_chars
+    return Embed("char_embed", get_keys, width, min_count, n_spare_rows, id_dropout)
 
 
 @registry.architectures("spacy-cn-lattice.BigramEmbed.v1")
@@ -40,7 +48,7 @@ def BigramEmbed(
     *, width: int = 32, min_count: int = 2, n_spare_rows: int = 0, id_dropout: float = 0.3
 ) -> Feature:
     """Embed each character together with the next. The arguments are those of CharEmbed."""
-    return _Embed("bigram_embed", _get_bigrams, width, min_count, n_spare_rows, id_dropout)
+    return Embed("bigram_embed", _get_bigrams, width, min_count, n_spare_rows, id_dropout)
 
 
 @registry.architectures("spacy-cn-lattice.CharProfile.v1")
@@ -49,22 +57,37 @@ def CharProfile() -> Feature:
     return Model("char_profile", _forward_profile)
 
 
-def _get_chars(lattice: Lattice) -> np.ndarray:
+@registry.architectures("spacy-cn-lattice.PretrainedChars.v1")
+def PretrainedChars() -> Feature:
+    """Give each character its pretrained vector alone. With no vectors this adds nothing."""
+    return Model("pretrained_chars", _forward_pretrained)
+
+
+def get_chars(lattice: Lattice) -> np.ndarray:
     # Digits fold here and not in the normaliser, because 360 and 711 are different words.
     codes = lattice.codes.astype(np.int64)
     codes[(codes >= _ZERO) & (codes <= _NINE)] = _ZERO
     return codes
 
 
-def _get_bigrams(lattice: Lattice) -> np.ndarray:
-    chars = _get_chars(lattice)
+def get_following(chars: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return each character's successor, which at the end of a sequence is 0."""
     following = np.empty_like(chars)
     following[:-1] = chars[1:]
-    following[lattice.offsets[1:] - 1] = 0
-    return chars << 21 | following
+    following[offsets[1:] - 1] = 0
+    return following
 
 
-def _Embed(
+def _get_cased_chars(lattice: Lattice) -> np.ndarray:
+    return get_chars(lattice) + (np.char.isupper(lattice.raw.view("U1")) << CODE_BITS)
+
+
+def _get_bigrams(lattice: Lattice) -> np.ndarray:
+    chars = get_chars(lattice)
+    return chars << CODE_BITS | get_following(chars, lattice.offsets)
+
+
+def Embed(
     name: str,
     get_keys: Callable[[Lattice], np.ndarray],
     width: int,
@@ -72,6 +95,7 @@ def _Embed(
     n_spare_rows: int,
     id_dropout: float,
 ) -> Feature:
+    """Embed whatever keys `get_keys` reads from a lattice."""
     return Model(
         name,
         _forward,
@@ -116,3 +140,10 @@ def _forward_profile(
 ) -> tuple[np.ndarray, Callable]:
     rows = lattice.lexicon.char_rows.take(lattice.codes, mode="clip")
     return lattice.lexicon.char_profiles.take(rows, axis=0), lambda dY: None
+
+
+def _forward_pretrained(
+    model: Feature, lattice: Lattice, is_train: bool
+) -> tuple[np.ndarray, Callable]:
+    profiles, backprop = _forward_profile(model, lattice, is_train)
+    return profiles[:, N_USES if lattice.lexicon.words else 0 :], backprop

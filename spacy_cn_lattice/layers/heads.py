@@ -1,7 +1,7 @@
 """Heads: from each character's vector to the scores of paths.
 
-Both heads decode with Viterbi over legal paths only. They differ in their loss, which a head names
-in its `get_loss` attribute.
+A head's `get_loss` attribute turns its output into a loss, and its `search` into mentions. Those
+here differ in their loss, and all search with Viterbi over legal paths only.
 """
 
 from collections.abc import Callable
@@ -12,8 +12,10 @@ from thinc.api import Model
 
 from ..crf.loss import Potentials, get_path_loss, get_tag_loss
 from ..crf.scheme import count_tags, transition_penalties
+from ..crf.search import search_paths
 from .linear import apply_linear
 from .ops import Dropout, add_gradient, draw_weights, get_weights, set_weights
+from .traits import Trait
 from .types import Head
 
 
@@ -29,13 +31,27 @@ def SoftmaxHead() -> Head:
     return _Head("softmax_head", get_tag_loss)
 
 
-def _Head(name: str, get_loss: Callable) -> Head:
+@registry.architectures("spacy-cn-lattice.WordAgreementHead.v1")
+def WordAgreementHead() -> Head:
+    """CharNER's (Kuru et al., 2016): learn as SoftmaxHead does, and decode so that all the
+    characters of a segmenter's word are in the same mention, or in none.
+    """
+    return _Head("word_agreement_head", get_tag_loss, Trait.SEGMENTER | Trait.FITS_WORDS)
+
+
+def _Head(name: str, get_loss: Callable, traits: Trait = Trait.NONE) -> Head:
     return Model(
         name,
         _forward,
         init=_init,
         params={"W": None, "b": None, "transitions": None},
-        attrs={"get_loss": get_loss, "add_labels": _add_labels, "dropout_rate": 0.0},
+        attrs={
+            "get_loss": get_loss,
+            "search": search_paths,
+            "add_labels": _add_labels,
+            "traits": traits,
+            "dropout_rate": 0.0,
+        },
     )
 
 

@@ -9,6 +9,7 @@ from thinc.api import Model
 from ..lexicon.lattice import Lattice, list_members
 from .embed import EMBEDDING_SCALE
 from .ops import add_weighted, draw_weights, get_gradient, get_weights, set_weights
+from .traits import Trait
 from .types import Feature
 
 # Hints are rare, so at a weight of 1 they are learnt slowly and drown in the training noise.
@@ -28,7 +29,7 @@ def LabelHints(*, width: int = 32) -> Feature:
         init=_init,
         dims={"nO": width},
         params={"E": None},
-        attrs={"add_labels": _add_labels},
+        attrs={"add_labels": _add_labels, "traits": Trait.LEXICON},
     )
 
 

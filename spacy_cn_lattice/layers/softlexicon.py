@@ -10,26 +10,12 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..compiled import kernel
-from ..lexicon.lattice import Lattice, count_words, list_members, mark_best_path
-from .embed import EMBEDDING_SCALE
-from .matmul import matmul
-from .ops import (
-    add_gradient,
-    add_weighted,
-    backprop_sum_rows,
-    draw_weights,
-    drop_ids,
-    get_gradient,
-    get_weights,
-    set_weights,
-    sum_rows,
-)
+from ..lexicon.lattice import Lattice, count_words, list_members
+from .ops import add_gradient, add_weighted, get_weights, set_weights
 from .types import Feature
+from .words import embed_words, get_word_attrs, init_words
 
 N_SETS = 4
-_N_LENGTHS, _N_COUNT_BUCKETS = 8, 12
-# The logarithm of the size of the corpus behind jieba's counts.
-_LOG_TOTAL = 18.0
 
 
 class WordSets(NamedTuple):
@@ -52,10 +38,7 @@ def SoftLexicon(
 ) -> Feature:
     """Output the B, M, E and S vectors of each character, each `width` wide.
 
-    A word's vector sums embeddings of what the dictionaries say of it, of its length, of whether
-    the likeliest segmentation uses it, and of its pretrained vector, so a word that training never
-    saw still counts. One matched `min_count` times in training also has an embedding of its own.
-    In training, `id_dropout` hides that embedding and `word_dropout` hides the whole match.
+    `layers.words` describes a word's vector and the other arguments.
     """
     return Model(
         "softlexicon",
@@ -64,51 +47,23 @@ def SoftLexicon(
         dims={"width": width},
         params={"E": None, "none": None, "V": None},
         attrs={
+            **get_word_attrs(min_count, n_spare_rows, id_dropout, word_dropout),
             "pooling": pooling,
-            "min_count": min_count,
-            "n_spare_rows": n_spare_rows,
-            "id_dropout": id_dropout,
-            "word_dropout": word_dropout,
             "counts": None,  # by word: its count in training
-            "rows": None,  # by word: its own row of E, or -1
-            "first_rows": None,  # where each of a word's other properties starts in E
         },
     )
 
 
 def _init(model: Feature, X: Lattice, Y: None = None) -> None:
-    lexicon, attrs, width = X.lexicon, model.attrs, model.get_dim("width")
-    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, _N_COUNT_BUCKETS, 2 * _N_LENGTHS]
-    *first_rows, n_shared = np.cumsum([0, *sizes])
-    is_known = np.bincount(X.matches.words, minlength=len(lexicon.tags)) >= attrs["min_count"]
-    n_rows, n_spare = n_shared + is_known.sum(), attrs["n_spare_rows"]
-    spare = n_rows + np.arange(len(is_known)) % n_spare if n_spare else -1
-    rows = np.where(is_known, n_shared + is_known.cumsum() - 1, spare)
-    rows[-1] = -1
-    attrs["rows"], attrs["first_rows"] = rows.astype(np.int32), np.array(first_rows)
-    attrs["counts"] = count_words(X).astype(np.int32)
-
-    # Rows start at zero, so that a tag or a word that training never shows adds no noise.
-    E = np.zeros((n_rows + n_spare, width))
-    E[first_rows[2] : n_shared] = draw_weights(sum(sizes[2:]), width, scale=EMBEDDING_SCALE)
-    set_weights(model, "E", E)
-    set_weights(model, "none", np.zeros((N_SETS, width)))
-    set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
+    init_words(model, X, model.get_dim("width"))
+    model.attrs["counts"] = count_words(X).astype(np.int32)
+    set_weights(model, "none", np.zeros((N_SETS, model.get_dim("width"))))
 
 
 def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
     attrs, width, n_chars = model.attrs, model.get_dim("width"), len(lattice.codes)
-    if is_train and attrs["word_dropout"]:
-        lattice = _drop_words(lattice, attrs["word_dropout"])
+    lattice, vectors, backprop_words = embed_words(model, lattice, is_train)
     starts, ends, words = lattice.matches
-    ids = _describe_words(model, lattice)
-    if is_train:
-        ids[-1] = drop_ids(ids[-1], attrs["id_dropout"])
-    vectors = sum_rows(get_weights(model, "E"), ids)
-    V = get_weights(model, "V")
-    if len(V):
-        pretrained = lattice.get_vectors()
-        vectors += matmul(pretrained, V)
     vectors = np.concatenate([vectors, get_weights(model, "none")])
     counts = attrs["counts"][words] if attrs["pooling"] == "count" else None
     sets, members, weights = build_word_sets(starts, ends, counts, n_chars)
@@ -118,34 +73,10 @@ def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarr
     def backprop(dY: np.ndarray) -> None:
         d_vectors = np.zeros_like(vectors)
         add_weighted(d_vectors, members, dY.reshape(-1, width), sets, weights)
-        d_words = d_vectors[:-N_SETS]
         add_gradient(model, "none", d_vectors[-N_SETS:])
-        backprop_sum_rows(get_gradient(model, "E"), d_words, ids)
-        if len(V):
-            add_gradient(model, "V", matmul(pretrained.T, d_words))
+        backprop_words(d_vectors[:-N_SETS])
 
     return Y.reshape(n_chars, N_SETS * width), backprop
-
-
-def _drop_words(lattice: Lattice, rate: float) -> Lattice:
-    starts, ends, _ = lattice.matches
-    keep = (np.random.random(len(starts)) >= rate) | (ends - starts == 1)
-    return lattice._replace(matches=lattice.matches.select(keep), added=())
-
-
-def _describe_words(model: Feature, lattice: Lattice) -> np.ndarray:
-    """Return the rows of E to sum, one column for each match; the last row is its identity."""
-    lexicon, (starts, ends, words) = lattice.lexicon, lattice.matches
-    log_counts = np.log1p(lexicon.counts[words])
-    is_best = mark_best_path(starts, ends, _LOG_TOTAL - log_counts, _LOG_TOTAL + 1, lattice.offsets)
-    ids = np.empty((5, len(words)), np.int64)
-    ids[0] = lexicon.tags[words]
-    ids[1] = lexicon.sources[words]
-    ids[2] = np.minimum(np.ceil(log_counts), _N_COUNT_BUCKETS - 1)
-    ids[3] = 2 * (np.minimum(ends - starts, _N_LENGTHS) - 1) + is_best
-    ids[:4] += model.attrs["first_rows"][:, None]
-    ids[4] = model.attrs["rows"][words]
-    return ids
 
 
 def build_word_sets(

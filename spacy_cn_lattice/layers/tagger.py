@@ -14,6 +14,7 @@ from ..lexicon.lattice import Lattice, build_lattice
 from ..lexicon.table import Lexicon
 from .linear import apply_linear
 from .ops import Dropout, draw_weights, set_weights
+from .traits import gather_traits
 from .types import Rows, TaggerModel
 
 
@@ -27,8 +28,9 @@ def Tagger(*, features: dict[str, Any], encoder: Model, head: Model) -> TaggerMo
         init=_init_tagger,
         layers=[chars, head],
         refs={"chars": chars, "head": head},
+        attrs={"traits": gather_traits(chars, head)},
     )
-    return _keep_on_cpu(model)
+    return keep_on_cpu(model)
 
 
 def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Lattice, np.ndarray]:
@@ -46,10 +48,10 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Latt
         layers=[*used, encoder],
         attrs={"lexicon": Lexicon(), "dropout_rate": 0.0},
     )
-    return _keep_on_cpu(model)
+    return keep_on_cpu(model)
 
 
-def _keep_on_cpu(model: Model) -> Model:
+def keep_on_cpu(model: Model) -> Model:
     """After `spacy.prefer_gpu()`, loading would put the weights where our kernels cannot read."""
     for node in model.walk():
         node.ops = NumpyOps()
@@ -69,7 +71,7 @@ def add_labels(model: TaggerModel, n_new: int) -> None:
     for node in list(model.walk()):
         if "add_labels" in node.attrs:
             # A copy has a new id, so an optimizer in use keeps no state of the old shape for it.
-            grown = _keep_on_cpu(node.copy())
+            grown = keep_on_cpu(node.copy())
             grown.attrs["add_labels"](grown, n_new)
             model.replace_node(node, grown)
 
@@ -105,7 +107,7 @@ def _init_chars(model: Model, X: Lattice, Y: None = None) -> None:
     model.attrs["lexicon"] = X.lexicon
     for feature in features:
         feature.initialize(X=X)
-    encoder.initialize()
+    encoder.initialize(X=Rows(np.zeros((0, 0), np.float32), X.offsets, X))
     probe = build_lattice(X.lexicon, np.zeros(1, np.int32), np.arange(2))
     n_in = sum(feature.predict(probe).shape[1] for feature in features)
     set_weights(model, "W", draw_weights(n_in, encoder.get_dim("nI"), scale=n_in**-0.5))
@@ -120,11 +122,11 @@ def _forward_chars(model: Model, lattice: Lattice, is_train: bool) -> tuple[np.n
     if lattice.noise is not None:
         joined += lattice.noise
     X, backprop_linear = apply_linear(model, dropout(joined))
-    encoded, backprop_encoder = encoder(Rows(X, lattice.offsets), is_train)
+    encoded, backprop_encoder = encoder(Rows(X, lattice.offsets, lattice), is_train)
 
     def backprop(dY: np.ndarray) -> np.ndarray:
         """A lattice has no gradient, so return that of its `noise`."""
-        dX = dropout(backprop_linear(backprop_encoder(Rows(dY, lattice.offsets)).data))
+        dX = dropout(backprop_linear(backprop_encoder(Rows(dY, encoded.offsets)).data))
         end = 0
         for part, backprop_feature in zip(parts, callbacks, strict=True):
             start, end = end, end + part.shape[1]

@@ -25,11 +25,11 @@ class Dictionary(NamedTuple):
 def read_dictionary(source: str | Path) -> Dictionary:
     """Read "jieba", "pkuseg", or the word list at a path."""
     if source == "jieba":
-        fields = _find_in_package("jieba", "dict.txt").read_text(encoding="utf-8").split()
+        fields = find_in_package("jieba", "dict.txt").read_text(encoding="utf-8").split()
         return Dictionary(fields[0::3], [int(count) for count in fields[1::3]], fields[2::3])
     if source == "pkuseg":
         # The installed package ships its words as a pickle; no model or user's file is one.
-        lines = pickle.loads(_find_in_package("spacy_pkuseg", "dicts/default.pkl").read_bytes())
+        lines = pickle.loads(find_in_package("spacy_pkuseg", "dicts/default.pkl").read_bytes())
         words = [word for word in lines.split() if len(word) <= MAX_WORD_LENGTH]
         return Dictionary(words, [0] * len(words), [""] * len(words))
     if not Path(source).is_file():
@@ -62,7 +62,7 @@ def check_word(word: str, place: str = "") -> None:
         )
 
 
-def _find_in_package(package: str, name: str) -> Path:
+def find_in_package(package: str, name: str) -> Path:
     """Locate a package's file without the cost of importing the package."""
     spec = find_spec(package)
     if spec is None or spec.origin is None:

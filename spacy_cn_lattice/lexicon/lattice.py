@@ -8,11 +8,21 @@ import numpy as np
 from ..compiled import kernel
 from .dictionaries import MAX_WORD_LENGTH
 from .edits import EditMatch, Edits
+from .segmenter import SPACE
 from .table import Lexicon
 from .trie import Matches
 
 # The id of an added word that the lexicon lacks.
 NEW_WORD = -1
+_NO_EDGES = np.zeros(0, bool)
+
+
+class Words(NamedTuple):
+    """A segmenter's words. Whitespace is in none."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    offsets: np.ndarray  # where each sequence that has any words starts among them
 
 
 class Lattice(NamedTuple):
@@ -20,6 +30,8 @@ class Lattice(NamedTuple):
     codes: np.ndarray  # (n_chars,) normalised code points
     offsets: np.ndarray  # (n_sequences + 1,)
     matches: Matches
+    raw: np.ndarray  # (n_chars,) the code points as they were written
+    edges: np.ndarray  # (n_chars + 1,) true where a segmenter's words meet; empty with no segmenter
     added: Sequence[EditMatch] = ()  # the matches that are added words
     noise: np.ndarray | None = None  # in training, (n_chars, width) to add to the features
 
@@ -45,12 +57,28 @@ class Lattice(NamedTuple):
             vectors[rows] = [match.edit.vector for match in given]
         return vectors
 
+    def get_words(self) -> Words:
+        bounds = self.edges.nonzero()[0]
+        is_word = self.codes[bounds[:-1]] != SPACE
+        starts, ends = bounds[:-1][is_word], bounds[1:][is_word]
+        return Words(starts, ends, np.unique(starts.searchsorted(self.offsets)))
+
+    def get_word_vectors(self, words: Words) -> np.ndarray:
+        """Return each word's pretrained vector, or zeros where it has none."""
+        ends = np.zeros(len(self.codes), np.int64)
+        ends[words.starts] = words.ends
+        found = self.matches.select(ends[self.matches.starts] == self.matches.ends)
+        ids = np.full(len(words.starts), NEW_WORD)
+        ids[words.starts.searchsorted(found.starts)] = found.words
+        return self.lexicon.vectors[self.lexicon.vector_rows[ids]]
+
 
 def build_lattice(
-    lexicon: Lexicon, codes: np.ndarray, offsets: np.ndarray, edits: Edits | None = None
+    lexicon: Lexicon, raw: np.ndarray, offsets: np.ndarray, edits: Edits | None = None
 ) -> Lattice:
-    codes = lexicon.normalizer(codes)
-    lattice = Lattice(lexicon, codes, offsets, lexicon.trie.match(codes, offsets))
+    codes = lexicon.normalizer(raw)
+    edges = lexicon.segment(codes, offsets) if lexicon.segment else _NO_EDGES
+    lattice = Lattice(lexicon, codes, offsets, lexicon.trie.match(codes, offsets), raw, edges)
     return lattice.with_edits(edits.match(codes, offsets)) if edits else lattice
 
 

@@ -10,6 +10,7 @@ from .normalize import encode
 from .vectors import Reduction, Vectors
 
 N_TAGS = 12
+N_USES = 4 * N_TAGS  # the columns before the pretrained vector, if the lexicon has any words
 CHAR_VECTOR_WIDTH = 64
 
 
@@ -42,7 +43,7 @@ def build_profiles(
         ranks = np.argsort(np.argsort(-np.bincount(tags), kind="stable"))
         columns = np.minimum(ranks[tags[owners]], N_TAGS - 1) * 4 + positions
         weights = 1 + np.log1p(counts[owners])
-        uses = np.bincount(rows * (4 * N_TAGS) + columns, weights, n_rows * 4 * N_TAGS)
+        uses = np.bincount(rows * N_USES + columns, weights, n_rows * N_USES)
         uses = uses.reshape(n_rows, -1)
         parts.append(3 * np.sqrt(uses / (uses.sum(axis=1, keepdims=True) + 10)))
     table = np.zeros((n_rows, 0), np.float32)

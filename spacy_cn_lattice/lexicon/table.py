@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .normalize import Normalizer, encode
+from .segmenter import Segmenter
 from .trie import Trie
 from .vectors import Reduction
 
@@ -31,11 +32,13 @@ class Lexicon:
     vector_basis: np.ndarray = _empty(0, 0, dtype=np.float32)
     char_rows: np.ndarray = _empty(1)  # by code point; the last entry stands for all beyond
     char_profiles: np.ndarray = _empty(1, 0, dtype=np.float32)  # row 0 is zero
+    segmenter: dict[str, Any] = field(default_factory=dict)  # empty unless the model needs one
 
     def __post_init__(self) -> None:
         self.normalizer = Normalizer(self.folds)
         self.reduction = Reduction(self.vector_mean, self.vector_basis)
         self.trie = Trie.build(self.words)
+        self.segment = Segmenter(**self.segmenter) if self.segmenter else None
 
     def __contains__(self, word: str) -> bool:
         """Tell whether a normalised word is listed."""

@@ -9,7 +9,7 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, SENT_START
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
-from .decode import Scored
+from ..crf.search import Scored
 from .text import Text, join_texts
 
 _INSIDE, _BEGIN = 1, 3

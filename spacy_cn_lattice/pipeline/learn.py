@@ -1,54 +1,101 @@
-"""One training step: from gold annotation to the gradients of a model."""
+"""From gold annotation to a model: its start, and the gradient of each training step."""
 
 import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from wasabi import msg
 
 from ..crf.scheme import OUTSIDE, UNKNOWN, count_tags, mask_from_gold, mask_from_roles, write_tags
-from ..errors import GoldWarning
-from ..layers.tagger import get_lexicon
+from ..errors import GoldWarning, InputError
+from ..layers.fitted import fit
+from ..layers.tagger import add_labels, get_lexicon
+from ..layers.traits import Trait, get_traits
 from ..layers.types import TaggerModel
+from ..lexicon.edits import Edits
 from ..lexicon.lattice import Lattice, build_lattice
+from ..lexicon.table import Lexicon
 from .augment import Augmenter
-from .decode import GROUP_SIZE, cut_pieces
+from .decode import GROUP_SIZE, WINDOW, cut_pieces
 from .gold import Gold
 from .text import Text, fits, join_texts
+from .units import cut_at_gold, get_units
+
+
+def start_model(
+    model: TaggerModel, golds: Sequence[Gold], label_ids: dict[str, int], lexicon: Lexicon
+) -> None:
+    """Draw new weights, or fit them if the model learns in one go."""
+    traits, n_texts = get_traits(model), len(golds)
+    golds = _select(golds, traits)
+    if len(golds) < n_texts:
+        msg.warn(
+            f"This model cannot learn from unknown spans, so it skips {n_texts - len(golds)} of "
+            f"{n_texts} texts."
+        )
+    text = join_texts([gold.text for gold in golds])
+    if not len(text.codes) and (Trait.FITTED in traits or len(golds) < n_texts):
+        raise InputError(
+            "This model learns from fully labelled texts only, and was given none. Pass some to "
+            "nlp.initialize, or use the default config, which also learns from partial labels."
+        )
+    lattice = build_lattice(lexicon, text.codes, text.offsets)
+    if Trait.FITTED in traits:
+        tags = _get_tags(text, golds, _get_rows(text, golds, label_ids))
+        fit(model, lattice, tags, count_tags(len(label_ids)))
+    else:
+        model.initialize(X=lattice)
+        add_labels(model, len(label_ids))
+
+
+def _select(golds: Sequence[Gold], traits: Trait) -> Sequence[Gold]:
+    return [gold for gold in golds if not gold.unknown] if Trait.FULL_GOLD in traits else golds
 
 
 def learn(
     model: TaggerModel, golds: Sequence[Gold], label_ids: dict[str, int], augmenter: Augmenter
 ) -> float:
     """Add the batch's gradient to the model's, and return its loss."""
-    lexicon = get_lexicon(model)
-    golds = drop_unlearnable(golds)
-    augmenter.observe(golds, label_ids, lexicon)
+    lexicon, traits = get_lexicon(model), get_traits(model)
+    if Trait.FITTED in traits:
+        return 0.0
+    golds = _select(drop_unlearnable(golds), traits)
+    if Trait.LEXICON in traits:
+        augmenter.observe(golds, label_ids, lexicon)
     text = join_texts([gold.text for gold in golds])
     mentions = _get_rows(text, golds, label_ids)
     tags = _get_tags(text, golds, mentions)
-    text, invented = augmenter.invent_names(text, mentions, lexicon)
+    invented = Edits()
+    if Trait.LEXICON in traits:
+        text, invented = augmenter.invent_names(text, mentions, lexicon)
     total = 0.0
-    for piece in cut_pieces(_cut_long_sequences(augmenter.join_sequences(text), tags)):
+    sequences = _cut_long_sequences(augmenter.join_sequences(text), tags)
+    for piece in cut_pieces(sequences, traits, WINDOW):
         chars, offsets = slice(*piece.offsets[[0, -1]]), piece.offsets - piece.offsets[0]
         lattice = augmenter.add_hints(build_lattice(lexicon, text.codes[chars], offsets), invented)
-        legal = mask_from_roles(text.roles[chars], count_tags(len(label_ids)))
-        gold = mask_from_gold(tags[chars], legal)
+        if Trait.TAGS_WORDS in traits:
+            lattice = cut_at_gold(lattice, tags[chars])
+        units = get_units(lattice, text.roles[chars], traits)
+        if not len(units.roles):
+            continue
+        legal = mask_from_roles(units.roles, count_tags(len(label_ids)))
+        target = (legal, mask_from_gold(units.get_tags(tags[chars]), legal), units.offsets)
         state = np.random.get_state()
-        loss, d_noise = _backprop(model, lattice, legal, gold)
+        loss, d_noise = _backprop(model, lattice, *target)
         total += loss
         if augmenter.adversarial_noise:
             # The noise is aimed at this draw of the dropout, so draw the same again.
             np.random.set_state(state)
-            _backprop(model, augmenter.add_noise(lattice, d_noise), legal, gold)
+            _backprop(model, augmenter.add_noise(lattice, d_noise), *target)
     return total
 
 
 def _backprop(
-    model: TaggerModel, lattice: Lattice, legal: np.ndarray, gold: np.ndarray
+    model: TaggerModel, lattice: Lattice, legal: np.ndarray, gold: np.ndarray, offsets: np.ndarray
 ) -> tuple[float, np.ndarray]:
     potentials, backprop = model.begin_update(lattice)
     get_loss = model.get_ref("head").attrs["get_loss"]
-    loss, gradient = get_loss(potentials, legal, gold, lattice.offsets)
+    loss, gradient = get_loss(potentials, legal, gold, offsets)
     return loss, backprop(gradient)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,10 +19,12 @@ from thinc.api import Optimizer, set_dropout_rate
 from ..about import __version__
 from ..errors import InputError
 from ..layers import tagger
+from ..layers.traits import Trait, get_traits
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.edits import Edits
 from ..lexicon.lattice import build_lattice
+from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
 from . import storage
 from . import words as editing
@@ -30,13 +33,14 @@ from .calibrate import fit_temperature
 from .decode import decode
 from .docs import ScoredMention, read_docs, register_score, split_by_text, write_ents, write_group
 from .gold import read_golds
-from .learn import drop_unlearnable, learn
+from .learn import drop_unlearnable, learn, start_model
 from .scorer import score_mentions
 from .split import check_splittable, split_tokens
 from .text import join_texts
 
 # Only writers take it. It is not on the component, which has to pickle.
 _EDITING = threading.Lock()
+TORCH_REQUIREMENT = "torch>=2.3"
 
 
 class Prediction(NamedTuple):
@@ -92,14 +96,17 @@ class LatticeRecognizer(TrainablePipe):
 
     def add_label(self, label: str) -> int:
         """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
-        if not isinstance(label, str) or not label:
-            raise InputError(f"A label is a non-empty string, not {label!r}.")
-        if label in self.labels:
+        if _check_label(label) in self.labels:
             return 0
+        if tagger.is_initialized(self.model):
+            if Trait.FITTED in get_traits(self.model):
+                raise InputError(
+                    f"{self.name}'s model is fitted in one go, so it cannot learn {label!r} now. "
+                    "Call nlp.initialize again, with the old and the new examples."
+                )
+            tagger.add_labels(self.model, 1)
         self._keep_string(label)
         self.cfg["labels"].append(label)
-        if tagger.is_initialized(self.model):
-            tagger.add_labels(self.model, 1)
         return 1
 
     def initialize(
@@ -111,11 +118,13 @@ class LatticeRecognizer(TrainablePipe):
         lexicon: Sequence[str | Path] = DEFAULT_SOURCES,
         vectors: str | Path | None = None,
         char_vectors: str | Path | None = None,
+        segmenter: str | Path = "jieba",
     ) -> None:
         """Start a new model, with no added words. What it needs of its resources is saved in it.
 
         lexicon: "jieba", "pkuseg" and paths of word lists.
         vectors, char_vectors: a pipeline's name or path, or a word2vec text file.
+        segmenter: for a model that needs one; "jieba", "whitespace", "chars" or a pkuseg folder.
         """
         from ..lexicon.build import build_lexicon
 
@@ -129,16 +138,17 @@ class LatticeRecognizer(TrainablePipe):
                 "whose doc.ents are set (see spacy_cn_lattice.make_example), or call add_label "
                 "first."
             )
-        text = join_texts([gold.text for gold in golds])
+        names = list(dict.fromkeys(map(_check_label, [*self.labels, *(labels or ()), *found])))
         table = build_lexicon(lexicon, vectors, char_vectors)
-        for label in [*(labels or ()), *found]:
-            self.add_label(label)
-        self.model.initialize(X=build_lattice(table, text.codes, text.offsets))
-        tagger.add_labels(self.model, len(self.labels))
-        self.cfg["temperature"], self._edits = 1.0, Edits()
+        if Trait.SEGMENTER in get_traits(self.model):
+            table = replace(table, segmenter=read_segmenter(segmenter))
+        start_model(self.model, golds, {label: i for i, label in enumerate(names)}, table)
+        self.cfg, self._edits = {"labels": names, "temperature": 1.0}, Edits()
+        for label in names:
+            self._keep_string(label)
         self.augmenter.reset()
         if nlp is not None:
-            _require_plugin(nlp)
+            _list_requirements(nlp, get_traits(self.model))
 
     def update(
         self,
@@ -282,6 +292,11 @@ class LatticeRecognizer(TrainablePipe):
         return self.labels.index(label)
 
     def _get_lexicon(self) -> Lexicon:
+        if Trait.LEXICON not in get_traits(self.model):
+            raise InputError(
+                f"{self.name}'s model reads no lexicon, so words have no effect on it. Train a "
+                "config that has one, such as default, softlexicon_lstm or lattice_lstm."
+            )
         self._check_initialized()
         return tagger.get_lexicon(self.model)
 
@@ -293,8 +308,16 @@ class LatticeRecognizer(TrainablePipe):
             )
 
 
-def _require_plugin(nlp: Language) -> None:
+def _check_label(label: str) -> str:
+    if not isinstance(label, str) or not label:
+        raise InputError(f"A label is a non-empty string, not {label!r}.")
+    return label
+
+
+def _list_requirements(nlp: Language, traits: Trait) -> None:
     """Left to itself, `spacy package` would pin the plugin below its next minor version."""
     listed = nlp.meta.get("requirements", [])
     others = [item for item in listed if not item.replace("_", "-").startswith("spacy-cn-lattice")]
+    if Trait.TORCH in traits and TORCH_REQUIREMENT not in others:
+        others.append(TORCH_REQUIREMENT)
     nlp.meta["requirements"] = [*others, f"spacy-cn-lattice>={__version__}"]

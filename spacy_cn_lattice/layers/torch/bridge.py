@@ -1,0 +1,89 @@
+"""Running a torch function on the parameters of a Thinc layer.
+
+Thinc's own wrapper leaves the weights inside a torch module, where its averaging and its dropout
+rate do not reach, and saves them by pickle. Here they stay in the layer like any others.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from thinc.api import Model, get_torch_default_device
+
+from ...errors import InputError, describe_missing_extra
+from ..ops import add_gradient, get_weights
+from ..traits import Trait
+
+if TYPE_CHECKING:
+    import torch
+else:
+    from thinc.compat import torch
+
+Weights = dict[str, "torch.Tensor"]
+
+if torch is not None and hasattr(os, "register_at_fork"):
+    # A forked worker would wait for ever on the threads of its parent's pool.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+def TorchLayer(
+    name: str,
+    forward: Callable,
+    init: Callable,
+    *,
+    params: Sequence[str],
+    traits: Trait = Trait.NONE,
+    attrs: dict[str, Any] | None = None,
+    **options: Any,
+) -> Model:
+    if torch is None:
+        raise InputError(describe_missing_extra(f"This model's {name}", "torch"))
+    attrs = {**(attrs or {}), "traits": traits | Trait.TORCH}
+    return Model(name, forward, init=init, params=dict.fromkeys(params), attrs=attrs, **options)
+
+
+def load_weights(model: Model, names: Sequence[str]) -> Weights:
+    """The device is the one that `--gpu-id` or `spacy.require_gpu` chose. On a CPU, no copy."""
+    device = get_torch_default_device()
+    return {name: torch.as_tensor(get_weights(model, name), device=device) for name in names}
+
+
+def apply_torch(
+    model: Model,
+    function: Callable[..., torch.Tensor],
+    *arrays: np.ndarray,
+    is_train: bool,
+    names: Sequence[str] | None = None,
+) -> tuple[np.ndarray, Callable[[np.ndarray], list[np.ndarray]]]:
+    """Return `function(weights, *arrays)`, and a callback that returns each array's gradient."""
+    weights = load_weights(model, model.param_names if names is None else names)
+    inputs = [torch.as_tensor(array, device=get_torch_default_device()) for array in arrays]
+    leaves = [*inputs, *weights.values()]
+    for leaf in leaves:
+        leaf.requires_grad_(is_train)
+    with torch.set_grad_enabled(is_train):
+        Y = function(weights, *inputs)
+
+    def backprop(dY: np.ndarray) -> list[np.ndarray]:
+        found = torch.autograd.grad(Y, leaves, place(dY, Y), materialize_grads=True)
+        gradients = [to_numpy(gradient) for gradient in found]
+        for name, gradient in zip(weights, gradients[len(inputs) :], strict=True):
+            add_gradient(model, name, gradient)
+        return gradients[: len(inputs)]
+
+    return to_numpy(Y), backprop
+
+
+def place(array: np.ndarray, beside: torch.Tensor) -> torch.Tensor:
+    return torch.as_tensor(array, device=beside.device)
+
+
+def take(X: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+    return X.index_select(0, place(rows, X))
+
+
+def to_numpy(X: torch.Tensor) -> np.ndarray:
+    return X.contiguous().numpy(force=True)

@@ -1,0 +1,110 @@
+"""The vector of each word in the lattice, for SoftLexicon and the Lattice LSTM.
+
+It sums embeddings of what the dictionaries say of the word, of its length, of whether the likeliest
+segmentation uses it, and of its pretrained vector, so a word that training never saw still counts.
+One matched `min_count` times in training also has an embedding of its own. In training,
+`id_dropout` hides that embedding and `word_dropout` hides the whole match.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from thinc.api import Model
+
+from ..lexicon.lattice import Lattice, mark_best_path
+from .embed import EMBEDDING_SCALE
+from .matmul import matmul
+from .ops import (
+    add_gradient,
+    backprop_sum_rows,
+    draw_weights,
+    drop_ids,
+    get_gradient,
+    get_weights,
+    set_weights,
+    sum_rows,
+)
+from .traits import Trait
+
+_N_LENGTHS, _N_COUNT_BUCKETS = 8, 12
+# The logarithm of the size of the corpus behind jieba's counts.
+_LOG_TOTAL = 18.0
+
+
+def get_word_attrs(
+    min_count: int, n_spare_rows: int, id_dropout: float, word_dropout: float
+) -> dict[str, Any]:
+    """Return the attributes of a layer that embeds words. It also has parameters `E` and `V`."""
+    return {
+        "traits": Trait.LEXICON,
+        "min_count": min_count,
+        "n_spare_rows": n_spare_rows,
+        "id_dropout": id_dropout,
+        "word_dropout": word_dropout,
+        "rows": None,  # by word: its own row of E, or -1
+        "first_rows": None,  # where each of a word's other properties starts in E
+    }
+
+
+def init_words(model: Model, lattice: Lattice, width: int) -> None:
+    lexicon, attrs = lattice.lexicon, model.attrs
+    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, _N_COUNT_BUCKETS, 2 * _N_LENGTHS]
+    *first_rows, n_shared = np.cumsum([0, *sizes])
+    is_known = np.bincount(lattice.matches.words, minlength=len(lexicon.tags)) >= attrs["min_count"]
+    n_rows, n_spare = n_shared + is_known.sum(), attrs["n_spare_rows"]
+    spare = n_rows + np.arange(len(is_known)) % n_spare if n_spare else -1
+    rows = np.where(is_known, n_shared + is_known.cumsum() - 1, spare)
+    rows[-1] = -1
+    attrs["rows"], attrs["first_rows"] = rows.astype(np.int32), np.array(first_rows)
+
+    # Rows start at zero, so that a tag or a word that training never shows adds no noise.
+    E = np.zeros((n_rows + n_spare, width))
+    E[first_rows[2] : n_shared] = draw_weights(sum(sizes[2:]), width, scale=EMBEDDING_SCALE)
+    set_weights(model, "E", E)
+    set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
+
+
+def embed_words(
+    model: Model, lattice: Lattice, is_train: bool
+) -> tuple[Lattice, np.ndarray, Callable[[np.ndarray], None]]:
+    """Return the lattice less any dropped words, a vector for each match, and their backprop."""
+    attrs = model.attrs
+    if is_train and attrs["word_dropout"]:
+        lattice = _drop_words(lattice, attrs["word_dropout"])
+    ids = _describe_words(model, lattice)
+    if is_train:
+        ids[-1] = drop_ids(ids[-1], attrs["id_dropout"])
+    vectors = sum_rows(get_weights(model, "E"), ids)
+    V = get_weights(model, "V")
+    if len(V):
+        pretrained = lattice.get_vectors()
+        vectors += matmul(pretrained, V)
+
+    def backprop(d_vectors: np.ndarray) -> None:
+        backprop_sum_rows(get_gradient(model, "E"), d_vectors, ids)
+        if len(V):
+            add_gradient(model, "V", matmul(pretrained.T, d_vectors))
+
+    return lattice, vectors, backprop
+
+
+def _drop_words(lattice: Lattice, rate: float) -> Lattice:
+    starts, ends, _ = lattice.matches
+    keep = (np.random.random(len(starts)) >= rate) | (ends - starts == 1)
+    return lattice._replace(matches=lattice.matches.select(keep), added=())
+
+
+def _describe_words(model: Model, lattice: Lattice) -> np.ndarray:
+    """Return the rows of E to sum, one column for each match; the last row is its identity."""
+    lexicon, (starts, ends, words) = lattice.lexicon, lattice.matches
+    log_counts = np.log1p(lexicon.counts[words])
+    is_best = mark_best_path(starts, ends, _LOG_TOTAL - log_counts, _LOG_TOTAL + 1, lattice.offsets)
+    ids = np.empty((5, len(words)), np.int64)
+    ids[0] = lexicon.tags[words]
+    ids[1] = lexicon.sources[words]
+    ids[2] = np.minimum(np.ceil(log_counts), _N_COUNT_BUCKETS - 1)
+    ids[3] = 2 * (np.minimum(ends - starts, _N_LENGTHS) - 1) + is_best
+    ids[:4] += model.attrs["first_rows"][:, None]
+    ids[4] = model.attrs["rows"][words]
+    return ids

@@ -1,0 +1,84 @@
+"""The segmenter that a word-based model carries. It reads normalised text."""
+
+import io
+import threading
+import zlib
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import accumulate, pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..errors import InputError
+from .dictionaries import find_in_package
+from .normalize import decode
+
+SPACE = ord(" ")
+_PKUSEG_FILES = ("features.msgpack", "weights.npz")
+# pkuseg learns which folder to read from a global setting.
+_LOADING = threading.Lock()
+
+
+def read_segmenter(source: str | Path) -> dict[str, Any]:
+    """Return what a model saves of "jieba", "whitespace", "chars" or a pkuseg model's folder."""
+    if source in ("whitespace", "chars"):
+        return {"name": source, "files": {}}
+    name, paths = "pkuseg", [Path(source, file) for file in _PKUSEG_FILES]
+    if source == "jieba":
+        name, paths = "jieba", [find_in_package("jieba", "dict.txt")]
+    if not all(path.is_file() for path in paths):
+        raise InputError(
+            f"The segmenter {str(source)!r} is not known. Give jieba, whitespace, chars, or the "
+            f"folder of a pkuseg model, which holds {' and '.join(_PKUSEG_FILES)}."
+        )
+    return {"name": name, "files": {p.name: zlib.compress(p.read_bytes(), 1) for p in paths}}
+
+
+class Segmenter:
+    def __init__(self, name: str, files: dict[str, bytes]) -> None:
+        self.name, self.files = name, files
+
+    def __call__(self, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Flag the (n_chars + 1,) places where words meet. Each space stands alone."""
+        edges = np.full(len(codes) + 1, self.name == "chars")
+        edges[offsets] = True
+        edges[:-1] |= codes == SPACE
+        edges[1:] |= codes == SPACE
+        if self.files:
+            text = decode(codes)
+            for start, end in pairwise(edges.nonzero()[0].tolist()):
+                edges[list(accumulate(map(len, self._cut(text[start:end])), initial=start))] = True
+        return edges
+
+    @cached_property
+    def _cut(self) -> Callable[[str], Iterable[str]]:
+        files = {name: zlib.decompress(data) for name, data in self.files.items()}
+        return _load_jieba(files["dict.txt"]) if self.name == "jieba" else _load_pkuseg(files)
+
+
+def _load_jieba(dictionary: bytes) -> Callable[[str], Iterable[str]]:
+    """jieba's own loading logs, and keeps a cache in a folder that all users share."""
+    from jieba import Tokenizer
+
+    tokenizer = Tokenizer()
+    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(io.BytesIO(dictionary))
+    tokenizer.initialized = True
+    return tokenizer.cut
+
+
+def _load_pkuseg(files: dict[str, bytes]) -> Callable[[str], Iterable[str]]:
+    from spacy_pkuseg import pkuseg
+
+    with _LOADING, TemporaryDirectory() as folder:
+        for name in _PKUSEG_FILES:
+            Path(folder, name).write_bytes(files[name])
+        try:
+            return pkuseg(folder).cut
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The segmenter's pkuseg model is damaged ({error}). Get a whole copy of it."
+            ) from None
