@@ -22,6 +22,10 @@ vars:
   # Changes to the config, such as "training.max_steps=500 training.dropout=0.2". A value
   # takes no quotes, in a list either: [jieba, words.txt].
   overrides: ""
+  # What goes between the units of your own files: none, or space for English CoNLL.
+  join: "none"
+  # The GPU that trains a model's torch parts, or -1 for the CPU.
+  gpu_id: -1
 
 directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 
@@ -89,11 +93,12 @@ commands:
         python -m spacy_cn_lattice project check --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
         --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
+        --join '${vars.join}' --gpu-id '${vars.gpu_id}'
 
   - name: "convert"
     help: "Convert the corpus to DocBin"
     script:
-      - "python -m spacy_cn_lattice project convert --corpus '${vars.corpus}'"
+      - "python -m spacy_cn_lattice project convert --corpus '${vars.corpus}' --join '${vars.join}'"
     deps:
       - "assets/${vars.corpus}"
     outputs:
@@ -107,7 +112,7 @@ commands:
       - >-
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
-        --overrides '${vars.overrides}'
+        --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
     deps:
       - "configs/${vars.config}.cfg"
       - "corpus/${vars.corpus}/train.spacy"

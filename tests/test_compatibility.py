@@ -27,7 +27,7 @@ METHODS = {
     "add_label": "label",
     "add_words": "words label vectors",
     "calibrate": "examples",
-    "initialize": "get_examples nlp labels lexicon vectors char_vectors",
+    "initialize": "get_examples nlp labels lexicon vectors char_vectors segmenter",
     "match_words": "text",
     "predict": "docs",
     "remove_words": "words",
@@ -38,7 +38,7 @@ REGISTERED = {
     "architectures": {
         "BigramEmbed.v1": "width min_count n_spare_rows id_dropout",
         "CRFHead.v1": "",
-        "CharEmbed.v1": "width min_count n_spare_rows id_dropout",
+        "CharEmbed.v1": "width min_count n_spare_rows id_dropout keep_case",
         "CharProfile.v1": "",
         "DilatedCNN.v1": "width dilations context_after",
         "LabelHints.v1": "width",
@@ -46,11 +46,26 @@ REGISTERED = {
         "SoftLexiconTok2Vec.v1": "width dilations n_rows lexicon vectors",
         "SoftmaxHead.v1": "",
         "Tagger.v1": "features encoder head",
+        "BiLSTM.v1": "width input_width depth",
+        "Chain.v1": "first second",
+        "ExSoftword.v1": "",
+        "FeatureCRF.v1": "l1 l2 n_iterations",
+        "HMM.v1": "smoothing",
+        "LSTM.v1": "width input_width depth",
+        "LatticeLSTM.v1": "width input_width word_width min_count id_dropout word_dropout",
+        "PretrainedChars.v1": "",
+        "SentenceAutoencoder.v1": "width layers n_steps",
+        "Softword.v1": "width",
+        "StackLSTMHead.v1": "width",
+        "Transformer.v1": "width depth n_heads max_distance",
+        "WordAgreementHead.v1": "",
+        "WordCharLSTM.v1": "char_width word_width input_width min_count id_dropout",
     },
     "batchers": {"ScaledBatcher.v1": "size exponent"},
     "misc": {
         "Augmenter.v1": "adversarial_noise join_rate hint_rate wrong_hint_rate invented_name_rate"
     },
+    "schedules": {"WarmupDecay.v1": "rate warmup_steps total_steps steady_rate"},
     "tokenizers": {"CharTokenizer.v1": ""},
 }
 SETTINGS = {
@@ -68,13 +83,14 @@ COMMANDS = {
     "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
     "--words-encoding --strict --force -q --quiet",
     # A project.yml that `init` wrote calls these for as long as its owner keeps it.
-    "project check": "--corpus --config --run --package --version --seed --vectors --overrides",
-    "project convert": "--corpus",
-    "project train": "--corpus --run --config --seed --vectors --overrides",
+    "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
+    "--join --gpu-id",
+    "project convert": "--corpus --join",
+    "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id",
     "project evaluate": "--corpus --run --package",
     "project package": "--corpus --run --package --version",
 }
-VARIABLES = "corpus config run package version seed vectors overrides"
+VARIABLES = "corpus config run package version seed vectors overrides join gpu_id"
 
 
 def assert_parameters(function, names):
@@ -106,9 +122,10 @@ def test_the_components_methods_and_settings():
 
 @pytest.mark.parametrize("registry", REGISTERED)
 def test_registered_names(registry):
+    library = "thinc" if registry == "schedules" else "spacy"
     ours = {
         entry.name.removeprefix("spacy-cn-lattice."): entry.load()
-        for entry in entry_points(group=f"spacy_{registry}")
+        for entry in entry_points(group=f"{library}_{registry}")
         if entry.name.startswith("spacy-cn-lattice.")
     }
     assert ours.keys() == REGISTERED[registry].keys()

@@ -16,6 +16,10 @@ class Join(StrEnum):
     NONE = "none"
     SPACE = "space"
 
+    @property
+    def text(self) -> str:
+        return " " if self is Join.SPACE else ""
+
 
 @app.command()
 def convert(
@@ -43,7 +47,7 @@ def convert(
         input,
         format=format,
         encoding=encoding,
-        join=" " if join is Join.SPACE else "",
+        join=join.text,
         strict=strict,
         exclude=output,
     )

@@ -9,6 +9,7 @@ import typer
 from ..files import replacing
 from ..workflow.layout import Run
 from .app import app
+from .convert import Join
 
 project = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(project, name="project", help="The steps that `spacy project run` calls.")
@@ -27,6 +28,8 @@ def check(
     seed: str = "0",
     vectors: str = "",
     overrides: str = "",
+    join: str = "none",
+    gpu_id: str = "-1",
 ) -> None:
     """Check the variables, the corpus's files and the config."""
     from ..workflow.check import check
@@ -38,21 +41,28 @@ def check(
 
 
 @project.command()
-def convert(corpus: Name) -> None:
+def convert(corpus: Name, join: Join = Join.NONE) -> None:
     """Convert assets/CORPUS to corpus/CORPUS."""
     from ..corpus.recipes import convert_corpus
 
-    convert_corpus(corpus, Path("assets", corpus), Path("corpus", corpus), echo=typer.echo)
+    folder, output = Path("assets", corpus), Path("corpus", corpus)
+    convert_corpus(corpus, folder, output, join=join.text, echo=typer.echo)
 
 
 @project.command()
 def train(
-    corpus: Name, run: Name, config: Name, seed: int = 0, vectors: str = "", overrides: str = ""
+    corpus: Name,
+    run: Name,
+    config: Name,
+    seed: int = 0,
+    vectors: str = "",
+    overrides: str = "",
+    gpu_id: int = -1,
 ) -> None:
     """Train, and calibrate the best model on dev."""
     from ..workflow.train import train
 
-    train(Run(corpus, run), config, seed, vectors, overrides)
+    train(Run(corpus, run), config, seed, vectors, overrides, gpu_id)
 
 
 @project.command()

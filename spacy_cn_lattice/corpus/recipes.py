@@ -84,13 +84,21 @@ def find_sources(name: str, folder: str | Path) -> list[Path]:
 
 
 def convert_corpus(
-    name: str, folder: str | Path, output: str | Path, *, echo: Callable[[str], object] = print
+    name: str,
+    folder: str | Path,
+    output: str | Path,
+    *,
+    join: str = "",
+    echo: Callable[[str], object] = print,
 ) -> None:
-    """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none."""
-    folder, report = Path(folder), Report()
+    """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none.
+
+    `join` goes between the units of a user's own files.
+    """
+    folder, report, recipe = Path(folder), Report(), RECIPES.get(name)
     files = find_sources(name, folder)
     try:
-        splits = RECIPES[name].read(files, report) if name in RECIPES else _read_own(folder, report)
+        splits = recipe.read(files, report) if recipe else _read_own(folder, join, report)
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{files[0]} is damaged ({error}). Delete it and fetch it again."
@@ -137,7 +145,7 @@ def _find_own_files(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _read_own(folder: Path, report: Report) -> Splits:
+def _read_own(folder: Path, join: str, report: Report) -> Splits:
     files = _find_own_files(folder)
     for file in files.pop("other"):
         report.add(
@@ -147,7 +155,7 @@ def _read_own(folder: Path, report: Report) -> Splits:
         split: [
             record
             for path, partner in pair_files(paths, "utf-8")
-            for record in read_source(Source(path, partner=partner, report=report))
+            for record in read_source(Source(path, join=join, partner=partner, report=report))
         ]
         for split, paths in files.items()
         if paths

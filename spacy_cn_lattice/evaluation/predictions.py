@@ -66,8 +66,8 @@ def predict_without_threshold(nlp: Language, texts: Sequence[str]) -> list[Predi
 
 
 def get_word_matcher(nlp: Language) -> WordMatcher | None:
-    matchers = [pipe.match_words for pipe in _our_components(nlp) if hasattr(pipe, "match_words")]
-    return matchers[-1] if matchers else None
+    readers = [pipe for pipe in _our_components(nlp) if getattr(pipe, "has_lexicon", False)]
+    return readers[-1].match_words if readers else None
 
 
 def _our_components(nlp: Language) -> list[Any]:

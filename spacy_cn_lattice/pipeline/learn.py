@@ -29,10 +29,7 @@ def start_model(
     traits, n_texts = get_traits(model), len(golds)
     golds = _select(golds, traits)
     if len(golds) < n_texts:
-        msg.warn(
-            f"This model cannot learn from unknown spans, so it skips {n_texts - len(golds)} of "
-            f"{n_texts} texts."
-        )
+        msg.warn(f"This model skips {n_texts - len(golds)} of {n_texts} texts, for unknown spans.")
     text = join_texts([gold.text for gold in golds])
     if not len(text.codes) and (Trait.FITTED in traits or len(golds) < n_texts):
         raise InputError(

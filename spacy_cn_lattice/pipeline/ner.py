@@ -94,6 +94,11 @@ class LatticeRecognizer(TrainablePipe):
     def is_resizable(self) -> bool:
         return True
 
+    @property
+    def has_lexicon(self) -> bool:
+        """Whether the model reads words, so that some can be added, removed and matched."""
+        return Trait.LEXICON in get_traits(self.model)
+
     def add_label(self, label: str) -> int:
         """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
         if _check_label(label) in self.labels:
@@ -292,7 +297,7 @@ class LatticeRecognizer(TrainablePipe):
         return self.labels.index(label)
 
     def _get_lexicon(self) -> Lexicon:
-        if Trait.LEXICON not in get_traits(self.model):
+        if not self.has_lexicon:
             raise InputError(
                 f"{self.name}'s model reads no lexicon, so words have no effect on it. Train a "
                 "config that has one, such as default, softlexicon_lstm or lattice_lstm."

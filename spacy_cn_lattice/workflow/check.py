@@ -11,7 +11,7 @@ from ..corpus.recipes import find_sources
 from ..errors import InputError
 from ..lexicon.vectors import check_vectors_source
 from .layout import Run, get_assets
-from .train import explain_config_errors, load_config, read_optional
+from .train import choose_device, explain_config_errors, load_config, read_optional
 
 
 def check(values: dict[str, str]) -> None:
@@ -26,6 +26,11 @@ def check(values: dict[str, str]) -> None:
     check_package(values["package"], values["version"])
     if not re.fullmatch(r"[0-9]{1,9}", values["seed"]):
         raise InputError(f"--vars.seed is {values['seed']!r}. Give a whole number, such as 0.")
+    if values["join"] not in ("none", "space"):
+        raise InputError(f"--vars.join is {values['join']!r}. Give none, or space for English.")
+    if not re.fullmatch(r"-1|[0-9]{1,4}", values["gpu_id"]):
+        raise InputError(f"--vars.gpu_id is {values['gpu_id']!r}. Give a GPU's number, or -1.")
+    choose_device(int(values["gpu_id"]))
     if vectors := read_optional(values["vectors"]):
         check_vectors_source(vectors)
     run = Run(values["corpus"], values["run"])

@@ -13,7 +13,7 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Corpus
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as train_nlp
-from thinc.api import Config, ConfigValidationError
+from thinc.api import Config, ConfigValidationError, require_gpu
 
 from ..errors import InputError
 from .layout import Run, get_config_path
@@ -72,7 +72,10 @@ def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: 
     }
     with explain_config_errors(name):
         defaults = spacy.util.load_config(spacy.language.DEFAULT_CONFIG_PATH)
-        _check_names(settings, defaults.merge(spacy.util.load_config(path)))
+        written = spacy.util.load_config(path)
+        if vectors and "vectors" not in written.get("paths", {}):
+            raise InputError(f"{path} uses no vectors. Leave out --vars.vectors.")
+        _check_names(settings, defaults.merge(written))
         config = spacy.util.load_config(path, overrides=settings)
         section = defaults.merge(config).interpolate()["training"]
         training = spacy.util.registry.resolve(section, schema=ConfigSchemaTraining)
@@ -105,10 +108,19 @@ def _fit_frequency(frequency: int, n_steps: int) -> int:
     return min(divisors, key=lambda i: math.log(i / frequency) * (1 if i > frequency else -4))
 
 
-def train(run: Run, config: str, seed: int, vectors: str, overrides: str) -> None:
+def choose_device(gpu_id: int) -> None:
+    if gpu_id >= 0:
+        try:
+            require_gpu(gpu_id)
+        except (ValueError, RuntimeError) as error:
+            raise InputError(f"--vars.gpu_id is {gpu_id}: {error}. Use -1 for the CPU.") from None
+
+
+def train(run: Run, config: str, seed: int, vectors: str, overrides: str, gpu_id: int) -> None:
+    choose_device(gpu_id)
     source = read_optional(vectors)
     with explain_config_errors(config):
-        nlp = init_nlp(load_config(run, config, seed, source, overrides))
+        nlp = init_nlp(load_config(run, config, seed, source, overrides), use_gpu=gpu_id)
     nlp.meta["vars"] = {
         "corpus": run.corpus,
         "config": config,
@@ -118,7 +130,7 @@ def train(run: Run, config: str, seed: int, vectors: str, overrides: str) -> Non
         "overrides": read_optional(overrides),
     }
     run.model.parent.mkdir(parents=True, exist_ok=True)
-    train_nlp(nlp, run.model.parent)
+    train_nlp(nlp, run.model.parent, use_gpu=gpu_id)
 
     best: Any = spacy.load(run.model)
     dev = list(Corpus(run.get_split("dev"))(best))

@@ -32,6 +32,8 @@ VARIABLES = {
     "seed": "0",
     "vectors": "",
     "overrides": "",
+    "join": "none",
+    "gpu_id": "-1",
 }
 
 
@@ -141,6 +143,9 @@ def test_checksums_are_those_of_the_public_files(repo, public_data):
         ("package", "cn_lattice_医疗", "--vars.package"),
         ("version", "first", "--vars.version"),
         ("seed", "1.5", "--vars.seed"),
+        ("join", "tab", "--vars.join"),
+        ("gpu_id", "first", "--vars.gpu_id"),
+        ("gpu_id", "999", "Use -1 for the CPU"),
         ("vectors", "missing.txt", "not a file"),
         ("overrides", "max_steps=20", "section.name=value"),
         ("overrides", "training.max_step=20", "max_step"),
