@@ -22,7 +22,7 @@ from ..crf.search import search_paths
 from ..errors import InputError, describe_missing_extra
 from ..lexicon.lattice import Lattice
 from ..lexicon.table import Lexicon
-from .embed import CODE_BITS, get_chars, get_following
+from .embed import CODE_BITS, get_following
 from .ops import get_weights, set_weights, sum_rows
 from .tagger import keep_on_cpu
 from .traits import Trait
@@ -39,7 +39,7 @@ class Tables(NamedTuple):
 
 
 @registry.architectures("spacy-cn-lattice.HMM.v1")
-def HMM(*, smoothing: float = 0.001) -> TaggerModel:
+def HMM(*, smoothing: float = 1.0) -> TaggerModel:
     """Count starts, transitions and emissions, adding `smoothing` to each count.
 
     A character that training never saw is equally likely under every tag.
@@ -98,7 +98,7 @@ def _forward(model: TaggerModel, lattice: Lattice, is_train: bool) -> tuple[Pote
 
 
 def _get_hmm_keys(lattice: Lattice) -> np.ndarray:
-    return get_chars(lattice)[None]
+    return lattice.codes.astype(np.int64)[None]
 
 
 def _count(
@@ -118,7 +118,7 @@ def _count(
 
 
 def _get_crf_keys(lattice: Lattice) -> np.ndarray:
-    chars = get_chars(lattice)
+    chars = lattice.codes.astype(np.int64)
     after, before = get_following(chars, lattice.offsets), np.roll(chars, 1)
     before[lattice.offsets[:-1]] = 0
     pairs = [before << CODE_BITS | chars, chars << CODE_BITS | after]
