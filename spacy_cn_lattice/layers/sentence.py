@@ -59,7 +59,7 @@ def pretrain_layer(
         dH = matmul(errors, U.T) * (1 - H * H)
         gradients = [matmul(batch.T, dH), dH.sum(axis=0), matmul(H.T, errors), errors.sum(axis=0)]
         for i, gradient in enumerate(gradients):
-            weights[i] = optimizer((i, "weights"), weights[i], gradient)[0]  # type: ignore
+            weights[i] = optimizer((i, "weights"), weights[i], gradient)[0]
     return weights[0], weights[1], losses
 
 

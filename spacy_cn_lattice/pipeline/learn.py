@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from wasabi import msg
@@ -93,7 +94,8 @@ def _backprop(
     potentials, backprop = model.begin_update(lattice)
     get_loss = model.get_ref("head").attrs["get_loss"]
     loss, gradient = get_loss(potentials, legal, gold, offsets)
-    return loss, backprop(gradient)
+    # Thinc types a backward pass by the model's input; ours returns the noise's gradient.
+    return loss, cast(np.ndarray, backprop(gradient))
 
 
 def drop_unlearnable(golds: Sequence[Gold]) -> list[Gold]:
