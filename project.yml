@@ -26,6 +26,9 @@ vars:
   join: "none"
   # The GPU that trains a model's torch parts, or -1 for the CPU.
   gpu_id: -1
+  # For `distill`: the trained run that labels, and a file or folder with a text on each line.
+  teacher: "bert_softlexicon"
+  raw: ""
 
 directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 
@@ -81,6 +84,14 @@ workflows:
     - check
     - convert
     - train
+    - evaluate
+    - package
+  distill:
+    - check
+    - check-teacher
+    - convert
+    - label
+    - train-student
     - evaluate
     - package
 
@@ -144,3 +155,37 @@ commands:
       - "metrics/${vars.corpus}/${vars.run}.json"
     outputs:
       - "packages"
+
+  - name: "check-teacher"
+    help: "Check that there is a teacher, and raw text for it"
+    script:
+      - >-
+        python -m spacy_cn_lattice project check-teacher --corpus '${vars.corpus}'
+        --run '${vars.run}' --teacher '${vars.teacher}' --raw '${vars.raw}'
+
+  - name: "label"
+    help: "Have the teacher label the raw text, and join that with the gold"
+    script:
+      - >-
+        python -m spacy_cn_lattice project label --corpus '${vars.corpus}'
+        --teacher '${vars.teacher}' --raw '${vars.raw}'
+    deps:
+      - "training/${vars.corpus}/${vars.teacher}/model-best"
+      - "${vars.raw}"
+      - "corpus/${vars.corpus}"
+    outputs:
+      - "corpus/${vars.corpus}.distilled.spacy"
+
+  - name: "train-student"
+    help: "Train on the gold and the teacher's labels"
+    script:
+      - >-
+        python -m spacy_cn_lattice project train --corpus '${vars.corpus}' --run '${vars.run}'
+        --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
+        --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}' --teacher '${vars.teacher}'
+    deps:
+      - "configs/${vars.config}.cfg"
+      - "corpus/${vars.corpus}.distilled.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+    outputs:
+      - "training/${vars.corpus}/${vars.run}/model-best"

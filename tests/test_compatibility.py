@@ -59,6 +59,9 @@ REGISTERED = {
         "StackLSTMHead.v1": "width",
         "Transformer.v1": "width depth n_heads max_distance",
         "WordAgreementHead.v1": "",
+        "CharTransformer.v1": "name learn_rate_scale window bfloat16",
+        "NoEncoder.v1": "width",
+        "TransformerChars.v1": "upstream",
         "WordCharLSTM.v1": "char_width word_width input_width min_count id_dropout",
     },
     "batchers": {"ScaledBatcher.v1": "size exponent"},
@@ -76,6 +79,8 @@ SETTINGS = {
     "threshold": 0.0,
 }
 COMMANDS = {
+    "assemble": "-o --output --method --threshold",
+    "compare": "--html --chart",
     "convert": "--format --encoding --join --to --strict",
     "evaluate": "--train --html --json --format --encoding",
     "init": "",
@@ -86,11 +91,13 @@ COMMANDS = {
     "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
     "--join --gpu-id",
     "project convert": "--corpus --join",
-    "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id",
+    "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher",
+    "project check-teacher": "--corpus --run --teacher --raw",
+    "project label": "--corpus --teacher --raw",
     "project evaluate": "--corpus --run --package",
     "project package": "--corpus --run --package --version",
 }
-VARIABLES = "corpus config run package version seed vectors overrides join gpu_id"
+VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw"
 
 
 def assert_parameters(function, names):

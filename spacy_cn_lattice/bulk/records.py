@@ -19,6 +19,11 @@ _encode_json = json.JSONEncoder(ensure_ascii=False).encode
 class BadRecord(ValueError):
     """A line cannot be tagged. The message gives the cause and a remedy."""
 
+    def __init__(self, cause: str, flag: str = "") -> None:
+        """`flag` is a further remedy, which only `cn-lattice tag` has."""
+        super().__init__(f"{cause} {flag}".strip())
+        self.cause = cause
+
 
 def parse_record(line: str, *, is_json: bool, text_field: str) -> Record:
     """Return a record whose `text_field` is a string."""
@@ -32,20 +37,22 @@ def parse_record(line: str, *, is_json: bool, text_field: str) -> Record:
     if not is_json or not line.strip():
         return {text_field: line}
 
-    remedy = "Put one JSON object on each line, or read the lines as text with --format text."
+    remedy, flag = "Put one JSON object on each line.", "Or read them as text with --format text."
     try:
         record = _decode_json(line)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
-        raise BadRecord(f"not valid JSON ({cause} at column {error.colno}). {remedy}") from None
+        raise BadRecord(
+            f"not valid JSON ({cause} at column {error.colno}). {remedy}", flag
+        ) from None
     except (ValueError, RecursionError) as error:
-        raise BadRecord(f"not readable as JSON ({error}). {remedy}") from None
+        raise BadRecord(f"not readable as JSON ({error}). {remedy}", flag) from None
     if not isinstance(record, dict):
-        raise BadRecord(f"{_excerpt(record)} is not a JSON object. {remedy}")
+        raise BadRecord(f"{_excerpt(record)} is not a JSON object. {remedy}", flag)
     if text_field not in record:
         raise BadRecord(
-            f"no field {_excerpt(text_field)} among {_excerpt(list(record))}. "
-            "Add it, or name the field to tag with --text-field."
+            f"no field {_excerpt(text_field)} among {_excerpt(list(record))}. Add it.",
+            "Or name the field to tag with --text-field.",
         )
     if not isinstance(record[text_field], str):
         raise BadRecord(

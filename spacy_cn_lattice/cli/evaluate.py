@@ -85,7 +85,8 @@ def run_evaluation(
             match_words=get_word_matcher(nlp),
         )
         typer.echo(f"Wrote {html}")
-    return result.metrics()
+    files = filter(Path.is_file, nlp.path.rglob("*") if nlp.path else ())
+    return {**result.metrics(), "size": sum(file.stat().st_size for file in files) or None}
 
 
 def _read_names(path: Path, format: str | None, encoding: str) -> set[str]:

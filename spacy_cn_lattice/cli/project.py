@@ -58,11 +58,28 @@ def train(
     vectors: str = "",
     overrides: str = "",
     gpu_id: int = -1,
+    teacher: str = "",
 ) -> None:
     """Train, and calibrate the best model on dev."""
     from ..workflow.train import train
 
-    train(Run(corpus, run), config, seed, vectors, overrides, gpu_id)
+    train(Run(corpus, run), config, seed, vectors, overrides, gpu_id, teacher)
+
+
+@project.command("check-teacher")
+def check_teacher(corpus: Name, run: Name, teacher: Name, raw: Name) -> None:
+    """Check that there is a teacher, and raw text for it."""
+    from ..workflow.distill import check_distillation
+
+    check_distillation(Run(corpus, run), teacher, raw)
+
+
+@project.command()
+def label(corpus: Name, teacher: Name, raw: Name) -> None:
+    """Join the gold with raw text that a teacher labels."""
+    from ..workflow.distill import label_for_student
+
+    typer.echo(label_for_student(Run(corpus, teacher), raw))
 
 
 @project.command()
@@ -76,7 +93,9 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
     metrics = run_evaluation(str(paths.model), test, train=train, html=page)
     meta: Any = srsly.read_json(paths.model / "meta.json")
     with replacing(paths.metrics) as path:
-        srsly.write_json(path, {**metrics, "vars": {**meta.get("vars", {}), "package": package}})
+        variables = {**meta.get("vars", {}), "package": package}
+        seconds = meta.get("train_seconds")
+        srsly.write_json(path, {**metrics, "train_seconds": seconds, "vars": variables})
     typer.echo(f"Wrote {paths.metrics}")
 
 

@@ -1,4 +1,4 @@
-"""One encoder after another."""
+"""Two encoders in the place of one, or none."""
 
 from collections.abc import Callable
 
@@ -26,6 +26,16 @@ def Chain(*, first: Model, second: Model) -> Encoder:
         layers=[first, second],
         attrs={"dropout_rate": 0.0},
     )
+
+
+@registry.architectures("spacy-cn-lattice.NoEncoder.v1")
+def NoEncoder(*, width: int = 256) -> Encoder:
+    """Hand the head the features, projected to `width`, for those that hold their context."""
+    return Model("no_encoder", _pass_through, dims={"nI": width, "nO": width})
+
+
+def _pass_through(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
+    return rows, lambda d_rows: d_rows
 
 
 def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:

@@ -1,20 +1,21 @@
 """A model from its parts: features side by side, an encoder, and a head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import srsly
+from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, NumpyOps, deserialize_attr, serialize_attr
 
 from ..crf.loss import Potentials
 from ..errors import InputError
-from ..lexicon.lattice import Lattice, build_lattice
+from ..lexicon.lattice import Context, Lattice, build_lattice
 from ..lexicon.table import Lexicon
 from .linear import apply_linear
 from .ops import Dropout, draw_weights, set_weights
-from .traits import gather_traits
+from .traits import Trait, gather_traits, get_traits
 from .types import Rows, TaggerModel
 
 
@@ -64,6 +65,16 @@ def get_lexicon(model: Model) -> Lexicon:
 
 def is_initialized(model: Model) -> bool:
     return bool(model.get_ref("chars").has_param("W"))
+
+
+def listen(
+    model: TaggerModel, docs: Sequence[Doc], *, is_train: bool
+) -> tuple[Context | None, Callable[[], object]]:
+    """Return what the model reads of a transformer, and a callback that sends its gradient."""
+    if Trait.LISTENS not in get_traits(model):
+        return None, lambda: None
+    feature = next(node for node in model.walk() if "listen" in node.attrs)
+    return feature.attrs["listen"](feature, docs, is_train)
 
 
 def add_labels(model: TaggerModel, n_new: int) -> None:

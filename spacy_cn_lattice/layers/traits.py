@@ -15,6 +15,7 @@ class Trait(Flag):
     FITTED = auto()  # it learns in `initialize`, and not from gradients
     TORCH = auto()  # each call has a high fixed cost, so it wants large groups of sequences
     QUADRATIC = auto()  # its cost grows as the square of a length, so it wants short windows
+    LISTENS = auto()  # it reads the vectors that a `transformer` component left on the Docs
 
 
 def gather_traits(*parts: Model) -> Trait:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..layers.types import TaggerModel
 from ..lexicon.edits import Edits
+from ..lexicon.lattice import Context
 from .decode import decode
 from .docs import split_by_text
 from .gold import Gold
@@ -18,10 +19,14 @@ _MIN_MENTIONS = 20
 
 
 def fit_temperature(
-    model: TaggerModel, golds: Sequence[Gold], labels: Sequence[str], edits: Edits
+    model: TaggerModel,
+    golds: Sequence[Gold],
+    labels: Sequence[str],
+    edits: Edits,
+    context: Context | None,
 ) -> float:
     """Return the temperature whose scores have the least squared error on predicted mentions."""
-    text = join_texts([gold.text for gold in golds])
+    text = join_texts([gold.text for gold in golds])._replace(context=context)
 
     def judge(temperature: float) -> np.ndarray:
         """Return a (score, is right) row for each predicted mention."""

@@ -63,6 +63,8 @@ def decode(
     for piece in cut_pieces(text.offsets, traits, window):
         first, last = piece.offsets[0], piece.offsets[-1]
         lattice = build_lattice(lexicon, text.codes[first:last], piece.offsets - first, edits)
+        if text.context is not None:
+            lattice = lattice._replace(context=text.context.select(slice(first, last)))
         roles = text.roles[first:last]
         if Trait.FITS_WORDS in traits:
             roles = fit_to_words(lattice, roles)

@@ -10,6 +10,8 @@ from spacy.tokens import Doc, Span, SpanGroup
 
 from ..crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 from ..crf.search import Scored
+from ..errors import InputError
+from ..examples import Mention, get_mentions
 from .text import Text, join_texts
 
 _INSIDE, _BEGIN = 1, 3
@@ -40,13 +42,45 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Text
         roles &= allowed
     # Before the first character comes the batch's last, where nothing can go on anyway.
     roles[starts[sent_starts == 1] - 1] &= ANY_ROLE ^ MAY_GO_ON
+    for i in _find_taken_tokens(iob, labels, keep_ents):
+        roles[starts[i] : ends[i]] = 0
+    return text
+
+
+def find_taken(doc: Doc, *, keep_ents: bool) -> np.ndarray:
+    """Tell for each character whether it is in a blocked token, or in an entity that stays."""
+    starts, lengths, _, iob, labels = doc.to_array(_COLUMNS).view(np.int64).T
+    taken = np.zeros(starts[-1] + lengths[-1] if len(doc) else 0, bool)
+    for i in _find_taken_tokens(iob, labels, keep_ents):
+        taken[starts[i] : starts[i] + lengths[i]] = True
+    return taken
+
+
+def _find_taken_tokens(iob: np.ndarray, labels: np.ndarray, keep_ents: bool) -> np.ndarray:
     # spaCy marks a blocked token as the beginning of an entity with no label.
     is_taken = (iob == _BEGIN) | (iob == _INSIDE)
     if not keep_ents:
         is_taken &= labels == 0
-    for i in is_taken.nonzero()[0]:
-        roles[starts[i] : ends[i]] = 0
-    return text
+    return is_taken.nonzero()[0]
+
+
+def read_group(doc: Doc, key: str, reader: str) -> dict[Mention, float]:
+    """Return a span group's labelled mentions with their scores, which are 1 if it has none."""
+    if key not in doc.spans:
+        raise InputError(
+            f"{reader} reads the span group {key!r}, but the Doc has only {list(doc.spans)}. Put a "
+            "component that writes it earlier in the pipeline, or correct spans_keys."
+        )
+    group = doc.spans[key]
+    scores = group.attrs.get("scores", [1.0] * len(group))
+    if len(scores) != len(group):
+        raise InputError(
+            f"The span group {key!r} has {len(group)} spans but {len(scores)} scores. Whatever "
+            'changes a group must change its attrs["scores"] too.'
+        )
+    # Of a repeated mention's scores, the highest comes last and stays.
+    pairs = sorted(zip(get_mentions(group), map(float, scores), strict=True))
+    return {mention: score for mention, score in pairs if mention.label and mention[0] < mention[1]}
 
 
 def split_by_text(

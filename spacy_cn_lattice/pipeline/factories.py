@@ -1,4 +1,4 @@
-"""The factory. Every `spacy.Language()` imports this module, so it imports the component late."""
+"""The factories. Every `spacy.Language()` imports this module, so it imports components late."""
 
 from typing import Any
 
@@ -66,13 +66,15 @@ context_after = [2]
 [ner.model.head]
 @architectures = "spacy-cn-lattice.CRFHead.v1"
 """
+_ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
+_SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}
 
 
 @Language.factory(
     "cn_lattice_ner",
-    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    assigns=_ASSIGNS,
     default_config=Config().from_str(DEFAULT_CONFIG)["ner"],
-    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+    default_score_weights=_SCORE_WEIGHTS,
 )
 def make_ner(
     nlp: Language,
@@ -97,4 +99,26 @@ def make_ner(
         spans_key=spans_key,
         candidates_key=candidates_key,
         threshold=threshold,
+    )
+
+
+@Language.factory(
+    "cn_lattice_vote",
+    requires=["doc.spans"],
+    assigns=_ASSIGNS,
+    default_config={"spans_keys": [], "method": "majority", "threshold": None, "overwrite": False},
+    default_score_weights=_SCORE_WEIGHTS,
+)
+def make_vote(
+    nlp: Language,
+    name: str,
+    spans_keys: list[str],
+    method: str,
+    threshold: float | None,
+    overwrite: bool,
+) -> Any:
+    from .vote import Vote
+
+    return Vote(
+        name, spans_keys=spans_keys, method=method, threshold=threshold, overwrite=overwrite
     )

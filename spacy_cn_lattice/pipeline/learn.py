@@ -14,7 +14,7 @@ from ..layers.tagger import add_labels, get_lexicon
 from ..layers.traits import Trait, get_traits
 from ..layers.types import TaggerModel
 from ..lexicon.edits import Edits
-from ..lexicon.lattice import Lattice, build_lattice
+from ..lexicon.lattice import Context, Lattice, build_lattice
 from ..lexicon.table import Lexicon
 from .augment import Augmenter
 from .decode import GROUP_SIZE, WINDOW, cut_pieces
@@ -51,13 +51,22 @@ def _select(golds: Sequence[Gold], traits: Trait) -> Sequence[Gold]:
 
 
 def learn(
-    model: TaggerModel, golds: Sequence[Gold], label_ids: dict[str, int], augmenter: Augmenter
+    model: TaggerModel,
+    golds: Sequence[Gold],
+    label_ids: dict[str, int],
+    augmenter: Augmenter,
+    context: Context | None,
 ) -> float:
     """Add the batch's gradient to the model's, and return its loss."""
     lexicon, traits = get_lexicon(model), get_traits(model)
     if Trait.FITTED in traits:
         return 0.0
-    golds = _select(drop_unlearnable(golds), traits)
+    golds = drop_unlearnable(golds)
+    if context is not None and Trait.FULL_GOLD in traits:
+        context = context.select(
+            np.repeat([not g.unknown for g in golds], [len(g.text) for g in golds])
+        )
+    golds = _select(golds, traits)
     if Trait.LEXICON in traits:
         augmenter.observe(golds, label_ids, lexicon)
     text = join_texts([gold.text for gold in golds])
@@ -71,6 +80,8 @@ def learn(
     for piece in cut_pieces(sequences, traits, WINDOW):
         chars, offsets = slice(*piece.offsets[[0, -1]]), piece.offsets - piece.offsets[0]
         lattice = augmenter.add_hints(build_lattice(lexicon, text.codes[chars], offsets), invented)
+        if context is not None:
+            lattice = lattice._replace(context=context.select(chars))
         if Trait.TAGS_WORDS in traits:
             lattice = cut_at_gold(lattice, tags[chars])
         units = get_units(lattice, text.roles[chars], traits)

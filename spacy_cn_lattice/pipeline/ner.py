@@ -40,7 +40,7 @@ from .text import join_texts
 
 # Only writers take it. It is not on the component, which has to pickle.
 _EDITING = threading.Lock()
-TORCH_REQUIREMENT = "torch>=2.3"
+_REQUIREMENTS = {Trait.TORCH: "torch>=2.3", Trait.LISTENS: "spacy-transformers>=1.3.9"}
 
 
 class Prediction(NamedTuple):
@@ -165,22 +165,33 @@ class LatticeRecognizer(TrainablePipe):
     ) -> dict[str, float]:
         self._check_initialized()
         losses = {} if losses is None else losses
+        examples = list(examples)
         golds = list(read_golds(examples))
         for label in sorted({mention.label for gold in golds for mention in gold.mentions}):
             self._get_label_id(label)
         label_ids = {label: i for i, label in enumerate(self.labels)}
         set_dropout_rate(self.model, drop)
-        loss = learn(self.model, golds, label_ids, self.augmenter)
+        docs = [example.predicted for example in examples]
+        context, send_gradient = tagger.listen(self.model, docs, is_train=True)
+        loss = learn(self.model, golds, label_ids, self.augmenter, context)
+        send_gradient()
         losses[self.name] = losses.get(self.name, 0.0) + loss
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
 
     def calibrate(self, examples: Iterable[Example]) -> float:
-        """Fit the scores' temperature to held-out examples, and return it. No entity changes."""
+        """Fit the scores' temperature to held-out examples, and return it. No entity changes.
+
+        If the model listens to a transformer, run that on each `example.predicted` first.
+        """
         self._check_initialized()
+        examples = list(examples)
         golds = list(read_golds(examples))
-        self.cfg["temperature"] = fit_temperature(self.model, golds, self.labels, self._edits)
+        context, _ = tagger.listen(self.model, [eg.predicted for eg in examples], is_train=False)
+        self.cfg["temperature"] = fit_temperature(
+            self.model, golds, self.labels, self._edits, context
+        )
         return self.cfg["temperature"]
 
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
@@ -191,6 +202,7 @@ class LatticeRecognizer(TrainablePipe):
                 check_splittable(doc)
         keep_ents = self.spans_key is None and not self.overwrite
         text = read_docs(docs, fit_tokens=self.boundaries == "tokens", keep_ents=keep_ents)
+        text = text._replace(context=tagger.listen(self.model, docs, is_train=False)[0])
         wanted = self.candidates_key is not None
         found = decode(
             self.model, text, self._edits, self.cfg["temperature"], with_candidates=wanted
@@ -323,6 +335,5 @@ def _list_requirements(nlp: Language, traits: Trait) -> None:
     """Left to itself, `spacy package` would pin the plugin below its next minor version."""
     listed = nlp.meta.get("requirements", [])
     others = [item for item in listed if not item.replace("_", "-").startswith("spacy-cn-lattice")]
-    if Trait.TORCH in traits and TORCH_REQUIREMENT not in others:
-        others.append(TORCH_REQUIREMENT)
+    others += [item for key, item in _REQUIREMENTS.items() if key in traits and item not in others]
     nlp.meta["requirements"] = [*others, f"spacy-cn-lattice>={__version__}"]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..crf.scheme import ANY_ROLE, MAY_GO_ON
+from ..lexicon.lattice import Context
 from ..lexicon.normalize import encode
 
 _LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
@@ -24,6 +25,7 @@ class Text(NamedTuple):
     roles: np.ndarray  # (n_chars,) as `crf.scheme` defines them
     text_offsets: np.ndarray  # (n_texts + 1,)
     offsets: np.ndarray  # (n_sequences + 1,); a line or a line break each, and none is empty
+    context: Context | None = None
 
 
 def join_texts(texts: Sequence[str]) -> Text:

@@ -44,7 +44,7 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def _svg(
+def as_svg(
     width: float, height: float
 ) -> Callable[[Callable[Concatenate[Axes, _P], None]], Callable[_P, Markup]]:
     """Turn a function that draws on an Axes into one that returns an <svg> element."""
@@ -71,7 +71,7 @@ def _svg(
     return decorate
 
 
-@_svg(5.2, 2.7)
+@as_svg(5.2, 2.7)
 def threshold_plot(axes: Axes, curve: Mapping[float, Counts], threshold: float) -> None:
     # With nothing predicted, precision is undefined: the line ends there.
     precision = [counts.p if counts.predicted else np.nan for counts in curve.values()]
@@ -86,7 +86,7 @@ def threshold_plot(axes: Axes, curve: Mapping[float, Counts], threshold: float) 
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0)
 
 
-@_svg(5.2, 2.7)
+@as_svg(5.2, 2.7)
 def calibration_plot(axes: Axes, bins: Sequence[ScoreBin]) -> None:
     scores, precisions, sizes = np.array(bins).T
     axes.plot([0, 1], [0, 1], color=_GREY, linestyle="--", linewidth=1)
@@ -100,7 +100,7 @@ def calibration_plot(axes: Axes, bins: Sequence[ScoreBin]) -> None:
     _show_percent(axes)
 
 
-@_svg(3.6, 2.7)
+@as_svg(3.6, 2.7)
 def histogram(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
     limit = _limit(lengths)
     step = -(-limit // 30)
@@ -115,7 +115,7 @@ def histogram(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
     _show_percent(axes)
 
 
-@_svg(3.6, 2.7)
+@as_svg(3.6, 2.7)
 def box_plot(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
     for i, values in enumerate(lengths.values()):
         if values:
@@ -136,7 +136,7 @@ def box_plot(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
     _name_splits(axes, list(lengths))
 
 
-@_svg(3.6, 2.7)
+@as_svg(3.6, 2.7)
 def violin_plot(axes: Axes, lengths: Mapping[str, Sequence[int]]) -> None:
     limit = _limit(lengths)
     for i, values in enumerate(lengths.values()):

@@ -14,6 +14,10 @@ class Run(NamedTuple):
         return Path("corpus", self.corpus, f"{split}.spacy")
 
     @property
+    def distilled(self) -> Path:
+        return Path("corpus", f"{self.corpus}.distilled.spacy")
+
+    @property
     def model(self) -> Path:
         return Path("training", self.corpus, self.name, "model-best")
 

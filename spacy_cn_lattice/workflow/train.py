@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -16,6 +17,7 @@ from spacy.training.loop import train as train_nlp
 from thinc.api import Config, ConfigValidationError, require_gpu
 
 from ..errors import InputError
+from ..layers.bert import require_transformers
 from .layout import Run, get_config_path
 
 _KEY = re.compile(r"(?:^|\s+)(\w+(?:\.@?\w+)+)=")
@@ -73,6 +75,8 @@ def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: 
     with explain_config_errors(name):
         defaults = spacy.util.load_config(spacy.language.DEFAULT_CONFIG_PATH)
         written = spacy.util.load_config(path)
+        if any(c.get("factory") == "transformer" for c in written.get("components", {}).values()):
+            require_transformers()
         if vectors and "vectors" not in written.get("paths", {}):
             raise InputError(f"{path} uses no vectors. Leave out --vars.vectors.")
         _check_names(settings, defaults.merge(written))
@@ -116,11 +120,18 @@ def choose_device(gpu_id: int) -> None:
             raise InputError(f"--vars.gpu_id is {gpu_id}: {error}. Use -1 for the CPU.") from None
 
 
-def train(run: Run, config: str, seed: int, vectors: str, overrides: str, gpu_id: int) -> None:
+def train(
+    run: Run, config: str, seed: int, vectors: str, overrides: str, gpu_id: int, teacher: str = ""
+) -> None:
+    """With the name of a `teacher`, train on the set that it has labelled."""
     choose_device(gpu_id)
+    started = time.perf_counter()
     source = read_optional(vectors)
     with explain_config_errors(config):
-        nlp = init_nlp(load_config(run, config, seed, source, overrides), use_gpu=gpu_id)
+        settings = load_config(run, config, seed, source, overrides)
+        if teacher:
+            settings["paths"]["train"] = str(run.distilled)
+        nlp = init_nlp(settings, use_gpu=gpu_id)
     nlp.meta["vars"] = {
         "corpus": run.corpus,
         "config": config,
@@ -128,6 +139,7 @@ def train(run: Run, config: str, seed: int, vectors: str, overrides: str, gpu_id
         "seed": seed,
         "vectors": source,
         "overrides": read_optional(overrides),
+        **({"teacher": teacher} if teacher else {}),
     }
     run.model.parent.mkdir(parents=True, exist_ok=True)
     train_nlp(nlp, run.model.parent, use_gpu=gpu_id)
@@ -138,3 +150,9 @@ def train(run: Run, config: str, seed: int, vectors: str, overrides: str, gpu_id
         if hasattr(component, "calibrate"):
             print(f"Calibrated {name} on dev: temperature {component.calibrate(dev)}")
             component.to_disk(run.model / name)
+        elif best.get_pipe_meta(name).factory == "transformer":
+            for _ in component.pipe(example.predicted for example in dev):
+                pass
+    meta: Any = srsly.read_json(run.model / "meta.json")
+    seconds = round(time.perf_counter() - started, 1)
+    srsly.write_json(run.model / "meta.json", {**meta, "train_seconds": seconds})

@@ -15,7 +15,9 @@ from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.workflow.template import write_project
 
-CONFIGS = sorted(path.stem for path in (Path(__file__).parents[2] / "configs").glob("*.cfg"))
+NAMES = {path.stem for path in (Path(__file__).parents[2] / "configs").glob("*.cfg")}
+# tests/bert covers the others, with a tiny transformer.
+CONFIGS = sorted(name for name in NAMES if not name.startswith("bert_"))
 FITTED = {"crf", "hmm"}
 WITH_LEXICON = {
     *("default", "exsoftword", "lattice_lstm", "lattice_lstm_cnn"),

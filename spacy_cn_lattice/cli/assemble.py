@@ -1,0 +1,33 @@
+"""`cn-lattice assemble`: trained runs as one pipeline that votes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..files import replacing
+from .app import app
+
+
+@app.command("assemble")
+def assemble_command(
+    models: Annotated[list[str], typer.Argument(help="The voters: pipelines' names or folders.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="Such as training/CORPUS/vote/model-best."
+        ),
+    ],
+    method: Annotated[str, typer.Option(metavar="M", help="majority or weighted.")] = "majority",
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="The share of the vote that a mention needs.")
+    ] = None,
+) -> None:
+    """Combine trained pipelines into one that votes."""
+    from ..workflow.assemble import assemble, check_output
+
+    check_output(output, models)
+    nlp = assemble(models, method=method, threshold=threshold)
+    with replacing(output) as scratch:
+        nlp.to_disk(scratch)
+    typer.echo(f"Wrote {output}")

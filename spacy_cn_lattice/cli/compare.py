@@ -1,0 +1,50 @@
+"""`cn-lattice compare`: trained runs side by side."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from ..evaluation.comparison import Model, find_metrics, read_models
+from ..files import replacing
+from ..reports.comparison import comparison_table, write_comparison_page
+from ..reports.outputs import check_outputs
+from ..reports.tables import format_tables
+from .app import app
+
+
+@app.command("compare")
+def compare_command(
+    metrics: Annotated[list[Path], typer.Argument(help="Metrics files, or folders of them.")],
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page with the tables and plots.")
+    ] = None,
+    chart: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write one corpus's F1 against speed as SVG."),
+    ] = None,
+) -> None:
+    """Compare runs. Those that differ only in their seed share a row."""
+    files = find_metrics(metrics)
+    check_outputs([html, chart], inputs=files)
+    corpora = read_models(files)
+    if chart:
+        _write_chart(chart, corpora)
+    typer.echo(format_tables(comparison_table(*item) for item in corpora.items()))
+    if html:
+        write_comparison_page(html, corpora)
+    for path in filter(None, (html, chart)):
+        typer.echo(f"Wrote {path}")
+
+
+def _write_chart(path: Path, corpora: dict[str, list[Model]]) -> None:
+    from ..reports.comparison_plots import speed_plot
+
+    models, *others = corpora.values()
+    if others or not any(model.get_mean("speed") for model in models):
+        raise InputError("--chart draws one corpus, and needs a speed. Give only such metrics.")
+    # A page that shows the file may have a dark background.
+    svg = str(speed_plot(models)).replace("<svg ", '<svg style="background: white" ', 1)
+    with replacing(path) as scratch:
+        scratch.write_text(svg, "utf-8")

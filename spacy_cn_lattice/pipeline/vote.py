@@ -1,0 +1,75 @@
+"""The `cn_lattice_vote` component."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from ..errors import InputError
+from ..examples import Mention
+from .docs import ScoredMention, find_taken, read_group, register_score, write_ents
+from .scorer import score_mentions
+
+_THRESHOLDS = {"majority": 0.5, "weighted": 0.25}
+
+
+class Vote(Pipe):
+    """Combines span groups into `doc.ents`. A mention's score is its share of the vote."""
+
+    def __init__(
+        self,
+        name: str = "cn_lattice_vote",
+        *,
+        spans_keys: Sequence[str],
+        method: str = "majority",
+        threshold: float | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        if not spans_keys or len(set(spans_keys)) < len(spans_keys):
+            raise InputError(
+                f"{name} needs spans_keys, the names of the span groups that vote, each once. It "
+                f"was given {list(spans_keys)}."
+            )
+        if method not in _THRESHOLDS:
+            raise InputError(f'method must be "majority" or "weighted", not {method!r}.')
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"threshold is a share of the vote, from 0 to 1, not {threshold}.")
+        self.name = name
+        self.spans_keys = list(spans_keys)
+        self.method = method
+        self.threshold = _THRESHOLDS[method] if threshold is None else threshold
+        self.overwrite = overwrite
+        register_score()
+
+    def __call__(self, doc: Doc) -> Doc:
+        ballots = [read_group(doc, key, self.name) for key in self.spans_keys]
+        taken = find_taken(doc, keep_ents=not self.overwrite)
+        winners = []
+        for mention in self._rank(ballots):
+            start, end, _, share = mention
+            if share >= self.threshold and not taken[start:end].any():
+                taken[start:end] = True
+                winners.append(mention)
+        register_score()
+        write_ents(doc, winners, overwrite=self.overwrite)
+        return doc
+
+    def _rank(self, ballots: Sequence[dict[Mention, float]]) -> list[ScoredMention]:
+        """Ties go to the higher scores, the earlier group, the longer mention, the earlier one."""
+        votes: dict[Mention, dict[int, float]] = defaultdict(dict)
+        for voter, ballot in enumerate(ballots):
+            for mention, score in ballot.items():
+                votes[mention][voter] = score
+        ranked = []
+        for (start, end, label), scores in votes.items():
+            total = sum(scores.values())
+            share = (len(scores) if self.method == "majority" else total) / len(ballots)
+            key = (-share, -total, min(scores), start - end)
+            ranked.append((key, ScoredMention(start, end, label, share)))
+        return [mention for _, mention in sorted(ranked)]
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return score_mentions(examples)
