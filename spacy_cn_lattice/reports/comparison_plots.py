@@ -34,7 +34,8 @@ def bar_plot(axes: Axes, models: Sequence[Model]) -> None:
 @as_svg(6.4, 3.6)
 def speed_plot(axes: Axes, models: Sequence[Model]) -> None:
     points = [(m, (speed, 100 * m.f1)) for m in models if (speed := m.get_mean("speed"))]
-    axes.scatter(*zip(*(point for _, point in points), strict=True), color=colour(0), s=24)
+    speeds, f1 = zip(*(point for _, point in points), strict=True)
+    axes.scatter(speeds, f1, color=colour(0), s=24)
     axes.set(xscale="log", xlabel="characters a second", ylabel="F1")
     axes.margins(x=0.2, y=0.12)
     low, high = axes.get_xlim()

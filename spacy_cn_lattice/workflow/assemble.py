@@ -17,7 +17,7 @@ def assemble(models: Sequence[str], *, method: str, threshold: float | None = No
         raise InputError("A vote needs at least two pipelines.")
     sources = [load_pipeline(model) for model in models]
     settings = {key: sources[0].config["nlp"][key] for key in ("lang", "tokenizer", "batch_size")}
-    nlp = load_model_from_config({"nlp": {**settings, "pipeline": []}}, auto_fill=True)  # type: ignore[arg-type]
+    nlp = load_model_from_config({"nlp": {**settings, "pipeline": []}}, auto_fill=True)
     nlp.tokenizer = sources[0].tokenizer
     keys = []
     for i, (model, source) in enumerate(zip(models, sources, strict=True), 1):

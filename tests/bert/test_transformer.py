@@ -56,7 +56,7 @@ def test_every_character_gets_a_wordpiece_whatever_the_tokens(build):
     pieces = [*"2015", "[unused1]", *'"ab"', "[unused1]", "[UNK]", "香", "梨"]
     assert list_pieces(doc) == list_pieces(nlp(doc.text)) == pieces
     align, strings = doc._.trf_data.align, np.ravel(doc._.trf_data.wordpieces.strings)
-    by_token = ["".join(strings[align[i].dataXd]) for i in range(len(doc))]
+    by_token = ["".join(strings[align[i].data.ravel()]) for i in range(len(doc))]
     assert by_token == ["2015", '"ab"', "[unused1]", "[UNK]香梨"]
 
 
@@ -87,8 +87,9 @@ def test_bert_has_its_own_learning_rate(build):
         ours = nlp.get_pipe("cn_lattice_ner").model.get_ref("chars").get_param("W")
         return bert.encoder.layer[0].output.dense.weight.detach().numpy(), ours
 
-    # Adam's first step moves a weight by the rate.
-    steps = [np.abs(a - b).max() for a, b in zip(get_weights(1), get_weights(0), strict=True)]
+    # Adam's first step moves a weight by the rate. A transformer takes it one update later.
+    (bert, ours), (_, new_ours), (new_bert, _) = map(get_weights, range(3))
+    steps = [np.abs(new_bert - bert).max(), np.abs(new_ours - ours).max()]
     assert steps == pytest.approx([0.0005, 0.01], rel=0.05)
 
 

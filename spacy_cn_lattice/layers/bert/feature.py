@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from spacy.tokens import Doc
-from spacy_transformers import TransformerData, TransformerListener
+from spacy_transformers import TransformerData
+from spacy_transformers.layers import TransformerListener
 from thinc.api import NumpyOps, get_array_module
 from transformers.utils.generic import ModelOutput
 
