@@ -70,7 +70,7 @@ def make_gold_doc(
         start, end = starts.searchsorted(mention[:2]).tolist()
         ents.append(Span(doc, start, end, mention.label))
         is_missing[start:end] = False
-    doc.set_ents(ents, missing=[doc[start:end] for start, end in _runs(is_missing)])
+    doc.set_ents(ents, missing=[doc[start:end] for start, end in find_runs(is_missing)])
     return doc
 
 
@@ -83,10 +83,10 @@ def get_unknown(doc: Doc) -> list[tuple[int, int]]:
     iob, starts, lengths = doc.to_array([ENT_IOB, IDX, LENGTH]).T
     if iob.all():
         return []
-    return [(int(starts[i]), int(starts[j - 1] + lengths[j - 1])) for i, j in _runs(iob == 0)]
+    return [(int(starts[i]), int(starts[j - 1] + lengths[j - 1])) for i, j in find_runs(iob == 0)]
 
 
-def _runs(flags: np.ndarray) -> list[list[int]]:
+def find_runs(flags: np.ndarray) -> list[list[int]]:
     """Return [start, end] for each run of true values."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
 

@@ -1,9 +1,18 @@
-"""Writing a file so that it is either whole or absent."""
+"""Reading a small text file, and writing a file so that it is either whole or absent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from .errors import InputError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import io
 import sys
 
 from ..errors import InputError
-from . import assemble, compare, convert, evaluate, init, project, stats, tag  # noqa: F401
+from . import annotate, assemble, compare, convert, evaluate, expand, init, project, stats, tag  # noqa: F401
 from .app import app
 
 

@@ -15,6 +15,7 @@ from typer import Argument, Option
 from ..bulk.types import Format, Recipe, Word
 from ..errors import InputError
 from .app import app
+from .words import read_words
 
 
 @app.command()
@@ -98,18 +99,10 @@ def tag(
 
 
 def _read_words(paths: list[Path], encoding: str) -> Iterator[Word]:
-    from ..lexicon.wordlists import read_word_list
-
     for path in paths:
-        try:
-            word_list = read_word_list(path, encoding=encoding)
-        except InputError as error:
-            raise InputError(str(error).replace("--encoding", "--words-encoding")) from None
-        if word_list.damaged:
-            typer.echo(word_list.report(), err=True)
-        if not word_list.entries:
-            typer.echo(f"{path} holds no words.", err=True)
-        yield from (Word(entry.word, entry.label, str(path)) for entry in word_list.entries)
+        yield from (
+            Word(entry.word, entry.label, str(path)) for entry in read_words(path, encoding)
+        )
 
 
 @contextmanager

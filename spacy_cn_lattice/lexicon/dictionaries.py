@@ -2,13 +2,12 @@
 
 import pickle
 import re
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .wordlists import read_word_list
+from .wordlists import read_entries
 
 DEFAULT_SOURCES = ("jieba", "pkuseg")
 
@@ -37,10 +36,7 @@ def read_dictionary(source: str | Path) -> Dictionary:
             f"The lexicon source {str(source)!r} is not a file. Give the path of a word list, "
             f"or one of {', '.join(DEFAULT_SOURCES)}."
         )
-    word_list = read_word_list(Path(source))
-    if word_list.damaged:
-        warnings.warn(word_list.report(), stacklevel=2)
-    entries = word_list.entries
+    entries = read_entries(source)
     for entry in entries:
         check_word(entry.word, f"{source}: ")
     return Dictionary(

@@ -57,17 +57,17 @@ class Segmenter:
     @cached_property
     def _cut(self) -> Callable[[str], Iterable[str]]:
         files = {name: zlib.decompress(data) for name, data in self.files.items()}
-        return _load_jieba(files["dict.txt"]) if self.name == "jieba" else _load_pkuseg(files)
+        return load_jieba(files["dict.txt"]).cut if self.name == "jieba" else _load_pkuseg(files)
 
 
-def _load_jieba(dictionary: bytes) -> Callable[[str], Iterable[str]]:
+def load_jieba(dictionary: bytes) -> Any:
     """jieba's own loading logs, and keeps a cache in a folder that all users share."""
     from jieba import Tokenizer
 
     tokenizer = Tokenizer()
     tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(io.BytesIO(dictionary))
     tokenizer.initialized = True
-    return tokenizer.cut
+    return tokenizer
 
 
 def _load_pkuseg(files: dict[str, bytes]) -> Callable[[str], Iterable[str]]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ _HEADINGS = {
         "label": "label labels type category class entitytype 标签 类别 类型 分类 实体类型",
         "count": "count freq frequency df 词频 频次 频率 次数",
         "tag": "tag pos 词性",
+        "aliases": "alias aliases 别名 别称 简称",
     }.items()
     for heading in headings.split()
 }
@@ -28,7 +30,8 @@ _COUNT = re.compile(r"(\d{1,3}(?:[,.\s]\d{3})+)|\d{1,18}(?:\.0+)?|\d(?:\.\d+)?[e
 _JIEBA_ROW = re.compile(rf"(.*?\S)(?:\s+(\d{{1,18}})(?:\s+([a-z]+|[A-Z_]+))?|\s+({_POS}))?")
 _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
 _COMMENTS = ("# ", "sep=", "```")
-_SHOWN = 10
+_DETAIL = re.compile(r"([^\s=]+)=(.+)")
+_N_EXPAND_COLUMNS, _SHOWN = 5, 10
 
 
 class Entry(NamedTuple):
@@ -38,6 +41,8 @@ class Entry(NamedTuple):
     count: int | None = None  # type: ignore[assignment]  # Hides tuple.count.
     tag: str | None = None
     label: str | None = None
+    aliases: tuple[str, ...] = ()
+    details: tuple[tuple[str, str], ...] = ()  # the other `field=value` cells that `expand` writes
 
 
 class DamagedRow(NamedTuple):
@@ -73,6 +78,14 @@ def read_word_list(path: str | Path, *, encoding: str = "utf-8") -> WordList:
     else:
         _read_spaced(lines, result)
     return result
+
+
+def read_entries(path: str | Path, *, encoding: str = "utf-8") -> list[Entry]:
+    """Read a word list, with a warning if rows are damaged."""
+    word_list = read_word_list(path, encoding=encoding)
+    if word_list.damaged:
+        warnings.warn(word_list.report(), stacklevel=2)
+    return word_list.entries
 
 
 def _read_lines(path: Path, encoding: str) -> dict[int, str]:
@@ -239,7 +252,21 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
     values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
     if "word" not in values:
         return None, "there is no word; left out"
-    entry = Entry(values["word"], None, values.get("tag"), values.get("label"))
+    details = {
+        match[1]: match[2]
+        for i, cell in enumerate(cells)
+        if (match := _DETAIL.fullmatch(cell)) and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
+    }
+    listed = re.split("[|、，,;；]", details.pop("aliases", values.get("aliases", "")))
+    aliases = tuple(filter(None, map(str.strip, listed)))
+    entry = Entry(
+        values["word"],
+        None,
+        values.get("tag"),
+        values.get("label"),
+        aliases,
+        tuple(details.items()),
+    )
     if entry.label and entry.label.isdecimal():
         return entry._replace(label=None), "the label is a number; the word is kept without it"
     if "count" not in values:

@@ -1,6 +1,6 @@
 """Between Docs and character offsets: what a Doc allows, and writing mentions to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -108,12 +108,27 @@ def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) 
     if doc.has_annotation(ENT_IOB):
         blocked = [doc[t.i : t.i + 1] for t in doc if t.ent_iob == _BEGIN and not t.ent_type]
         if overwrite:
-            _clear_ents(doc)
+            _clear_ents(doc, doc.ents)
         else:
             spans += doc.ents
     doc.set_ents(spans, blocked=blocked)
     for start, end, _, score in mentions:
         doc.user_data[_get_score_key(start, end)] = score
+
+
+def replace_ents(doc: Doc, dropped: Container[Mention], added: Sequence[ScoredMention]) -> None:
+    """The other entities stay as they are, with their ids and scores."""
+    ents = doc.ents
+    old = [ent for ent, mention in zip(ents, get_mentions(ents), strict=True) if mention in dropped]
+    _clear_ents(doc, old)
+    doc.set_ents([], outside=old, default="unmodified")
+    doc.set_ents(_make_spans(doc, added), default="unmodified")
+    for start, end, _, score in added:
+        doc.user_data[_get_score_key(start, end)] = score
+
+
+def read_score(doc: Doc, mention: Mention) -> object:
+    return doc.user_data.get(_get_score_key(mention.start, mention.end))
 
 
 def write_group(doc: Doc, key: str, mentions: Sequence[ScoredMention]) -> None:
@@ -127,9 +142,9 @@ def _get_score_key(start: int, end: int) -> Any:
     return "._.", "score", start, end
 
 
-def _clear_ents(doc: Doc) -> None:
+def _clear_ents(doc: Doc, ents: Sequence[Span]) -> None:
     """Remove what `set_ents` would leave behind on the tokens of a replaced entity."""
-    for ent in doc.ents:
+    for ent in ents:
         doc.user_data.pop(_get_score_key(ent.start_char, ent.end_char), None)
         for token in ent:
             token.ent_id = token.ent_kb_id = 0

@@ -122,3 +122,15 @@ def make_vote(
     return Vote(
         name, spans_keys=spans_keys, method=method, threshold=threshold, overwrite=overwrite
     )
+
+
+@Language.factory(
+    "cn_lattice_mln",
+    assigns=_ASSIGNS,
+    default_config={"spans_keys": []},
+    default_score_weights=_SCORE_WEIGHTS,
+)
+def make_mln(nlp: Language, name: str, spans_keys: list[str]) -> Any:
+    from .mln import MarkovLogic
+
+    return MarkovLogic(name, spans_keys=spans_keys)

@@ -261,22 +261,13 @@ class LatticeRecognizer(TrainablePipe):
         return srsly.msgpack_dumps(self._pack(exclude))
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        try:
-            parts = dict(srsly.msgpack_loads(bytes_data))
-        except (ValueError, TypeError):
-            raise InputError(f"The bytes of {self.name} are truncated or damaged.") from None
-        return self._unpack(parts.__getitem__, f"Part {{}} of {self.name}'s bytes".format, exclude)
+        return self._unpack(*storage.open_bytes(bytes_data, self.name), exclude)
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        parts = self._pack(exclude)
-        Path(path).mkdir(parents=True, exist_ok=True)
-        for name, data in parts.items():
-            Path(path, name).write_bytes(data)
+        storage.write_folder(Path(path), self._pack(exclude))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self._unpack(
-            lambda name: Path(path, name).read_bytes(), lambda name: str(Path(path, name)), exclude
-        )
+        return self._unpack(*storage.open_folder(Path(path)), exclude)
 
     def _pack(self, exclude: Iterable[str]) -> dict[str, bytes]:
         parts = {"model": self.model.to_bytes(), "words": storage.edits_to_bytes(self._edits)}

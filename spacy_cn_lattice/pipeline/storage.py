@@ -3,10 +3,13 @@
 cfg    JSON: the format version, labels and temperature, and a checksum of each other part
 model  Thinc's msgpack: the weights and the lexicon
 words  msgpack: the words added and removed after training
+
+The Markov logic component's `model` is its rules, as text, and its `words` are what it knows of names.
 """
 
 import zlib
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,6 +59,26 @@ def unpack(
                 f"{place(name)} is truncated or damaged: its checksum is wrong. {_REMEDY}"
             )
     return cfg, parts
+
+
+def write_folder(path: Path, parts: dict[str, bytes]) -> None:
+    path.mkdir(parents=True, exist_ok=True)
+    for name, data in parts.items():
+        (path / name).write_bytes(data)
+
+
+def open_folder(path: Path) -> tuple[Callable[[str], bytes], Callable[[str], str]]:
+    """Return the arguments of `unpack`."""
+    return lambda name: (path / name).read_bytes(), lambda name: str(path / name)
+
+
+def open_bytes(data: bytes, owner: str) -> tuple[Callable[[str], bytes], Callable[[str], str]]:
+    """Return the arguments of `unpack`."""
+    try:
+        parts = dict(srsly.msgpack_loads(data))
+    except (ValueError, TypeError):
+        raise InputError(f"The bytes of {owner} are truncated or damaged.") from None
+    return parts.__getitem__, lambda name: f"Part {name} of {owner}'s bytes"
 
 
 def load_model(model: Model, data: bytes, place: str) -> None:

@@ -1,0 +1,54 @@
+"""`cn-lattice annotate`: weak labels for raw text."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..corpus import Record, write_corpus
+from ..reports.outputs import check_outputs
+from .app import app
+from .words import read_words
+
+
+@app.command("annotate")
+def annotate_command(
+    text: Annotated[str, typer.Argument(help="Text or JSON lines: a file, a folder, or -.")],
+    output: Annotated[Path, typer.Argument(help="A .spacy file, or any that `convert` writes.")],
+    words: Annotated[
+        list[Path], typer.Option(metavar="FILE", help="Names with labels. It may repeat.")
+    ],
+    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+    words_encoding: Annotated[str, typer.Option(metavar="E")] = "utf-8",
+) -> None:
+    """Label raw text from lists of names. What they do not settle is left unknown."""
+    check_outputs([output], inputs=[Path(text), *words])
+    records = label_texts(text, words, encoding, words_encoding)
+    write_corpus(records, output)
+    typer.echo(f"Wrote {output}: {describe(records)}")
+
+
+def label_texts(
+    source: str, lists: Iterable[Path], encoding: str = "utf-8", words_encoding: str = "utf-8"
+) -> list[Record]:
+    from ..bulk.texts import read_texts
+    from ..mining.weak import annotate, gather_names
+
+    names = gather_names(entry for path in lists for entry in read_words(path, words_encoding))
+    if unsettled := [name for name, label in names.items() if label is None]:
+        typer.echo(
+            f"{len(unsettled):,} names have no label or several, and are left unknown: "
+            f"{', '.join(unsettled[:5])}",
+            err=True,
+        )
+    return list(annotate(list(read_texts(source, encoding=encoding)), names))
+
+
+def describe(records: Sequence[Record]) -> str:
+    labels = Counter(mention.label for record in records for mention in record.mentions)
+    n_unknown = sum(end - start for record in records for start, end in record.unknown)
+    share = n_unknown / sum(len(record.text) for record in records)
+    counts = ", ".join(f"{count:,} {label}" for label, count in labels.most_common())
+    return f"{len(records):,} texts, {counts or 'no entities'}; {share:.0%} of the text is unknown."

@@ -1,0 +1,90 @@
+"""`cn-lattice expand`: more names like a few seeds."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from ..errors import InputError
+from ..files import replacing
+from ..reports.outputs import check_outputs
+from ..reports.tables import printable
+from .app import app
+
+DEFAULT_LABEL = "ENTITY"
+
+
+@app.command("expand")
+def expand_command(
+    text: Annotated[str, typer.Argument(help="Text or JSON lines: a file, a folder, or -.")],
+    seeds: Annotated[
+        list[str], typer.Option(metavar="[LABEL=]A,B,C", help="Repeat it for each class.")
+    ],
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="The most for each class.")] = 50,
+    min_confidence: Annotated[float, typer.Option(metavar="C", min=0, max=1)] = 0.2,
+    details: Annotated[
+        bool, typer.Option("--details", help="Add each name's class, attributes and aliases.")
+    ] = False,
+    templates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own templates for --details.")
+    ] = None,
+    vectors: Annotated[
+        str | None, typer.Option(metavar="V", help="A pipeline or a word2vec text file.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Not standard output.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+) -> None:
+    """Find more names like the seeds: name, label, confidence, template and sentence."""
+    from ..bulk.texts import read_texts
+    from ..mining.details import DEFAULT_TEMPLATES, find_details, read_templates
+    from ..mining.expansion import expand
+
+    check_outputs([output], inputs=[Path(text), templates])
+    classes, patterns = parse_seeds(seeds), read_templates(templates or DEFAULT_TEMPLATES)
+    texts = read_texts(text, encoding=encoding)
+    result = expand(texts, classes, top=top, min_confidence=min_confidence, vectors=vectors)
+    for seed in result.missing:
+        typer.echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
+    if not result.names:
+        typer.echo("Found no names. Give more text or seeds, or --min-confidence 0.", err=True)
+    rows = [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
+    if details or templates:
+        names = [row[0] for row in rows] + [seed for group in classes.values() for seed in group]
+        found = find_details(result.units, names, patterns)
+        for row in rows:
+            row += [f"{field}={value}" for field, value in found[row[0]].items()]
+    if output is None:
+        write_rows(rows, sys.stdout)
+    else:
+        with replacing(output) as path, path.open("w", encoding="utf-8", newline="") as file:
+            write_rows(rows, file)
+
+
+def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
+    """Semicolons may divide classes too, since a project variable cannot repeat."""
+    classes: dict[str, list[str]] = {}
+    for value in (part for value in values for part in re.split("[;；]", value) if part.strip()):
+        label, names = (
+            re.split("[=＝]", value, maxsplit=1) if re.search("[=＝]", value) else ("", value)
+        )
+        found = list(filter(None, map(str.strip, re.split("[,，、]", names))))
+        if not found or re.search("[=＝]", names):
+            raise InputError(
+                f"--seeds is {value!r}. Write it as PRODUCT=香梨,鸭梨, once per class."
+            )
+        classes.setdefault(label.strip() or DEFAULT_LABEL, []).extend(found)
+    if not classes:
+        raise InputError("There are no seeds. Give some, as in PRODUCT=香梨,鸭梨.")
+    return classes
+
+
+def write_rows(rows: Iterable[Sequence[str]], file: IO[str]) -> None:
+    """A spreadsheet would take a cell that starts with = + - or @ for a formula."""
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    writer.writerows([re.sub("^(?=[=+@-])", "'", printable(cell)) for cell in row] for row in rows)

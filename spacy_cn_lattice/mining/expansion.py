@@ -1,0 +1,192 @@
+"""Set expansion: from a few names of each class to more, by bootstrapping templates."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from ..errors import InputError
+from ..lexicon.dictionaries import check_word
+from ..lexicon.vectors import Vectors, read_vectors
+from . import scoring
+from .candidates import Candidates, find_candidates
+from .templates import build_shapes, build_templates, describe
+from .units import Units, cut_units, normalize
+
+N_ROUNDS, N_PROMOTED = 5, 3
+# A promoted name counts for less than a seed, and the seeds alone keep a share of each score.
+_TRUST, _SEEDS_SHARE = 0.6, 0.35
+# A candidate is a fragment if it cuts into better names at more than this share of its places.
+_MAX_CUTTING = 0.6
+_MIN_PROMOTED_SCORE, _EVEN_SCORE, _SCORE_SCALE = 6.0, 8.0, 2.5
+
+
+class Name(NamedTuple):
+    text: str
+    label: str
+    confidence: float
+    template: str
+    sentence: str
+
+
+class Expansion(NamedTuple):
+    names: list[Name]  # best first
+    missing: list[str]  # the seeds that never occur
+    units: Units
+
+
+def expand(
+    texts: Iterable[str],
+    seeds: Mapping[str, Sequence[str]],
+    *,
+    top: int = 50,
+    min_confidence: float = 0.2,
+    vectors: str | Path | None = None,
+) -> Expansion:
+    """Find up to `top` more names for each label. A name goes to the label that it fits best."""
+    keys = _check_seeds(seeds)
+    table = None if vectors is None else read_vectors(vectors)
+    units = cut_units(texts, list(keys))
+    candidates, found = find_candidates(units, list(keys))
+    missing = [seed for key, (seed, _) in keys.items() if key not in found]
+    if not found:
+        raise InputError(f"No seed occurs in the text: {', '.join(missing)}. Give some that do.")
+    search = _Search(units, candidates, None if table is None else _align(table, units))
+    for label in seeds:
+        if ids := [found[key] for key in found if keys[key][1] == label]:
+            search.add_class(label, ids)
+    for _ in range(N_ROUNDS):
+        search.promote()
+    names = [
+        name
+        for group in search.classes
+        for name in search.list_names(group, top)
+        if name.confidence >= min_confidence
+    ]
+    return Expansion(sorted(names, key=lambda name: -name.confidence), missing, units)
+
+
+def _check_seeds(seeds: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, str]]:
+    """Return each seed and its label, under its normalised form."""
+    keys: dict[str, tuple[str, str]] = {}
+    for label, names in seeds.items():
+        if isinstance(names, str) or not names:
+            raise InputError(f"The seeds of {label} are {names!r}. Give a list of a few names.")
+        for name in names:
+            check_word(name)
+            _, other = keys.setdefault(normalize([name.strip()])[0], (name, label))
+            if other != label:
+                raise InputError(f"{name} is a seed of both {other} and {label}. Keep one.")
+    return keys
+
+
+def _align(table: Vectors, units: Units) -> np.ndarray:
+    rows = dict(zip(normalize(table.words)[::-1], table.rows[::-1].tolist(), strict=True))
+    centred = np.vstack([table.table - table.table.mean(axis=0), np.zeros_like(table.table[0])])
+    vectors = centred[[rows.get(word, -1) for word in units.words]]
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
+
+@dataclass
+class _Class:
+    label: str
+    n_seeds: int
+    known: list[int]  # the seeds, then the promoted names
+    prior: np.ndarray
+    by_seeds: np.ndarray = field(init=False)
+    scores: np.ndarray = field(init=False)
+    has_template: np.ndarray = field(init=False)
+
+    @property
+    def seeds(self) -> list[int]:
+        return self.known[: self.n_seeds]
+
+    @property
+    def trust(self) -> np.ndarray:
+        return np.where(np.arange(len(self.known)) < self.n_seeds, 1.0, _TRUST)
+
+
+class _Search:
+    def __init__(self, units: Units, candidates: Candidates, vectors: np.ndarray | None) -> None:
+        self.units, self.candidates, self.vectors = units, candidates, vectors
+        self.views = [*build_templates(units, candidates), *build_shapes(units, candidates)]
+        self.classes: list[_Class] = []
+
+    def add_class(self, label: str, seeds: list[int]) -> None:
+        prior = scoring.get_prior(self.units, self.candidates, seeds)
+        if self.vectors is not None:
+            prior += scoring.score_vectors(self.units, self.candidates, self.vectors, seeds)
+        group = _Class(label, len(seeds), list(seeds), prior.astype(np.float32))
+        group.by_seeds = group.scores = self._score(group)
+        self.classes.append(group)
+
+    def promote(self) -> None:
+        for group in self.classes:
+            known = [name for other in self.classes for name in other.known]
+            best = islice(self._rank(group, known), N_PROMOTED)
+            group.known += [name for name in best if group.scores[name] >= _MIN_PROMOTED_SCORE]
+        for group in self.classes:
+            group.scores = _SEEDS_SHARE * group.by_seeds + (1 - _SEEDS_SHARE) * self._score(group)
+
+    def list_names(self, group: _Class, top: int) -> Iterator[Name]:
+        units, candidates = self.units, self.candidates
+        templates = [
+            (view, scoring.score_view(view, candidates, group.known, group.trust)[1])
+            for view in self.views
+            if view.is_template
+        ]
+        seeds = [seed for other in self.classes for seed in other.seeds]
+        for name in islice(self._rank(group, seeds), top):
+            places = candidates.get_places(name)
+            worth = np.array([np.append(w, 0)[view.values[places]] for view, w in templates])
+            i = worth.sum(axis=0).argmax()
+            view, place = templates[worth[:, i].argmax()][0], places.start + i
+            bounds = candidates.firsts[place], candidates.ends[place]
+            yield Name(
+                units.get_text(*bounds),
+                group.label,
+                float(expit((group.scores[name] - _EVEN_SCORE) / _SCORE_SCALE)),
+                describe(view, place, units, candidates),
+                units.get_sentence(*bounds),
+            )
+
+    def _score(self, group: _Class) -> np.ndarray:
+        scores, group.has_template = group.prior.copy(), np.zeros(len(group.prior), bool)
+        for view in self.views:
+            part, _ = scoring.score_view(view, self.candidates, group.known, group.trust)
+            scores += part
+            if view.is_template:
+                group.has_template |= part > 0
+        return scores
+
+    def _rank(self, group: _Class, taken: Sequence[int]) -> Iterator[int]:
+        """Yield the class's best candidates that are neither taken nor fragments."""
+        candidates = self.candidates
+        is_open = group.has_template & (group.scores > 0)
+        is_open[taken] = False
+        is_earlier = True
+        for other in self.classes:
+            is_earlier &= other is not group
+            is_open &= other.scores < group.scores if is_earlier else other.scores <= group.scores
+        is_inner = np.zeros(len(self.units.offsets), bool)
+
+        def get_bounds(name: int) -> tuple[np.ndarray, np.ndarray]:
+            places = candidates.get_places(name)
+            return candidates.firsts[places], candidates.ends[places]
+
+        def claim(firsts: np.ndarray, ends: np.ndarray) -> None:
+            for step in range(1, (ends - firsts).max()):
+                is_inner[(firsts + step)[firsts + step < ends]] = True
+
+        for name in taken:
+            claim(*get_bounds(name))
+        names = np.flatnonzero(is_open)
+        for name in names[np.argsort(-group.scores[names], kind="stable")].tolist():
+            firsts, ends = get_bounds(name)
+            if (is_inner[firsts] | is_inner[ends]).mean() <= _MAX_CUTTING:
+                claim(firsts, ends)
+                yield name

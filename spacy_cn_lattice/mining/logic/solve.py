@@ -1,0 +1,97 @@
+"""MAP inference: the world whose true clauses weigh most, by integer programming."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import csr_array
+
+from ...errors import InputError
+from .ground import Network
+from .rules import HARD
+
+# A weight, and the atoms of which one must be true or one false.
+_Clause = tuple[float, Sequence[int], Sequence[int]]
+_CONFLICT = "The hard rules contradict each other on this text. Give one of them a weight."
+
+
+def solve(network: Network, weights: Sequence[float]) -> list[bool]:
+    """Return the truth of each atom. Most are plain, so the solver gets only the rest."""
+    clauses: list[_Clause] = [
+        (HARD if weights[rule] == HARD else weights[rule] * value, true, false)
+        for rule, value, true, false in network.clauses
+        if weights[rule]
+    ]
+    gains = [0.0] * len(network.atoms)
+    world: dict[int, bool] = {}
+    while True:
+        clauses = _simplify(clauses, world, gains)
+        if not (settled := _settle(clauses, world, gains)):
+            break
+        world |= settled
+    if len(world) < len(gains):
+        world |= _run_solver(clauses, [i for i in range(len(gains)) if i not in world], gains)
+    return [world[i] for i in range(len(gains))]
+
+
+def _simplify(clauses: list[_Clause], world: dict[int, bool], gains: list[float]) -> list[_Clause]:
+    """Drop what `world` decides, and turn a soft clause of one atom into that atom's gain."""
+    kept = []
+    for weight, true, false in clauses:
+        if world:
+            if True in map(world.get, true) or False in map(world.get, false):
+                continue
+            true, false = [i for i in true if i not in world], [i for i in false if i not in world]
+        size = len(true) + len(false)
+        if size > 1 or (size and weight == HARD):
+            kept.append((weight, true, false))
+        elif size:
+            gains[(true or false)[0]] += weight if true else -weight
+        elif weight == HARD:
+            raise InputError(_CONFLICT)
+    return kept
+
+
+def _settle(clauses: list[_Clause], world: dict[int, bool], gains: list[float]) -> dict[int, bool]:
+    """Find the atoms that have the same best value whatever the others are."""
+    most, least = list(gains), list(gains)
+    for weight, true, false in clauses:
+        for i in true if weight > 0 else false:
+            most[i] += abs(weight)
+        for i in false if weight > 0 else true:
+            least[i] -= abs(weight)
+    return {
+        i: most[i] > 0
+        for i in range(len(gains))
+        if i not in world and (most[i] <= 0 or least[i] > 0)
+    }
+
+
+def _run_solver(clauses: list[_Clause], atoms: list[int], gains: list[float]) -> dict[int, bool]:
+    """A soft clause gets a variable that is 1 where the clause is false."""
+    columns = {atom: i for i, atom in enumerate(atoms)}
+    costs = [-gains[atom] for atom in atoms]
+    rows: list[tuple[list[tuple[int, int]], int]] = []  # terms, and the least that they add up to
+    for weight, true, false in clauses:
+        terms = [(columns[i], 1) for i in true] + [(columns[i], -1) for i in false]
+        if weight == HARD:
+            rows.append((terms, 1 - len(false)))
+            continue
+        if weight > 0:
+            rows.append(([*terms, (len(costs), 1)], 1 - len(false)))
+        else:
+            rows += [([(i, -sign), (len(costs), -1)], -1 if sign > 0 else 0) for i, sign in terms]
+        costs.append(weight)
+    entries = [(value, row, i) for row, (terms, _) in enumerate(rows) for i, value in terms]
+    values, *coordinates = np.array(entries, np.int32).T
+    matrix = csr_array((values, tuple(coordinates)), (len(rows), len(costs)), float)
+    result = milp(
+        costs,
+        integrality=np.arange(len(costs)) < len(atoms),
+        bounds=Bounds(0, 1),
+        constraints=LinearConstraint(matrix, [least for _, least in rows]),
+        options={"mip_rel_gap": 0},
+    )
+    if not result.success:
+        raise InputError(_CONFLICT)
+    return {atom: bool(result.x[i] > 0.5) for atom, i in columns.items()}

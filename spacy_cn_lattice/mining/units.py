@@ -1,0 +1,105 @@
+"""Raw text as one array of units: dictionary words, single characters and punctuation."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..lexicon.dictionaries import find_in_package, read_dictionary
+from ..lexicon.normalize import build_normalizer, decode, encode
+from ..lexicon.segmenter import load_jieba
+
+# Dictionary tags of words that are no part of a name: particles, prepositions and so on.
+_FUNCTION_TAGS = frozenset(["u", "uj", "ul", "uz", "ug", "ud", "uv", "p", "c", "y", "r"])
+_NAME_MARKS = frozenset("·•・+&")
+_SENTENCE_END = re.compile("[。！？!?；;\n]")
+_MAX_SENTENCE = 120
+
+
+@dataclass(frozen=True)
+class Units:
+    """Texts are joined by line breaks. Words are normalised, and `text` is as written."""
+
+    text: str
+    normalized: str
+    offsets: np.ndarray  # (n_units + 1,) in characters
+    ids: np.ndarray  # (n_units,) into `words`
+    words: list[str]
+    tags: list[str]  # each word's dictionary tag; "w" for punctuation, and "" if it has none
+
+    def find(self, words: Iterable[str]) -> np.ndarray:
+        """Tell for each unit whether it is one of the words."""
+        wanted = set(words)
+        return np.array([word in wanted for word in self.words])[self.ids]
+
+    def find_tagged(self, tags: Iterable[str]) -> np.ndarray:
+        return np.isin(self.tags, list(tags))[self.ids]
+
+    def find_function_words(self) -> np.ndarray:
+        return self.find_tagged(_FUNCTION_TAGS)
+
+    def get_text(self, first: int, end: int) -> str:
+        first, end = max(first, 0), min(end, len(self.ids))
+        return self.text[self.offsets[first] : self.offsets[end]]
+
+    def get_sentence(self, first: int, end: int) -> str:
+        return get_sentence(self.text, self.offsets[first], self.offsets[end])
+
+
+def get_sentence(text: str, start: int, end: int) -> str:
+    before = _SENTENCE_END.split(text[max(0, start - _MAX_SENTENCE) : start])[-1]
+    after = text[end : end + _MAX_SENTENCE]
+    stop = _SENTENCE_END.search(after)
+    return " ".join((before + text[start:end] + after[: stop.end() if stop else None]).split())
+
+
+def normalize(words: list[str]) -> list[str]:
+    return build_normalizer().normalize_words(words)
+
+
+def cut_units(texts: Iterable[str], names: Sequence[str] = ()) -> Units:
+    """A name starts and ends between units, except inside a longer word if it also stands alone."""
+    text = "\n".join(["", *texts, ""])
+    codes = encode(text)
+    normalized = decode(np.where(codes == ord("\n"), codes, build_normalizer()(codes)))
+    ids: dict[str, int] = {}
+    found = np.array([ids.setdefault(word, len(ids)) for word in _cut(normalized, names)])
+    offsets = np.append(0, np.array([len(word) for word in ids])[found].cumsum())
+    return Units(text, normalized, offsets, found, list(ids), [get_tag(word) for word in ids])
+
+
+def _cut(text: str, names: Sequence[str]) -> Iterator[str]:
+    tokenizer = _load_tokenizer()
+    # jieba's cost grows faster than a run of text with no punctuation.
+    pieces = (match[0] for match in re.finditer(r"[^\n]{1,2000}|\n", text))
+    lengths = [len(word) for piece in pieces for word in tokenizer.cut(piece, HMM=False)]
+    is_edge = np.zeros(len(text) + 1, bool)
+    is_edge[np.cumsum([0, *lengths])] = True
+    cuts = []
+    for name in normalize(list(names)):
+        spans = [match.span() for match in re.finditer(re.escape(name), text)]
+        apart = [(a, b) for a, b in spans if is_edge[a + 1 : b].any() or is_edge[[a, b]].all()]
+        cuts += [edge for span in apart or spans for edge in span]
+    is_edge[cuts] = True
+    return (text[start:end] for start, end in pairwise(np.flatnonzero(is_edge).tolist()))
+
+
+def get_tag(word: str) -> str:
+    if word in _NAME_MARKS or any(map(str.isalnum, word)):
+        return _load_tags().get(word) or ("m" if word.isdecimal() else "")
+    return "w"
+
+
+@cache
+def _load_tags() -> dict[str, str]:
+    dictionary = read_dictionary("jieba")
+    return dict(zip(dictionary.words, dictionary.tags, strict=True))
+
+
+@cache
+def _load_tokenizer() -> Any:
+    return load_jieba(find_in_package("jieba", "dict.txt").read_bytes())
