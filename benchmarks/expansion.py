@@ -2,8 +2,8 @@
 
     python benchmarks/expansion.py [--half held_out]
 
-A result is right if the gold gives that string that label somewhere. In alphabetical order the labels
-go by turns to the half that the weights were chosen on, and to the half that was held out.
+A result is right if the gold gives that string that label somewhere. In alphabetical order, the
+labels go by turns to the half that the weights were chosen on, and to the half that was held out.
 """
 
 import resource

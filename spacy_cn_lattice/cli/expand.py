@@ -69,12 +69,10 @@ def expand_command(
 def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
     """Semicolons may divide classes too, since a project variable cannot repeat."""
     classes: dict[str, list[str]] = {}
-    for value in (part for value in values for part in re.split("[;；]", value) if part.strip()):
-        label, names = (
-            re.split("[=＝]", value, maxsplit=1) if re.search("[=＝]", value) else ("", value)
-        )
+    for value in filter(str.strip, re.split("[;；]", ";".join(values))):
+        label, _, names = value.replace("＝", "=").rpartition("=")
         found = list(filter(None, map(str.strip, re.split("[,，、]", names))))
-        if not found or re.search("[=＝]", names):
+        if not found or "=" in label:
             raise InputError(
                 f"--seeds is {value!r}. Write it as PRODUCT=香梨,鸭梨, once per class."
             )

@@ -46,7 +46,7 @@ def find_candidates(units: Units, seeds: list[str]) -> tuple[Candidates, dict[st
     """Return the candidates, and which of them each normalised seed is, if it occurs."""
     is_apart = units.find_tagged(_APART_TAGS) | units.find_function_words()
     is_apart &= (np.diff(units.offsets) > 1) | ~units.find_tagged("vdmqft")
-    is_apart |= units.find(["是", "有", "等", "叫", "称", "如", "及", "任", "到"])
+    is_apart |= units.find("是有等叫称如及任到")
     seed_places = {seed: _find_seed(units, seed) for seed in seeds}
     places = np.concatenate([_find_runs(units), _find_titles(units), *seed_places.values()], axis=1)
     codes = np.sort(places[0] * len(units.offsets) + places[1])
@@ -69,15 +69,14 @@ def find_candidates(units: Units, seeds: list[str]) -> tuple[Candidates, dict[st
     numbers = is_kept.cumsum() - 1
     order = np.flatnonzero(is_kept[owners])
     order = order[owners[order].argsort(kind="stable")]
-    columns = (
-        array.astype(np.int32) for array in (firsts[order], ends[order], numbers[owners[order]])
-    )
-    candidates = Candidates(*columns, np.append(0, counts[is_kept].cumsum()), freedom[is_kept])
+    firsts, ends, owners = np.array([firsts[order], ends[order], numbers[owners[order]]], np.int32)
+    bounds = np.append(0, counts[is_kept].cumsum())
+    candidates = Candidates(firsts, ends, owners, bounds, freedom[is_kept])
     return candidates, {seed: int(numbers[i]) for seed, i in found.items()}
 
 
 def _find_runs(units: Units) -> np.ndarray:
-    is_stop = units.find_tagged(["w"]) | units.find(["的", "了", "是", "等", "在"])
+    is_stop = units.find_tagged(["w"]) | units.find("的了是等在有叫称到")
     n_stops = np.append(0, is_stop.cumsum())
     is_edge = ~(units.find_function_words() | units.find("·•・&+及"))
     runs = []
@@ -95,7 +94,7 @@ def _find_titles(units: Units) -> np.ndarray:
     """What brackets or quotes enclose may hold any word, and is taken with them and without."""
     found = []
     breaks = np.flatnonzero(units.find("\n"))
-    for opening, closing in _BRACKETS:
+    for opening, closing in map(list, _BRACKETS):
         marks = np.flatnonzero(units.find([opening, closing]))
         is_opening = units.find([opening])[marks]
         is_pair = is_opening[:-1] & ~is_opening[1:]

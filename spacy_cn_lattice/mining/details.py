@@ -53,8 +53,8 @@ def find_details(
     """Return each name's fields. One takes its commonest value, but `aliases` takes them all."""
     any_name = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
     places = defaultdict(list)
-    for match in any_name.finditer(units.text):
-        places[match[0]].append(match.span())
+    for place in any_name.finditer(units.text):
+        places[place[0]].append(place.span())
     endings = Counter(name[-n:] for name in set(names) for n in range(1, min(len(name), 4)))
     details = {}
     for name in names:
@@ -85,6 +85,8 @@ def _find_head(name: str, endings: Counter[str]) -> str | None:
 
 
 def _clean(field: str, value: str, name: str) -> Iterator[str]:
+    if field == "aliases":
+        value = re.sub("^[为作做]", "", value)
     if quoted := re.match('[“「『‘"](.+?)[”」』’"](?![、和或])', value):
         value = quoted[1]
     if field == "class":

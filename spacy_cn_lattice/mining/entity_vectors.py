@@ -57,7 +57,7 @@ def add_name_vectors(
     around = _to_unit_length(_sum_lines(units := cut_units(described), embed(units)))
     around += _to_unit_length(_sum_contexts(units := cut_units(texts), embed(units), names))
     found = _to_unit_length(_to_unit_length(own) + CONTEXT_WEIGHT * _to_unit_length(around))
-    has_vector = found.any(axis=1)
+    has_vector = np.linalg.norm(found, axis=1) > 0
     scale = np.linalg.norm(table[table.any(axis=1)] - centre, axis=1).mean()
     kept = [name for name, flag in zip(names, has_vector, strict=True) if flag]
     _store(nlp, kept, centre + scale * found[has_vector])

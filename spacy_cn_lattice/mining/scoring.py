@@ -85,7 +85,7 @@ def score_vectors(
     places = [candidates.get_place(seed) for seed in seeds]
     centre = sum(vectors[units.ids[first:end]].mean(axis=0) for first, end in places)
     likeness = vectors @ centre / max(float(np.linalg.norm(centre)), 1e-9)
-    has_vector = vectors.any(axis=1)[units.ids]
+    has_vector = np.linalg.norm(vectors, axis=1)[units.ids]
     means = candidates.sum_units(likeness[units.ids]) / np.maximum(
         candidates.sum_units(has_vector), 1
     )

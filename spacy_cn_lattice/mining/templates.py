@@ -72,8 +72,8 @@ def describe(view: View, place: int, units: Units, candidates: Candidates) -> st
     """Write the template that finds a place, with X for the name, and ^ and $ for a line's ends."""
     first, end = int(candidates.firsts[place]), int(candidates.ends[place])
     if view.name == "list":
-        before, after = units.get_text(first - 1, first), units.get_text(end, end + 1)
-        return f"…{before}X" if before in SEPARATORS else f"X{after}…"
+        left, right = units.get_text(first - 1, first), units.get_text(end, end + 1)
+        return f"…{left}X" if left in SEPARATORS else f"X{right}…"
     if view.name == "class":
         cue_end, cue = divmod(int(view.values[place]), len(_CLASS_CUES))
         return f"X{_CLASS_CUES[cue]}{units.words[cue_end]}"

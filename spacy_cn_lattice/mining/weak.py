@@ -23,7 +23,7 @@ _PROPER_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz", "j")
 
 def gather_names(entries: Iterable[Entry]) -> dict[str, str | None]:
     """Give each normalised name and alias its label, or None if it has none or several."""
-    labels = defaultdict(set)
+    labels: dict[str, set[str | None]] = defaultdict(set)
     for entry in entries:
         for name in normalize([entry.word, *entry.aliases]):
             labels[name] |= {entry.label} - {None}

@@ -33,7 +33,7 @@ _UNSCORED = 0.8
 
 
 class MarkovLogic(Pipe):
-    """Chooses the entities that best satisfy weighted rules, from an earlier tagger's candidates."""
+    """Chooses the entities that best satisfy weighted rules, from a tagger's candidates."""
 
     def __init__(self, name: str = "cn_lattice_mln", *, spans_keys: Sequence[str] = ()) -> None:
         self.name = name

@@ -4,7 +4,7 @@ cfg    JSON: the format version, labels and temperature, and a checksum of each 
 model  Thinc's msgpack: the weights and the lexicon
 words  msgpack: the words added and removed after training
 
-The Markov logic component's `model` is its rules, as text, and its `words` are what it knows of names.
+For Markov logic, `model` is the rules as text, and `words` is what it knows of names.
 """
 
 import zlib

@@ -35,7 +35,7 @@ def _pick(places: Sequence[int]) -> Callable[[tuple], tuple]:
 
 
 class Plan:
-    """A rule's joins, worked out once. A binding is its constants, then each joined atom's terms."""
+    """A rule's joins, worked out once. A binding is its constants, then the atoms' terms."""
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
