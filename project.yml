@@ -26,9 +26,12 @@ vars:
   join: "none"
   # The GPU that trains a model's torch parts, or -1 for the CPU.
   gpu_id: -1
-  # For `distill`: the trained run that labels, and a file or folder with a text on each line.
+  # For `distill`: the trained run that labels.
   teacher: "bert_softlexicon"
+  # For `distill` and `bootstrap`: a file or folder with a text on each line.
   raw: ""
+  # For `bootstrap`: a few names of each class.
+  seeds: "PRODUCT=香梨,鸭梨,金华火腿,西湖龙井;LOC=广西,四川,苏州;ORG=库尔勒市果业协会,京南果品批发公司,赵县绿源果业合作社"
 
 directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
 
@@ -94,6 +97,13 @@ workflows:
     - train-student
     - evaluate
     - package
+  bootstrap:
+    - check-seeds
+    - expand
+    - annotate
+    - train-weak
+    - evaluate-weak
+    - package-weak
 
 commands:
   # It has no deps, because a missing one would stop the run before the script could explain.
@@ -189,3 +199,52 @@ commands:
       - "corpus/${vars.corpus}/dev.spacy"
     outputs:
       - "training/${vars.corpus}/${vars.run}/model-best"
+
+  - name: "check-seeds"
+    help: "Check the variables, the seeds and the config"
+    script:
+      - >-
+        python -m spacy_cn_lattice project check-seeds --corpus '${vars.corpus}' --run '${vars.run}'
+        --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
+        --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
+        --join '${vars.join}' --gpu-id '${vars.gpu_id}' --seeds '${vars.seeds}' --raw '${vars.raw}'
+
+  # These two always run, because `raw` may be empty and so cannot be listed under deps.
+  - name: "expand"
+    help: "Find names like the seeds in the raw text, or in the corpus's training text"
+    script:
+      - >-
+        python -m spacy_cn_lattice project expand --corpus '${vars.corpus}' --raw '${vars.raw}'
+        --seeds '${vars.seeds}' --join '${vars.join}'
+
+  - name: "annotate"
+    help: "Label that text from the names"
+    script:
+      - "python -m spacy_cn_lattice project annotate --corpus '${vars.corpus}' --raw '${vars.raw}'"
+
+  - name: "train-weak"
+    help: "Train on the weak labels"
+    script:
+      - >-
+        python -m spacy_cn_lattice project train --corpus '${vars.corpus}_weak' --run '${vars.run}'
+        --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
+        --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
+    deps:
+      - "configs/${vars.config}.cfg"
+      - "corpus/${vars.corpus}_weak"
+    outputs:
+      - "training/${vars.corpus}_weak/${vars.run}/model-best"
+
+  - name: "evaluate-weak"
+    help: "Score that model"
+    script:
+      - >-
+        python -m spacy_cn_lattice project evaluate --corpus '${vars.corpus}_weak'
+        --run '${vars.run}' --package '${vars.package}'
+
+  - name: "package-weak"
+    help: "Build that model's wheel"
+    script:
+      - >-
+        python -m spacy_cn_lattice project package --corpus '${vars.corpus}_weak'
+        --run '${vars.run}' --package '${vars.package}' --version '${vars.version}'

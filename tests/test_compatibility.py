@@ -22,6 +22,8 @@ FUNCTIONS = {
     "spacy_cn_lattice.corpus:write_corpus": "records path",
     "spacy_cn_lattice.evaluation:evaluate": "nlp records",
     "spacy_cn_lattice.lexicon.wordlists:read_word_list": "path encoding",
+    "spacy_cn_lattice.mining.entity_vectors:add_name_vectors": "nlp names texts descriptions",
+    "spacy_cn_lattice.mining.entity_vectors:nearest_names": "nlp name n",
 }
 METHODS = {
     "add_label": "label",
@@ -79,10 +81,13 @@ SETTINGS = {
     "threshold": 0.0,
 }
 COMMANDS = {
+    "annotate": "--words --encoding --words-encoding",
     "assemble": "-o --output --method --threshold",
     "compare": "--html --chart",
     "convert": "--format --encoding --join --to --strict",
     "evaluate": "--train --html --json --format --encoding",
+    "expand": "--seeds --top --min-confidence --details --templates --vectors -o --output "
+    "--encoding",
     "init": "",
     "stats": "--html --format --encoding",
     "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
@@ -93,11 +98,15 @@ COMMANDS = {
     "project convert": "--corpus --join",
     "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher",
     "project check-teacher": "--corpus --run --teacher --raw",
+    "project check-seeds": "--corpus --config --run --package --version --seed --vectors "
+    "--overrides --join --gpu-id --seeds --raw",
+    "project expand": "--corpus --seeds --raw --join",
+    "project annotate": "--corpus --raw",
     "project label": "--corpus --teacher --raw",
     "project evaluate": "--corpus --run --package",
     "project package": "--corpus --run --package --version",
 }
-VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw"
+VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw seeds"
 
 
 def assert_parameters(function, names):

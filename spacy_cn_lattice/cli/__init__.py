@@ -4,7 +4,19 @@ import io
 import sys
 
 from ..errors import InputError
-from . import annotate, assemble, compare, convert, evaluate, expand, init, project, stats, tag  # noqa: F401
+from . import (  # noqa: F401
+    annotate,
+    assemble,
+    bootstrap,
+    compare,
+    convert,
+    evaluate,
+    expand,
+    init,
+    project,
+    stats,
+    tag,
+)
 from .app import app
 
 

@@ -24,16 +24,17 @@ def annotate_command(
     words_encoding: Annotated[str, typer.Option(metavar="E")] = "utf-8",
 ) -> None:
     """Label raw text from lists of names. What they do not settle is left unknown."""
+    from ..bulk.texts import read_texts
+
     check_outputs([output], inputs=[Path(text), *words])
-    records = label_texts(text, words, encoding, words_encoding)
+    records = label_texts(read_texts(text, encoding=encoding), words, words_encoding)
     write_corpus(records, output)
     typer.echo(f"Wrote {output}: {describe(records)}")
 
 
 def label_texts(
-    source: str, lists: Iterable[Path], encoding: str = "utf-8", words_encoding: str = "utf-8"
+    texts: Iterable[str], lists: Iterable[Path], words_encoding: str = "utf-8"
 ) -> list[Record]:
-    from ..bulk.texts import read_texts
     from ..mining.weak import annotate, gather_names
 
     names = gather_names(entry for path in lists for entry in read_words(path, words_encoding))
@@ -43,7 +44,7 @@ def label_texts(
             f"{', '.join(unsettled[:5])}",
             err=True,
         )
-    return list(annotate(list(read_texts(source, encoding=encoding)), names))
+    return list(annotate(list(texts), names))
 
 
 def describe(records: Sequence[Record]) -> str:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,9 @@ from ..files import replacing
 from ..reports.outputs import check_outputs
 from ..reports.tables import printable
 from .app import app
+
+if TYPE_CHECKING:
+    from ..mining.expansion import Expansion
 
 DEFAULT_LABEL = "ENTITY"
 
@@ -49,21 +52,21 @@ def expand_command(
     classes, patterns = parse_seeds(seeds), read_templates(templates or DEFAULT_TEMPLATES)
     texts = read_texts(text, encoding=encoding)
     result = expand(texts, classes, top=top, min_confidence=min_confidence, vectors=vectors)
-    for seed in result.missing:
-        typer.echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
-    if not result.names:
-        typer.echo("Found no names. Give more text or seeds, or --min-confidence 0.", err=True)
-    rows = [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
+    rows = list_rows(result)
     if details or templates:
         names = [row[0] for row in rows] + [seed for group in classes.values() for seed in group]
         found = find_details(result.units, names, patterns)
         for row in rows:
             row += [f"{field}={value}" for field, value in found[row[0]].items()]
-    if output is None:
-        write_rows(rows, sys.stdout)
-    else:
-        with replacing(output) as path, path.open("w", encoding="utf-8", newline="") as file:
-            write_rows(rows, file)
+    write_rows(rows, output)
+
+
+def list_rows(result: "Expansion") -> list[list[str]]:
+    for seed in result.missing:
+        typer.echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
+    if not result.names:
+        typer.echo("Found no names. Give more text or seeds, or --min-confidence 0.", err=True)
+    return [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
 
 
 def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
@@ -82,7 +85,15 @@ def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
     return classes
 
 
-def write_rows(rows: Iterable[Sequence[str]], file: IO[str]) -> None:
+def write_rows(rows: Iterable[Sequence[str]], output: Path | None) -> None:
+    if output is None:
+        _write_cells(rows, sys.stdout)
+    else:
+        with replacing(output) as path, path.open("w", encoding="utf-8", newline="") as file:
+            _write_cells(rows, file)
+
+
+def _write_cells(rows: Iterable[Sequence[str]], file: IO[str]) -> None:
     """A spreadsheet would take a cell that starts with = + - or @ for a formula."""
     writer = csv.writer(file, delimiter="\t", lineterminator="\n")
     writer.writerows([re.sub("^(?=[=+@-])", "'", printable(cell)) for cell in row] for row in rows)

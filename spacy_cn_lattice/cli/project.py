@@ -34,10 +34,14 @@ def check(
     """Check the variables, the corpus's files and the config."""
     from ..workflow.check import check
 
-    # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
+    show_variables(context)
+    check(context.params)
+
+
+def show_variables(context: typer.Context) -> None:
+    """`spacy project run` ignores a misspelt variable, so show the values that it will use."""
     for name, value in context.params.items():
         typer.echo(f"{name:<10} {value or 'none'}")
-    check(context.params)
 
 
 @project.command()

@@ -110,7 +110,7 @@ def convert_corpus(
             )
     echo(report.describe_formats())
     if missing := [split for split in SPLITS if split not in splits]:
-        splits |= _split_off(splits["train"], missing, folder)
+        splits |= split_off(splits["train"], missing, folder)
         echo(
             f"Notice: {folder} has no {' or '.join(missing)} file, so {' and '.join(missing)} "
             f"{'are' if missing[1:] else 'is'} split off train, 10{':1' * len(missing)}."
@@ -162,7 +162,7 @@ def _read_own(folder: Path, join: str, report: Report) -> Splits:
     }
 
 
-def _split_off(train: list[Record], missing: list[str], folder: Path) -> Splits:
+def split_off(train: list[Record], missing: list[str], folder: Path) -> Splits:
     """Choose by a hash of the text, so that copies stay together and the files' order is moot."""
     texts = sorted({r.text for r in train}, key=lambda text: hashlib.sha256(text.encode()).digest())
     if len(texts) <= len(missing):

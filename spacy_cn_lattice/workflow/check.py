@@ -14,15 +14,16 @@ from .layout import Run, get_assets
 from .train import choose_device, explain_config_errors, load_config, read_optional
 
 
-def check(values: dict[str, str]) -> None:
+def check(values: dict[str, str], *, needs_corpus: bool = True) -> None:
     for name in ("corpus", "config", "run"):
         if values[name] in ("", ".", "..") or re.search(r"[/\\]", values[name]):
             raise InputError(
                 f"--vars.{name} is {values[name]!r}. Give a plain name, not a path; a corpus is "
                 "a folder under assets/, and a config is a file under configs/."
             )
-    find_sources(values["corpus"], Path("assets", values["corpus"]))
-    _check_downloads(values["corpus"])
+    if needs_corpus:
+        find_sources(values["corpus"], Path("assets", values["corpus"]))
+        _check_downloads(values["corpus"])
     check_package(values["package"], values["version"])
     if not re.fullmatch(r"[0-9]{1,9}", values["seed"]):
         raise InputError(f"--vars.seed is {values['seed']!r}. Give a whole number, such as 0.")

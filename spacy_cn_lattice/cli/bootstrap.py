@@ -1,0 +1,69 @@
+"""The steps of the `bootstrap` workflow that come before training."""
+
+from pathlib import Path
+
+import typer
+
+from .annotate import describe, label_texts
+from .convert import Join
+from .expand import list_rows, parse_seeds, write_rows
+from .project import Name, convert, project, show_variables
+
+
+@project.command("check-seeds")
+def check_seeds(
+    context: typer.Context,
+    corpus: Name,
+    config: Name,
+    run: Name,
+    package: Name,
+    version: Name,
+    seeds: Name,
+    raw: str = "",
+    seed: str = "0",
+    vectors: str = "",
+    overrides: str = "",
+    join: str = "none",
+    gpu_id: str = "-1",
+) -> None:
+    """Check the variables, the seeds and the config."""
+    from ..workflow.check import check
+
+    show_variables(context)
+    parse_seeds([seeds])
+    check(context.params, needs_corpus=not raw)
+
+
+@project.command()
+def expand(corpus: Name, seeds: Name, raw: str = "", join: Join = Join.NONE) -> None:
+    """List the seeds, and the names like them in the raw text."""
+    from ..mining.expansion import expand
+    from ..workflow.bootstrap import read_raw
+
+    if not raw:
+        convert(corpus, join)
+    classes = parse_seeds([seeds])
+    rows = [[name, label, "1.000", "seed"] for label, names in classes.items() for name in names]
+    rows += list_rows(expand(read_raw(corpus, raw), classes, top=200))
+    target = _get_names_path(corpus)
+    write_rows(rows, target)
+    typer.echo(f"Wrote {target}: {len(rows):,} names")
+
+
+@project.command()
+def annotate(corpus: Name, raw: str = "") -> None:
+    """Label the raw text from those names."""
+    from ..workflow.bootstrap import read_raw, write_weak_corpus
+
+    names = _get_names_path(corpus)
+    records = label_texts(read_raw(corpus, raw), [names])
+    write_weak_corpus(corpus, raw, records)
+    typer.echo(f"Wrote {names.parent}: {describe(records)}")
+    if raw:
+        typer.echo("The test set has weak labels too, so its scores are not accuracy.")
+
+
+def _get_names_path(corpus: str) -> Path:
+    from ..workflow.bootstrap import get_weak_corpus
+
+    return Path("corpus", get_weak_corpus(corpus), "names.tsv")

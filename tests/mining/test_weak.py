@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import pytest
+import spacy
+import srsly
+
+from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.lexicon.wordlists import Entry
+from spacy_cn_lattice.mining.weak import annotate, gather_names
+from spacy_cn_lattice.workflow.template import write_project
+
+
+def list_chars(records, get_spans):
+    return {(i, c) for i, r in enumerate(records) for s in get_spans(r) for c in range(*s[:2])}
+
+
+def test_unlisted_names_are_mostly_unknown_and_other_text_mostly_outside(sample):
+    gold = sample["train"]
+    names = sorted({(r.text[start:end], label) for r in gold for start, end, label in r.mentions})
+    listed = gather_names(Entry(name, label=label) for name, label in names[::2])
+    weak = list(annotate([record.text for record in gold], listed))
+    assert [record.text for record in weak] == [record.text for record in gold]
+    pairs = zip(weak, gold, strict=True)
+    verdicts = [mention in truth.mentions for record, truth in pairs for mention in record.mentions]
+    assert sum(verdicts) / len(verdicts) > 0.8
+    in_gold, labelled = (list_chars(records, lambda r: r.mentions) for records in (gold, weak))
+    unknown = list_chars(weak, lambda r: r.unknown)
+    outside = list_chars(gold, lambda r: [(0, len(r.text))]) - in_gold
+    assert not labelled & unknown
+    assert len((in_gold - labelled) & unknown) / len(in_gold - labelled) > 0.7
+    assert len(outside - unknown) / len(outside) > 0.5
+
+
+def test_lists_repeat_and_aliases_count_and_a_conflict_is_unknown(invoke, tmp_path):
+    (tmp_path / "raw.txt").write_text("雪花梨，象牙梨。\r\n\r\n赵县，苹果。\r\n", "utf-8-sig")
+    (tmp_path / "a.csv").write_text("name,label,aliases\n雪花梨,P,象牙梨\n苹果,P,\n", "utf-8")
+    (tmp_path / "b.tsv").write_text("赵县\tLOC\n苹果\tORG\n", "utf-8")
+    lists = ["--words", tmp_path / "a.csv", "--words", tmp_path / "b.tsv"]
+    result = invoke("annotate", tmp_path / "raw.txt", tmp_path / "out.spacy", *lists)
+    assert "苹果" in result.stderr
+    first, second = read_corpus(tmp_path / "out.spacy")
+    assert first.mentions == [(0, 3, "P"), (4, 7, "P")]
+    assert second.mentions == [(0, 2, "LOC")]
+    assert any(start <= 3 and end >= 5 for start, end in second.unknown)
+
+
+def test_a_useless_list_is_refused():
+    with pytest.raises(InputError, match="No listed name has a label"):
+        gather_names([Entry("香梨")])
+    with pytest.raises(InputError, match="None of the labelled names occurs"):
+        list(annotate(["今天下雨。"], {"香梨": "PRODUCT"}))
+
+
+def test_bootstrap_goes_from_seeds_to_a_wheel(tmp_path, monkeypatch):
+    write_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    command = "-m spacy project run bootstrap . --vars.overrides training.max_steps=250"
+    subprocess.run([sys.executable, *command.split()], check=True, capture_output=True)
+    assert "雪花梨\tPRODUCT" in (tmp_path / "corpus/sample_weak/names.tsv").read_text("utf-8")
+    assert srsly.read_json("metrics/sample_weak/default.json")["ents_f"] > 0.3
+    assert (
+        spacy.load("training/sample_weak/default/model-best")("我买了鸭梨。").ents[0].text == "鸭梨"
+    )
+    assert list(tmp_path.glob("packages/*.whl"))
+
+
+def test_raw_text_needs_no_corpus(raw, invoke, tmp_path, monkeypatch, sample):
+    write_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    shared, seeds = ["--corpus", "mine", "--raw", raw], ["--seeds", "PRODUCT=香梨,鸭梨"]
+    names = "--config default --run a --package a --version 1.0.0"
+    invoke("project", "check-seeds", *shared, *seeds, *names.split())
+    invoke("project", "expand", *shared, *seeds)
+    assert "not accuracy" in invoke("project", "annotate", *shared).stdout
+    texts = [record.text for record in read_corpus("corpus/mine_weak/test.spacy")]
+    assert texts and set(texts) < {record.text for record in sample["train"]}
