@@ -10,6 +10,9 @@ from spacy.util import fix_random_seed, minibatch
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.corpus import read_corpus
 
+# The workers, and the commands that they start, share the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
 

@@ -33,6 +33,7 @@ width = 64
 min_count = 1
 n_spare_rows = 1000
 id_dropout = 0.05
+keep_case = false
 
 [ner.model.features.bigrams]
 @architectures = "spacy-cn-lattice.BigramEmbed.v1"

@@ -69,7 +69,9 @@ def test_line_is_answered_at_once_and_a_closed_pipe_is_no_error(start, with_spy,
 def test_interrupted_run_leaves_nothing_that_looks_complete(
     start, ruler, tmp_path, number, n_process
 ):
-    process = start(ruler, "-", "-o", "out/a.jsonl", "--n-process", n_process)
+    # A test run in the background inherits an ignored SIGINT.
+    prelude = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    process = start(ruler, "-", "-o", "out/a.jsonl", "--n-process", n_process, prelude=prelude)
     process.stdin.write(LINES * 2)
     process.stdin.flush()
     while not list(tmp_path.glob("out/.*.partial/*")):

@@ -56,8 +56,9 @@ def test_a_useless_list_is_refused():
 def test_bootstrap_goes_from_seeds_to_a_wheel(tmp_path, monkeypatch):
     write_project(tmp_path)
     monkeypatch.chdir(tmp_path)
-    command = "-m spacy project run bootstrap . --vars.overrides training.max_steps=250"
-    subprocess.run([sys.executable, *command.split()], check=True, capture_output=True)
+    overrides = "training.max_steps=200 initialize.components.cn_lattice_ner.lexicon=[jieba]"
+    command = [sys.executable, "-m", "spacy", "project", "run", "bootstrap", "."]
+    subprocess.run([*command, "--vars.overrides", overrides], check=True, capture_output=True)
     assert "雪花梨\tPRODUCT" in (tmp_path / "corpus/sample_weak/names.tsv").read_text("utf-8")
     assert srsly.read_json("metrics/sample_weak/default.json")["ents_f"] > 0.3
     assert (

@@ -71,25 +71,35 @@ def test_variants_of_a_text_give_the_same_entities(trained, describe):
     assert describe(trained("２０２０年，陽澄湖大閘蟹獲評Ａ級產品。")) == expected
 
 
+@pytest.fixture
+def tag_whole_and_in_windows(texts, monkeypatch):
+    def tag(nlp, window):
+        text = "".join(texts)
+        assert len(text) < decode.WINDOW
+        whole = nlp(text)
+        monkeypatch.setattr(decode, "WINDOW", window)
+        monkeypatch.setattr(decode, "GROUP_SIZE", window)
+        return whole, nlp(text)
+
+    return tag
+
+
 @pytest.mark.parametrize("window", [97, 512])
-def test_windows_give_what_one_pass_gives(load, texts, monkeypatch, window):
-    nlp, text = load(candidates_key="all"), "".join(texts)
+def test_windows_give_what_one_pass_gives(load, tag_whole_and_in_windows, window):
+    nlp = load(candidates_key="all")
+    # The running average alone reaches past a window's margin.
+    blocks = next(n for n in nlp.get_pipe("cn_lattice_ner").model.walk() if n.name == "dilated_cnn")
+    blocks.layers[:] = [block for block in blocks.layers if block.name != "gated_average"]
+    whole, windowed = tag_whole_and_in_windows(nlp, window)
+    assert get_mentions(windowed.ents) == get_mentions(whole.ents) != []
+    assert get_mentions(windowed.spans["all"]) == get_mentions(whole.spans["all"])
+    scores = list(whole.spans["all"].attrs["scores"])
+    assert list(windowed.spans["all"].attrs["scores"]) == pytest.approx(scores, abs=1e-4)
 
-    def tag():
-        doc = nlp(text)
-        group = doc.spans["all"]
-        candidates = dict(zip(map(str, get_mentions(group)), group.attrs["scores"], strict=True))
-        return get_mentions(doc.ents), candidates
 
-    assert len(text) < decode.WINDOW
-    mentions, scores = tag()
-    monkeypatch.setattr(decode, "WINDOW", window)
-    monkeypatch.setattr(decode, "GROUP_SIZE", window)
-    windowed, windowed_scores = tag()
-    assert windowed == mentions
-    # The encoder's running average reaches a little past a window's margin.
-    for key in scores.keys() | windowed_scores.keys():
-        assert windowed_scores.get(key, 0.01) == pytest.approx(scores.get(key, 0.01), abs=0.01)
+def test_the_running_average_loses_little_to_windows(trained, tag_whole_and_in_windows):
+    whole, windowed = (set(get_mentions(d.ents)) for d in tag_whole_and_in_windows(trained, 97))
+    assert len(whole ^ windowed) <= len(whole) / 50
 
 
 def test_a_long_text_is_tagged_to_its_end(trained):
