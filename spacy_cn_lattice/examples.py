@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_IOB, IDX, LENGTH
+from spacy.attrs import ENT_IOB, IDX, LENGTH, ORTH, SPACY
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
@@ -72,6 +72,15 @@ def make_gold_doc(
         is_missing[start:end] = False
     doc.set_ents(ents, missing=[doc[start:end] for start, end in find_runs(is_missing)])
     return doc
+
+
+def get_text(doc: Doc) -> str:
+    """Return `doc.text`, without the Token that it makes for each character."""
+    strings, (orths, spaces) = doc.vocab.strings, doc.to_array([ORTH, SPACY]).T.tolist()
+    words = map(strings.__getitem__, orths)
+    if any(spaces):
+        return "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
+    return "".join(words)
 
 
 def get_mentions(spans: Iterable[Span]) -> list[Mention]:

@@ -18,6 +18,7 @@ from ..compiled import kernel
 # Forward-backward multiplies probabilities, which is several times faster than adding logarithms.
 # The floor keeps a path alive, however unlikely, in case the mask later ends all its rivals.
 _FLOOR = 1e-100
+_LOG_FLOOR = np.log(_FLOOR)
 
 
 class Posterior(NamedTuple):
@@ -34,7 +35,8 @@ def get_posterior(
     scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
 ) -> Posterior:
     move = np.exp(transitions)
-    log_z, alpha, emit = _forward(scores, move, mask, offsets)
+    emit, tops = _subtract_tops(scores, mask)
+    log_z, alpha = _forward(np.exp(emit, out=emit), tops, move, mask, offsets)
     return Posterior(log_z, alpha, _backward(alpha, emit, move, offsets), emit, move)
 
 
@@ -61,27 +63,67 @@ def _list_edges(weights: np.ndarray, impossible: float) -> tuple[np.ndarray, ...
 
 
 @kernel
+def _pad(weights: np.ndarray, impossible: float) -> np.ndarray:
+    """Return the moves between tags, in a shape that the loops below take in whole vectors."""
+    n_tags = len(weights) - 1
+    padded = np.full((-n_tags % 4 + n_tags, -n_tags % 16 + n_tags), impossible)
+    for row in range(n_tags):
+        for column in range(n_tags):
+            padded[row, column] = weights[row, column]
+    return padded
+
+
+@kernel
+def _multiply(vector: np.ndarray, matrix: np.ndarray, result: np.ndarray) -> None:
+    """result = vector @ matrix. In vectors, that is quicker than visiting the legal moves alone."""
+    for j in range(len(result)):
+        result[j] = 0.0
+    for i in range(0, len(matrix), 4):
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        for j in range(len(result)):
+            first = a * matrix[i, j] + b * matrix[i + 1, j]
+            result[j] += first + c * matrix[i + 2, j] + d * matrix[i + 3, j]
+
+
+@kernel
+def _maximize(vector: np.ndarray, matrix: np.ndarray, result: np.ndarray) -> None:
+    """As `_multiply`, with sums for its products and maxima for its sums."""
+    for j in range(len(result)):
+        result[j] = -np.inf
+    for i in range(0, len(matrix), 4):
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        for j in range(len(result)):
+            first = _larger(a + matrix[i, j], b + matrix[i + 1, j])
+            second = _larger(c + matrix[i + 2, j], d + matrix[i + 3, j])
+            result[j] = _larger(result[j], _larger(first, second))
+
+
+@kernel
+def _larger(a: float, b: float) -> float:
+    """Unlike `max`, this is one instruction."""
+    return a if a > b else b
+
+
+@kernel
 def viterbi(
     scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     """Return the best allowed tag for each character."""
     n_chars, n_tags = scores.shape
-    bounds, sources, weights = _list_edges(transitions.T.copy(), -np.inf)
+    moves = _pad(transitions, -np.inf)
+    before, arriving = np.full(len(moves), -np.inf), np.empty(moves.shape[1])
     best = np.empty((n_chars, n_tags))
     tags = np.empty(n_chars, np.int64)
     for sequence in range(len(offsets) - 1):
         start, end = offsets[sequence], offsets[sequence + 1]
+        for tag in range(n_tags):
+            arriving[tag] = transitions[n_tags, tag]
         for i in range(start, end):
-            before = best[max(i - 1, start)]
+            if i > start:
+                _maximize(before, moves, arriving)
             for tag in range(n_tags):
-                top = -np.inf
-                if mask[i, tag] and i == start:
-                    top = transitions[n_tags, tag]
-                elif mask[i, tag]:
-                    for k in range(bounds[tag], bounds[tag + 1]):
-                        value = before[sources[k]] + weights[k]
-                        top = value if value > top else top
-                best[i, tag] = top + scores[i, tag]
+                value = arriving[tag] + scores[i, tag]
+                best[i, tag] = before[tag] = value if mask[i, tag] else -np.inf
         # Finding each predecessor again, on the best path only, is cheaper than storing them all.
         following = n_tags
         for i in range(end - 1, start - 1, -1):
@@ -95,42 +137,48 @@ def viterbi(
 
 
 @kernel
+def _subtract_tops(scores: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row less its highest allowed score, and those scores."""
+    lowered, tops = np.empty(scores.shape), np.empty(len(scores))
+    for i in range(len(scores)):
+        top = -np.inf
+        for tag in range(scores.shape[1]):
+            top = _larger(top, scores[i, tag] if mask[i, tag] else -np.inf)
+        tops[i] = top
+        for tag in range(scores.shape[1]):
+            lowered[i, tag] = _larger(scores[i, tag] - top, _LOG_FLOOR) if mask[i, tag] else 0.0
+    return lowered, tops
+
+
+@kernel
 def _forward(
-    scores: np.ndarray, move: np.ndarray, mask: np.ndarray, offsets: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    n_chars, n_tags = scores.shape
-    bounds, sources, weights = _list_edges(move.T.copy(), 0.0)
-    log_z = np.zeros(len(offsets) - 1)
-    alpha, emit = np.zeros((n_chars, n_tags)), np.zeros((n_chars, n_tags))
+    emit: np.ndarray, tops: np.ndarray, move: np.ndarray, mask: np.ndarray, offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return log Z and alpha. `emit` is masked and scaled in place."""
+    n_chars, n_tags = emit.shape
+    moves = _pad(move, 0.0)
+    before, arriving = np.zeros(len(moves)), np.empty(moves.shape[1])
+    log_z, alpha = np.zeros(len(offsets) - 1), np.empty((n_chars, n_tags))
     for sequence in range(len(offsets) - 1):
         start, end = offsets[sequence], offsets[sequence + 1]
+        for tag in range(n_tags):
+            arriving[tag] = move[n_tags, tag]
+            emit[end - 1, tag] *= move[tag, n_tags]
         for i in range(start, end):
-            before = alpha[max(i - 1, start)]
-            top = -np.inf
-            for tag in range(n_tags):
-                if mask[i, tag] and scores[i, tag] > top:
-                    top = scores[i, tag]
+            if i > start:
+                _multiply(before, moves, arriving)
             total = 0.0
             for tag in range(n_tags):
-                if not mask[i, tag]:
-                    continue
-                arriving = move[n_tags, tag]
-                if i > start:
-                    arriving = 0.0
-                    for k in range(bounds[tag], bounds[tag + 1]):
-                        arriving += before[sources[k]] * weights[k]
-                emit[i, tag] = max(np.exp(scores[i, tag] - top), _FLOOR)
-                if i == end - 1:
-                    emit[i, tag] *= move[tag, n_tags]
-                alpha[i, tag] = arriving * emit[i, tag]
-                total += alpha[i, tag]
-            log_z[sequence] += top + np.log(total)
+                emit[i, tag] *= mask[i, tag]
+                before[tag] = arriving[tag] * emit[i, tag]
+                total += before[tag]
+            log_z[sequence] += tops[i] + np.log(total)
             scale = 1.0 / total
             for tag in range(n_tags):
                 emit[i, tag] *= scale
-                if alpha[i, tag] > 0:
-                    alpha[i, tag] = max(alpha[i, tag] * scale, _FLOOR)
-    return log_z, alpha, emit
+                value = _larger(before[tag] * scale, _FLOOR) if before[tag] > 0 else 0.0
+                alpha[i, tag] = before[tag] = value
+    return log_z, alpha
 
 
 @kernel
@@ -138,22 +186,18 @@ def _backward(
     alpha: np.ndarray, emit: np.ndarray, move: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     n_tags = alpha.shape[1]
-    bounds, targets, weights = _list_edges(move, 0.0)
-    beta = np.zeros(alpha.shape)
-    after = np.empty(n_tags)
+    moves = _pad(move.T, 0.0)
+    after, leaving = np.zeros(len(moves)), np.empty(moves.shape[1])
+    beta = np.empty(alpha.shape)
     for sequence in range(len(offsets) - 1):
         start, end = offsets[sequence], offsets[sequence + 1]
-        for tag in range(n_tags):
-            beta[end - 1, tag] = alpha[end - 1, tag] > 0
-        for i in range(end - 2, start - 1, -1):
+        leaving[:] = 1.0
+        for i in range(end - 1, start - 1, -1):
+            if i < end - 1:
+                _multiply(after, moves, leaving)
             for tag in range(n_tags):
-                after[tag] = emit[i + 1, tag] * beta[i + 1, tag]
-            for tag in range(n_tags):
-                if alpha[i, tag] > 0:
-                    leaving = 0.0
-                    for k in range(bounds[tag], bounds[tag + 1]):
-                        leaving += after[targets[k]] * weights[k]
-                    beta[i, tag] = leaving
+                beta[i, tag] = leaving[tag] if alpha[i, tag] > 0 else 0.0
+                after[tag] = emit[i, tag] * beta[i, tag]
     return beta
 
 

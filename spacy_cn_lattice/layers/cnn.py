@@ -9,7 +9,8 @@ from thinc.api import Model
 from ..compiled import kernel
 from .context import GatedAverage
 from .linear import apply_convolution
-from .ops import Dropout, backprop_normalize, draw_weights, normalize, set_weights
+from .matmul import add_rectified
+from .ops import Dropout, backprop_normalize, draw_weights, get_weights, normalize, set_weights
 from .types import Encoder, Rows
 
 
@@ -60,6 +61,8 @@ def _init_block(model: Model, X: None = None, Y: None = None) -> None:
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
     X, offsets = rows.data, rows.offsets
     sequences = np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+    if not is_train:
+        return Rows(_predict(model, X.copy(), sequences), offsets), _refuse_backprop
     callbacks = []
     for block in model.layers:
         X, backprop_block = block((X, sequences), is_train)
@@ -73,6 +76,21 @@ def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable
         return Rows(dX, offsets)
 
     return Rows(Y, offsets), backprop
+
+
+def _predict(model: Encoder, X: np.ndarray, sequences: np.ndarray) -> np.ndarray:
+    """Work in place and keep nothing for a backward pass, so that the rows stay in the cache."""
+    for block in model.layers:
+        if (shifts := block.attrs.get("shifts")) is None:
+            X = block.predict((X, sequences))
+        else:
+            W, b = get_weights(block, "W"), get_weights(block, "b")
+            add_rectified(X, normalize(X)[0], W, b, shifts, sequences)
+    return normalize(X)[0]
+
+
+def _refuse_backprop(d_rows: Rows) -> Rows:
+    raise ValueError("DilatedCNN has a gradient only after a pass with is_train=True.")
 
 
 def _forward_block(

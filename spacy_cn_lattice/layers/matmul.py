@@ -18,6 +18,9 @@ from ..compiled import kernel
 # A tile of outputs stays in the vector registers. AVX-512 has four times the room of AVX2.
 _ROWS, _COLUMNS = (8, 32) if "+avx512f" in codegen.get_host_cpu_features() else (6, 16)
 
+# From this many rows on, it pays to copy the weights to the start of a cache line.
+_MIN_ROWS_TO_ALIGN = 128
+
 _NO_SHIFT = np.zeros(1, np.int64)
 _NO_SEQUENCES = np.zeros(0, np.int64)
 
@@ -49,8 +52,23 @@ def convolve(
     if not X.flags.c_contiguous and (len(sequences) or not X.flags.f_contiguous):
         X = X.copy()
     Y = np.empty((len(X), n_out), np.float32)
-    _convolve(X.ravel(order="K"), X.strides[0], X.strides[1], W, b, shifts, sequences, Y)
+    _convolve(X.ravel(order="K"), *X.strides, W, b, shifts, sequences, Y, False)
     return Y
+
+
+def add_rectified(
+    Y: np.ndarray,
+    X: np.ndarray,
+    W: np.ndarray,
+    b: np.ndarray,
+    shifts: np.ndarray,
+    sequences: np.ndarray,
+) -> None:
+    """`Y += relu(convolve(X, ...))` with no array in between. All are contiguous float32."""
+    if Y.shape[1] % _COLUMNS or W.shape != (len(shifts), X.shape[1], len(b)) or X.shape != Y.shape:
+        Y += np.maximum(convolve(X, W, b, shifts, sequences), 0)
+    else:
+        _convolve(X.ravel(), *X.strides, W, b, shifts, sequences, Y, True)
 
 
 @kernel
@@ -63,10 +81,17 @@ def _convolve(
     shifts: np.ndarray,
     sequences: np.ndarray,
     Y: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+    adds_rectified: bool,
+) -> int:
     n_rows, n_out = Y.shape
     n_taps, n_in, _ = W.shape
-    zeros, discarded = np.zeros(n_in, np.float32), np.empty(n_out, np.float32)
+    if n_rows >= _MIN_ROWS_TO_ALIGN and W.ctypes.data % 64:
+        source, room = W.reshape(-1), np.empty(W.size + 16, np.float32)
+        aligned = room[-np.int64(room.ctypes.data) % 64 // 4 :][: W.size]
+        for k in range(W.size):
+            aligned[k] = source[k]
+        W = aligned.reshape(W.shape)
+    zeros, discarded = np.zeros(n_in, np.float32), np.zeros(n_out, np.float32)
     # For each row of a tile, the address that each tap reads and, last, the address to write.
     addresses = np.empty((n_taps + 1, _ROWS), np.int64)
     for first in range(0, n_rows, _ROWS):
@@ -82,13 +107,15 @@ def _convolve(
             if first + row >= n_rows:
                 addresses[n_taps, row] = discarded.ctypes.data
         for column in range(0, n_out, _COLUMNS):
-            _tile(addresses, W, b, column, column_stride)  # type: ignore[call-arg]
+            _tile(addresses, W, b, column, column_stride, adds_rectified)  # type: ignore[call-arg]
     # numba frees an array after its last mention, and taking its address does not count.
-    return zeros, discarded
+    return len(zeros) + len(discarded)
 
 
 @intrinsic
-def _tile(typing_context: Any, addresses: Any, W: Any, b: Any, column: Any, stride: Any) -> Any:
+def _tile(
+    typing_context: Any, addresses: Any, W: Any, b: Any, column: Any, stride: Any, adds: Any
+) -> Any:
     """Compute _ROWS by _COLUMNS outputs. numba has no vector type, so this writes LLVM's."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -96,7 +123,7 @@ def _tile(typing_context: Any, addresses: Any, W: Any, b: Any, column: Any, stri
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:3], args[:3], strict=True)
         )
-        column, stride = args[3:]
+        column, stride, adds = args[3:]
         n_taps, n_in, n_out = cgutils.unpack_tuple(builder, W.shape)
         number, scalar = ir.IntType(64), ir.FloatType()
         vector = ir.VectorType(scalar, _COLUMNS)
@@ -129,7 +156,14 @@ def _tile(typing_context: Any, addresses: Any, W: Any, b: Any, column: Any, stri
                     updated = builder.call(multiply_add, [x, weights, builder.load(total)])
                     builder.store(updated, total)
         for row, total in enumerate(sums):
-            target = builder.inttoptr(get_address(n_taps, row), scalar.as_pointer())
-            builder.store(builder.load(total), vector_at(target, column), align=4)
+            start = builder.inttoptr(get_address(n_taps, row), scalar.as_pointer())
+            target, value, zero = vector_at(start, column), builder.load(total), vector(None)
+            with builder.if_else(adds) as (adding, replacing):
+                with adding:
+                    rectified = builder.select(builder.fcmp_ordered(">", value, zero), value, zero)
+                    old = builder.load(target, align=4)
+                    builder.store(builder.fadd(old, rectified), target, align=4)
+                with replacing:
+                    builder.store(value, target, align=4)
 
-    return types.void(addresses, W, b, types.int64, types.int64), generate
+    return types.void(addresses, W, b, types.int64, types.int64, types.boolean), generate

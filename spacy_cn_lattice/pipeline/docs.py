@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from ..crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 from ..crf.search import Scored
 from ..errors import InputError
-from ..examples import Mention, get_mentions
+from ..examples import Mention, get_mentions, get_text
 from .text import Text, join_texts
 
 _INSIDE, _BEGIN = 1, 3
@@ -27,7 +27,7 @@ class ScoredMention(NamedTuple):
 
 def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Text:
     """Narrow each character's roles by the Docs' tokens, sentences and entities."""
-    text = join_texts([doc.text for doc in docs])
+    text = join_texts([get_text(doc) for doc in docs])
     if not len(text.codes):
         return text
     tokens = np.concatenate([doc.to_array(_COLUMNS) for doc in docs]).view(np.int64)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spacy.training import Example, validate_examples
 
 from ..errors import GoldWarning, InputError
-from ..examples import Mention, get_mentions, get_unknown
+from ..examples import Mention, get_mentions, get_text, get_unknown
 
 
 class Gold(NamedTuple):
@@ -33,8 +33,8 @@ def read_golds(examples: Iterable[Example]) -> Iterator[Gold]:
 
 def read_gold(example: Example) -> Gold:
     reference = example.reference
-    gold = Gold(reference.text, get_mentions(reference.ents), get_unknown(reference))
-    text = example.predicted.text
+    gold = Gold(get_text(reference), get_mentions(reference.ents), get_unknown(reference))
+    text = get_text(example.predicted)
     return gold if text == gold.text else _move(gold, text)
 
 

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_cn_lattice.layers.cnn import DilatedCNN
 from spacy_cn_lattice.layers.matmul import convolve, matmul
+from spacy_cn_lattice.layers.types import Rows
 
 sizes = st.integers(0, 70)
 
@@ -40,3 +42,17 @@ def test_convolution_equals_each_padded_sequence_to_the_bit(lengths, dilation):
 def test_mismatched_shapes_are_refused():
     with pytest.raises(ValueError, match="Cannot apply"):
         matmul(draw(3, 4), draw(5, 6))
+
+
+@pytest.mark.parametrize("offset", range(16))
+def test_weights_may_start_anywhere_in_a_cache_line(offset):
+    X, W = draw(200, 8), draw(8 * 32 + offset)[offset:].reshape(8, 32)
+    np.testing.assert_array_equal(matmul(X, W)[:10], matmul(X[:10], W))
+
+
+@pytest.mark.parametrize("width", [6, 96])
+def test_the_encoder_predicts_in_place_what_it_trains_on(width):
+    model = DilatedCNN(width=width).initialize()
+    rows = Rows(draw(203, width), np.array([0, 1, 60, 203]))
+    np.testing.assert_array_equal(model.predict(rows).data, model.begin_update(rows)[0].data)
+    np.testing.assert_array_equal(rows.data, draw(203, width))

@@ -5,7 +5,7 @@ import spacy
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.examples import get_mentions
+from spacy_cn_lattice.examples import get_mentions, get_text
 from spacy_cn_lattice.pipeline import decode
 from spacy_cn_lattice.tokenizer import CharTokenizer
 
@@ -121,3 +121,8 @@ def stock():
 def test_tokenizer_equals_spacys_char_segmenter(stock, text):
     ours = CharTokenizer(stock.vocab)(text)
     assert [(t.text, t.whitespace_) for t in ours] == [(t.text, t.whitespace_) for t in stock(text)]
+
+
+@given(odd_texts)
+def test_a_docs_text_is_read_whole(text):
+    assert get_text(CharTokenizer(spacy.Vocab())(text)) == text
