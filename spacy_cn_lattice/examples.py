@@ -77,7 +77,7 @@ def make_gold_doc(
 def get_text(doc: Doc) -> str:
     """Return `doc.text`, without the Token that it makes for each character."""
     strings, (orths, spaces) = doc.vocab.strings, doc.to_array([ORTH, SPACY]).T.tolist()
-    words = map(strings.__getitem__, orths)
+    words: list = [strings[orth] for orth in orths]
     if any(spaces):
         return "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
     return "".join(words)

@@ -52,7 +52,7 @@ def convolve(
     if not X.flags.c_contiguous and (len(sequences) or not X.flags.f_contiguous):
         X = X.copy()
     Y = np.empty((len(X), n_out), np.float32)
-    _convolve(X.ravel(order="K"), *X.strides, W, b, shifts, sequences, Y, False)
+    _convolve(X.ravel(order="K"), X.strides[0], X.strides[1], W, b, shifts, sequences, Y, False)
     return Y
 
 
@@ -68,7 +68,7 @@ def add_rectified(
     if Y.shape[1] % _COLUMNS or W.shape != (len(shifts), X.shape[1], len(b)) or X.shape != Y.shape:
         Y += np.maximum(convolve(X, W, b, shifts, sequences), 0)
     else:
-        _convolve(X.ravel(), *X.strides, W, b, shifts, sequences, Y, True)
+        _convolve(X.ravel(), X.strides[0], X.strides[1], W, b, shifts, sequences, Y, True)
 
 
 @kernel

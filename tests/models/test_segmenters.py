@@ -1,14 +1,14 @@
 """The models that carry a segmenter."""
 
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import spacy
 import spacy_pkuseg
+from typer.testing import CliRunner
 
+from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.lexicon.lattice import build_lattice
@@ -58,11 +58,10 @@ def test_english_conll_with_glove_vectors(name, tmp_path, monkeypatch):
         "initialize.components.cn_lattice_ner.segmenter=whitespace training.max_steps=80 "
         "training.eval_frequency=80 training.batcher.size=200000"
     )
-    variables = {"corpus": "english", "config": name, "join": "space", "vectors": "glove.txt"}
-    options = [part for key, value in variables.items() for part in (f"--vars.{key}", value)]
-    for step in ("convert", "train"):
-        command = [sys.executable, "-m", "spacy", "project", "run", step, ".", *options]
-        subprocess.run([*command, "--vars.overrides", overrides], check=True)
+    flags = ["--run", name, "--config", name, "--vectors", "glove.txt", "--overrides", overrides]
+    for step in (["convert", "--join", "space"], ["train", *flags]):
+        result = CliRunner().invoke(app, ["project", *step, "--corpus", "english"])
+        assert result.exit_code == 0, result.output
     (tmp_path / "glove.txt").unlink()
     nlp = spacy.load(f"training/english/{name}/model-best")
     found = [(ent.text, ent.label_) for ent in nlp("Mara Quill left New Avalon .").ents]

@@ -134,9 +134,9 @@ def _group(lengths: Sequence[int]) -> Iterator[list[int]]:
 
 def _describe(doc: Doc, windows: Windows, states: Any, tokenizer: Any) -> TransformerData:
     """Stock listeners find a token's wordpieces by `align`, and ours a character's by its row."""
-    ids = windows.ids
+    ids: Any = windows.ids
     strings = [tokenizer.convert_ids_to_tokens(row) for row in ids.tolist()]
-    mask = np.ones(ids.shape, np.float32)
+    mask: Any = np.ones(ids.shape, np.float32)
     starts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int32).T
     in_tokens = np.arange(lengths.sum()) + (starts + lengths - lengths.cumsum()).repeat(lengths)
     return TransformerData(
