@@ -1,6 +1,5 @@
 """Training a run from the project's variables, and calibrating it."""
 
-import gc
 import math
 import re
 import time
@@ -143,12 +142,7 @@ def train(
         **({"teacher": teacher} if teacher else {}),
     }
     run.model.parent.mkdir(parents=True, exist_ok=True)
-    # Otherwise the collector walks the dictionaries and every module again and again.
-    gc.freeze()
-    try:
-        train_nlp(nlp, run.model.parent, use_gpu=gpu_id)
-    finally:
-        gc.unfreeze()
+    train_nlp(nlp, run.model.parent, use_gpu=gpu_id)
 
     best: Any = spacy.load(run.model)
     dev = list(Corpus(run.get_split("dev"))(best))
