@@ -204,7 +204,7 @@ commands:
     help: "Check the variables, the seeds and the config"
     script:
       - >-
-        python -m spacy_cn_lattice project check-seeds --corpus '${vars.corpus}' --run '${vars.run}'
+        python -m spacy_cn_lattice project check --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
         --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
         --join '${vars.join}' --gpu-id '${vars.gpu_id}' --seeds '${vars.seeds}' --raw '${vars.raw}'

@@ -94,12 +94,10 @@ COMMANDS = {
     "--words-encoding --strict --force -q --quiet",
     # A project.yml that `init` wrote calls these for as long as its owner keeps it.
     "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
-    "--join --gpu-id",
+    "--join --gpu-id --seeds --raw",
     "project convert": "--corpus --join",
     "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher",
     "project check-teacher": "--corpus --run --teacher --raw",
-    "project check-seeds": "--corpus --config --run --package --version --seed --vectors "
-    "--overrides --join --gpu-id --seeds --raw",
     "project expand": "--corpus --seeds --raw --join",
     "project annotate": "--corpus --raw",
     "project label": "--corpus --teacher --raw",

@@ -7,31 +7,7 @@ import typer
 from .annotate import describe, label_texts
 from .convert import Join
 from .expand import list_rows, parse_seeds, write_rows
-from .project import Name, convert, project, show_variables
-
-
-@project.command("check-seeds")
-def check_seeds(
-    context: typer.Context,
-    corpus: Name,
-    config: Name,
-    run: Name,
-    package: Name,
-    version: Name,
-    seeds: Name,
-    raw: str = "",
-    seed: str = "0",
-    vectors: str = "",
-    overrides: str = "",
-    join: str = "none",
-    gpu_id: str = "-1",
-) -> None:
-    """Check the variables, the seeds and the config."""
-    from ..workflow.check import check
-
-    show_variables(context)
-    parse_seeds([seeds])
-    check(context.params, needs_corpus=not raw)
+from .project import Name, convert, project
 
 
 @project.command()

@@ -10,6 +10,7 @@ from ..files import replacing
 from ..workflow.layout import Run
 from .app import app
 from .convert import Join
+from .expand import parse_seeds
 
 project = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(project, name="project", help="The steps that `spacy project run` calls.")
@@ -30,18 +31,19 @@ def check(
     overrides: str = "",
     join: str = "none",
     gpu_id: str = "-1",
+    seeds: str | None = None,
+    raw: str | None = None,
 ) -> None:
-    """Check the variables, the corpus's files and the config."""
+    """Check the variables, the config, and the corpus's files unless there is raw text."""
     from ..workflow.check import check
 
-    show_variables(context)
-    check(context.params)
-
-
-def show_variables(context: typer.Context) -> None:
-    """`spacy project run` ignores a misspelt variable, so show the values that it will use."""
-    for name, value in context.params.items():
+    values = {name: value for name, value in context.params.items() if value is not None}
+    # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
+    for name, value in values.items():
         typer.echo(f"{name:<10} {value or 'none'}")
+    if seeds is not None:
+        parse_seeds([seeds])
+    check(values, needs_corpus=not raw)
 
 
 @project.command()

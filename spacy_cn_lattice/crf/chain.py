@@ -46,7 +46,7 @@ def count_transitions(posterior: Posterior, offsets: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _list_edges(weights: np.ndarray, impossible: float) -> tuple[np.ndarray, ...]:
+def _list_edges(weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """List the possible entries row by row. Under a third of BMES transitions are legal."""
     n_tags = len(weights) - 1
     bounds = np.zeros(n_tags + 1, np.uint32)
@@ -55,7 +55,7 @@ def _list_edges(weights: np.ndarray, impossible: float) -> tuple[np.ndarray, ...
     n = 0
     for row in range(n_tags):
         for column in range(n_tags):
-            if weights[row, column] > impossible:
+            if weights[row, column] > 0:
                 columns[n], values[n] = column, weights[row, column]
                 n += 1
         bounds[row + 1] = n
@@ -206,7 +206,7 @@ def _count_transitions(
     alpha: np.ndarray, beta: np.ndarray, emit: np.ndarray, move: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     n_tags = alpha.shape[1]
-    bounds, targets, weights = _list_edges(move, 0.0)
+    bounds, targets, weights = _list_edges(move)
     counts = np.zeros(move.shape)
     after = np.empty(n_tags)
     for sequence in range(len(offsets) - 1):

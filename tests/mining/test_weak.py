@@ -72,7 +72,7 @@ def test_raw_text_needs_no_corpus(raw, invoke, tmp_path, monkeypatch, sample):
     monkeypatch.chdir(tmp_path)
     shared, seeds = ["--corpus", "mine", "--raw", raw], ["--seeds", "PRODUCT=香梨,鸭梨"]
     names = "--config default --run a --package a --version 1.0.0"
-    invoke("project", "check-seeds", *shared, *seeds, *names.split())
+    invoke("project", "check", *shared, *seeds, *names.split())
     invoke("project", "expand", *shared, *seeds)
     assert "not accuracy" in invoke("project", "annotate", *shared).stdout
     texts = [record.text for record in read_corpus("corpus/mine_weak/test.spacy")]
