@@ -93,6 +93,36 @@ def test_bert_has_its_own_learning_rate(build):
     assert steps == pytest.approx([0.0005, 0.01], rel=0.05)
 
 
+def test_frozen_layers_stay_as_they_are(build, make_bert):
+    def get_weights(n_steps):
+        nlp = train(build(overrides={"paths.bert": str(folder)}), n_steps)
+        bert = nlp.get_pipe("transformer").model.layers[0].transformer
+        parts = bert.embeddings.word_embeddings, *(x.output.dense for x in bert.encoder.layer)
+        return [part.weight.detach().numpy() for part in parts]
+
+    folder = make_bert(depth=2)
+    assert list(map(np.array_equal, get_weights(0), get_weights(3))) == [True, True, False]
+    with pytest.raises(InputError, match="share of the layers"):
+        build(overrides={"components.transformer.model.frozen": 6})
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_windows_read_together_do_not_see_each_other(kind, tiny_bert):
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    from spacy_cn_lattice.layers.bert.packing import encode
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = AutoConfig.for_model(kind, vocab_size=50, num_hidden_layers=1, **sizes)
+    module, rng = AutoModel.from_config(config).eval(), np.random.default_rng(0)
+    windows = [rng.integers(2, 50, n) for n in rng.integers(3, 200, 60)]
+    with torch.no_grad():
+        for ids, states in zip(windows, encode(module, windows, config.pad_token_id), strict=True):
+            alone = module(torch.as_tensor(ids)[None]).last_hidden_state[0]
+            np.testing.assert_allclose(states, alone, atol=1e-5)
+
+
 def test_a_stock_component_shares_it(build):
     nlp = build(overrides={SCALE: 0.3})
     listener = {

@@ -14,6 +14,7 @@ def CharTransformer(
     *,
     name: str = "google-bert/bert-base-chinese",
     learn_rate_scale: float = 0.02,
+    frozen: float = 0.0,
     window: int = 510,
     bfloat16: bool = False,
 ) -> Model:
@@ -21,6 +22,7 @@ def CharTransformer(
 
     name: a model on the Hugging Face hub, or a folder. It is read at initialization only.
     learn_rate_scale: its learning rate, as a share of the optimizer's.
+    frozen: the share of its layers, from the bottom, that stay as they are. That saves time.
     window: the most characters that it reads at once. A longer text is read in several windows.
     bfloat16: train in mixed precision, which is faster on a GPU or a CPU that has such arithmetic.
     """
@@ -29,7 +31,9 @@ def CharTransformer(
 
     if window < 8:
         raise InputError(f"A window is at least 8 characters, not {window}.")
-    return build_transformer(name, learn_rate_scale, window, bfloat16)
+    if not 0 <= frozen < 1:
+        raise InputError(f"frozen is a share of the layers, from 0 to below 1, not {frozen}.")
+    return build_transformer(name, learn_rate_scale, frozen, window, bfloat16)
 
 
 @registry.architectures("spacy-cn-lattice.TransformerChars.v1")

@@ -4,7 +4,7 @@ spacy-transformers loads, saves and updates the weights. Its own forward pass cu
 drops what is past the model's limit, so this one takes its place.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,15 +16,13 @@ from spacy.tokens import Doc
 from spacy_transformers import FullTransformerBatch, TransformerData, TransformerModel
 from spacy_transformers.data_classes import WordpieceBatch
 from spacy_transformers.span_getters import get_doc_spans
-from thinc.api import Model, Optimizer, Ragged, torch2xp, xp2torch
+from thinc.api import Model, Ragged, torch2xp, xp2torch
 from transformers.utils.generic import ModelOutput
 
 from ...errors import InputError
+from .packing import encode
+from .tuning import SlowLearner, set_mode
 from .wordpieces import Windows, cut_windows, find_ids
-
-# Windows of like length are read together, up to this many wordpieces, which bounds the memory.
-_GROUP_SIZE = 4096
-_MAX_PADDING = 0.25
 
 
 @dataclass
@@ -35,20 +33,12 @@ class _Batch(FullTransformerBatch):
         return [tensors[0] for tensors in arrays]
 
 
-class _SlowLearner(Model):
-    """Thinc has one learning rate for a whole pipeline, and BERT needs a far smaller one."""
-
-    learn_rate_scale: float
-
-    def finish_update(self, optimizer: Optimizer) -> None:
-        scaled: Any = partial(optimizer, lr_scale=self.learn_rate_scale)
-        super().finish_update(scaled)
-
-
-def build_transformer(name: str, learn_rate_scale: float, window: int, bfloat16: bool) -> Model:
-    model = _SlowLearner(
+def build_transformer(
+    name: str, learn_rate_scale: float, frozen: float, window: int, bfloat16: bool
+) -> Model:
+    model = SlowLearner(
         "char_transformer",
-        partial(_forward, window=window, bfloat16=bfloat16),
+        partial(_forward, frozen=frozen, window=window, bfloat16=bfloat16),
         init=_init,
         dims={"nO": None},
         layers=[TransformerModel(name, get_doc_spans, {}, {}, False, {})],
@@ -70,7 +60,7 @@ def _init(model: Model, X: Any = None, Y: None = None) -> None:
 
 
 def _forward(
-    model: Model, docs: Sequence[Doc], is_train: bool, *, window: int, bfloat16: bool
+    model: Model, docs: Sequence[Doc], is_train: bool, *, frozen: float, window: int, bfloat16: bool
 ) -> tuple[FullTransformerBatch, Callable]:
     loader: Any = model.layers[0]
     tokenizer, module = loader.tokenizer, loader.transformer
@@ -82,12 +72,14 @@ def _forward(
     frame = (min(window, limit - 2), tokenizer.cls_token_id, tokenizer.sep_token_id)
     cut = [cut_windows(np.array([ids[c] for c in text]), *frame) for text in texts.values()]
 
-    module.train(is_train)
+    set_mode(module, is_train, frozen)
     with (
         torch.set_grad_enabled(is_train),
         torch.autocast(module.device.type, torch.bfloat16, enabled=bfloat16 and is_train),
     ):
-        rows = iter(_encode(module, [row for part in cut for row in part.ids], tokenizer))
+        rows = iter(
+            encode(module, [row for part in cut for row in part.ids], tokenizer.pad_token_id)
+        )
         states = [torch.stack([next(rows) for _ in part.ids]) for part in cut]
     data = [TransformerData.empty() for _ in docs]
     for i, windows, state in zip(texts, cut, states, strict=True):
@@ -100,36 +92,6 @@ def _forward(
 
     empty = FullTransformerBatch.empty(len(docs))
     return _Batch(empty.spans, empty.wordpieces, empty.model_output, empty.align, data), backprop
-
-
-def _encode(module: Any, windows: Sequence[np.ndarray], tokenizer: Any) -> list[torch.Tensor]:
-    states = {}
-    for group in _group([len(ids) for ids in windows]):
-        lengths = np.array([len(windows[i]) for i in group])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        ids = np.full(mask.shape, tokenizer.pad_token_id)
-        ids[mask] = np.concatenate([windows[i] for i in group])
-        output = module(
-            input_ids=torch.as_tensor(ids, device=module.device),
-            attention_mask=torch.as_tensor(mask, device=module.device),
-        )
-        for i, state in zip(group, output.last_hidden_state.float(), strict=True):
-            states[i] = state[: len(windows[i])]
-    return [states[i] for i in range(len(windows))]
-
-
-def _group(lengths: Sequence[int]) -> Iterator[list[int]]:
-    group: list[int] = []
-    n_used = 0
-    for i in sorted(range(len(lengths)), key=lengths.__getitem__):
-        size = (len(group) + 1) * lengths[i]
-        if group and (size > _GROUP_SIZE or n_used + lengths[i] < (1 - _MAX_PADDING) * size):
-            yield group
-            group, n_used = [], 0
-        group.append(i)
-        n_used += lengths[i]
-    if group:
-        yield group
 
 
 def _describe(doc: Doc, windows: Windows, states: Any, tokenizer: Any) -> TransformerData:
