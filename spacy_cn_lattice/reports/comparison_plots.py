@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.text import Annotation
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..evaluation.comparison import Model
 from .plots import as_svg, colour
@@ -39,8 +39,10 @@ def speed_plot(axes: Axes, models: Sequence[Model]) -> None:
     axes.set(xscale="log", xlabel="characters a second", ylabel="F1")
     axes.margins(x=0.2, y=0.12)
     low, high = axes.get_xlim()
+    # Powers of ten alone may leave one tick, or none.
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.xaxis.set_minor_formatter("{x:,.0f}" if high < 5 * low else NullFormatter())
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     dots = axes.transData.transform([point for _, point in points])
     labels: list[Annotation] = []

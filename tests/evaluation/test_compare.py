@@ -1,4 +1,5 @@
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -6,6 +7,8 @@ from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.evaluation.comparison import Model
+from spacy_cn_lattice.reports.comparison_plots import speed_plot
 
 
 def write(path, f1, *, encoding="utf-8", **variables):
@@ -63,3 +66,9 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as error:
         compare(tmp_path / "run.json")
     assert "run.json" in str(error.value)
+
+
+@pytest.mark.parametrize("speeds", [(15e3, 80e3), (300, 150e3), (30e3,), (22e3, 55e3)])
+def test_the_speed_axis_has_a_scale(speeds):
+    models = [Model("c", "m", [{"ents_f": 0.9, "speed": speed}]) for speed in speeds]
+    assert len(re.findall(r">\d+,\d{3}<", str(speed_plot(models)))) >= 2
