@@ -32,10 +32,11 @@ def check(values: dict[str, str], *, needs_corpus: bool = True) -> None:
     if not re.fullmatch(r"-1|[0-9]{1,4}", values["gpu_id"]):
         raise InputError(f"--vars.gpu_id is {values['gpu_id']!r}. Give a GPU's number, or -1.")
     choose_device(int(values["gpu_id"]))
-    if vectors := read_optional(values["vectors"]):
-        check_vectors_source(vectors)
-    run = Run(values["corpus"], values["run"])
+    run, vectors = Run(values["corpus"], values["run"]), read_optional(values["vectors"])
     config = load_config(run, values["config"], int(values["seed"]), vectors, values["overrides"])
+    for key in ("vectors", "char_vectors"):
+        if source := config.get("paths", {}).get(key):
+            check_vectors_source(source)
     with explain_config_errors(values["config"]):
         spacy.util.load_model_from_config(config, auto_fill=True)
 

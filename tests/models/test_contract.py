@@ -20,13 +20,13 @@ NAMES = {path.stem for path in (Path(__file__).parents[2] / "configs").glob("*.c
 CONFIGS = sorted(name for name in NAMES if not name.startswith("bert_"))
 FITTED = {"crf", "hmm"}
 WITH_LEXICON = {
-    *("default", "exsoftword", "lattice_lstm", "lattice_lstm_cnn"),
+    *("default", "accurate", "exsoftword", "lattice_lstm", "lattice_lstm_cnn"),
     *("softlexicon_lstm", "softlexicon_transformer"),
 }
 SHORT = (
     "training.max_steps=90 training.eval_frequency=90 training.batcher.size=2500 "
     "training.optimizer.learn_rate.warmup_steps=10 "
-    "components.cn_lattice_ner.augmenter.adversarial_noise=0"
+    "components.cn_lattice_ner.augmenter.adversarial_noise=0 paths.vectors=null"
 )
 ODD = [
     *("", " ", "\r\n", "梨", " 香梨 ", "库尔勒\n香梨", "库尔勒香梨\u200b产自\ufeff新疆", "\0"),
@@ -98,7 +98,7 @@ def test_its_wheel_and_its_bytes_predict_the_same(project, name, model, texts, t
     zipfile.ZipFile(project / f"packages/zh_{name}-1.0.0-py3-none-any.whl").extractall(tmp_path)
     packaged = spacy.util.load_model_from_init_py(tmp_path / f"zh_{name}" / "__init__.py")
     needs_torch = any(item.startswith("torch") for item in packaged.meta["requirements"])
-    assert needs_torch == (name not in {"default", *FITTED})
+    assert needs_torch == (name not in {"default", "accurate", *FITTED})
     from_bytes = spacy.util.load_model_from_config(model.config).from_bytes(model.to_bytes())
     for other in (packaged, from_bytes, pickle.loads(pickle.dumps(model))):
         for doc, expected in zip(other.pipe(texts), model.pipe(texts), strict=True):

@@ -147,6 +147,7 @@ def test_checksums_are_those_of_the_public_files(repo, public_data):
         ("gpu_id", "first", "--vars.gpu_id"),
         ("gpu_id", "999", "Use -1 for the CPU"),
         ("vectors", "missing.txt", "not a file"),
+        ("overrides", "paths.vectors=missing.txt", "not a file"),
         ("overrides", "max_steps=20", "section.name=value"),
         ("overrides", "training.max_step=20", "max_step"),
         ("overrides", "training.max_steps=0 training.max_epochs=5", "cannot be 0"),
