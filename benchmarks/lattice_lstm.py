@@ -23,7 +23,7 @@ from spacy_cn_lattice.workflow.train import load_config
 TRANSCRIPTION = Path(__file__).parent.parent / "tests" / "models" / "transcription.py"
 
 
-def main(corpus: str, n_batches: int = 2) -> None:
+def main(corpus: str, n_batches: int = 1) -> None:
     run = Run(corpus, "lattice_lstm")
     nlp = init_nlp(load_config(run, "lattice_lstm", 0, None, ""))
     training = nlp.config.interpolate()["training"]

@@ -7,7 +7,9 @@ rate do not reach, and saves them by pickle. Here they stay in the layer like an
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,17 +66,29 @@ def apply_torch(
     leaves = [*inputs, *weights.values()]
     for leaf in leaves:
         leaf.requires_grad_(is_train)
-    with torch.set_grad_enabled(is_train):
+    with torch.set_grad_enabled(is_train), _flushing_subnormals():
         Y = function(weights, *inputs)
 
     def backprop(dY: np.ndarray) -> list[np.ndarray]:
-        found = torch.autograd.grad(Y, leaves, place(dY, Y), materialize_grads=True)
+        with _flushing_subnormals():
+            found = torch.autograd.grad(Y, leaves, place(dY, Y), materialize_grads=True)
         gradients = [to_numpy(gradient) for gradient in found]
         for name, gradient in zip(weights, gradients[len(inputs) :], strict=True):
             add_gradient(model, name, gradient)
         return gradients[: len(inputs)]
 
     return to_numpy(Y), backprop
+
+
+@contextmanager
+def _flushing_subnormals() -> Iterator[None]:
+    """Saturated gates make subnormal numbers, which can slow an Intel CPU's step fivefold."""
+    was_flushing = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
 
 
 def place(array: np.ndarray, beside: torch.Tensor) -> torch.Tensor:
