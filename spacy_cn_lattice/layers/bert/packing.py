@@ -21,7 +21,7 @@ def encode(module: Any, windows: Sequence[np.ndarray], pad_id: int) -> list[torc
         "4"
     )
     lengths = [len(ids) for ids in windows]
-    states = {}
+    states: dict[int, torch.Tensor] = {}
     for group in _group(lengths, 1.0 if shares_rows else _MAX_PADDING):
         rows = _pack(group, lengths) if shares_rows else [[i] for i in group]
         shape = len(rows), max(sum(lengths[i] for i in row) for row in rows)
