@@ -13,7 +13,7 @@ from ..examples import Mention
 from .docs import ScoredMention, find_taken, read_group, register_score, write_ents
 from .scorer import score_mentions
 
-_THRESHOLDS = {"majority": 0.5, "weighted": 0.25}
+_THRESHOLDS = {"majority": 0.5, "weighted": 0.4}
 
 
 class Vote(Pipe):

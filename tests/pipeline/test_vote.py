@@ -29,7 +29,8 @@ def vote(doc, **settings):
 def test_a_majority_counts_voters_and_a_weighted_vote_their_scores():
     ballots = [{CITY: 1.0, BRIDGE: 0.5}, {SHORT: 0.25}, {SHORT: 0.5}]
     assert vote(make_doc(*ballots)) == {SHORT: 2 / 3}
-    assert vote(make_doc(*ballots), method="weighted") == {CITY: 1 / 3}
+    assert vote(make_doc(*ballots), method="weighted") == {}
+    assert vote(make_doc(*ballots), method="weighted", threshold=0.25) == {CITY: 1 / 3}
     assert vote(make_doc(*ballots), threshold=0.3) == {SHORT: 2 / 3, BRIDGE: 1 / 3}
 
 
@@ -42,7 +43,7 @@ def test_ties_go_to_the_score_then_the_earlier_group_then_the_longer_mention():
 def test_a_group_without_scores_counts_each_mention_once():
     doc = make_doc({}, {}, {})
     doc.spans["0"] = [doc.char_span(*CITY)] * 2
-    assert vote(doc, method="weighted") == {CITY: 1 / 3}
+    assert vote(doc, method="weighted", threshold=0.25) == {CITY: 1 / 3}
 
 
 def test_entities_on_the_doc_stay_unless_overwritten():
