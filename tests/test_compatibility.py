@@ -61,7 +61,7 @@ REGISTERED = {
         "StackLSTMHead.v1": "width",
         "Transformer.v1": "width depth n_heads max_distance",
         "WordAgreementHead.v1": "",
-        "CharTransformer.v1": "name learn_rate_scale window bfloat16",
+        "CharTransformer.v1": "name learn_rate_scale window bfloat16 frozen",
         "NoEncoder.v1": "width",
         "TransformerChars.v1": "upstream",
         "WordCharLSTM.v1": "char_width word_width input_width min_count id_dropout",

@@ -14,17 +14,17 @@ def CharTransformer(
     *,
     name: str = "google-bert/bert-base-chinese",
     learn_rate_scale: float = 0.02,
-    frozen: float = 0.0,
     window: int = 510,
     bfloat16: bool = False,
+    frozen: float = 0.0,
 ) -> Model:
     """A model for the `transformer` component that reads one wordpiece for each character.
 
     name: a model on the Hugging Face hub, or a folder. It is read at initialization only.
     learn_rate_scale: its learning rate, as a share of the optimizer's.
-    frozen: the share of its layers, from the bottom, that stay as they are. That saves time.
     window: the most characters that it reads at once. A longer text is read in several windows.
     bfloat16: train in mixed precision, which is faster on a GPU or a CPU that has such arithmetic.
+    frozen: the share of its layers, from the bottom, that stay as they are. That saves time.
     """
     require_transformers()
     from .upstream import build_transformer
