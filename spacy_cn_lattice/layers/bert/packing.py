@@ -11,15 +11,15 @@ import transformers
 # The most wordpieces that are read together, which bounds the memory.
 _GROUP_SIZE = 4096
 _MAX_PADDING = 0.25
+# Windows that share a row need a mask with an entry for each pair of wordpieces.
+_TAKES_SQUARE_MASKS = not transformers.__version__.startswith("4.")
 # The numbers of the windows in each row of one call.
 _Rows = list[list[int]]
 
 
 def encode(module: Any, windows: Sequence[np.ndarray], pad_id: int) -> list[torch.Tensor]:
     """Return each window's last states. Where the model allows it, windows share a row."""
-    shares_rows = module.config.model_type == "bert" and not transformers.__version__.startswith(
-        "4"
-    )
+    shares_rows = module.config.model_type == "bert" and _TAKES_SQUARE_MASKS
     lengths = [len(ids) for ids in windows]
     states: dict[int, torch.Tensor] = {}
     for group in _group(lengths, 1.0 if shares_rows else _MAX_PADDING):

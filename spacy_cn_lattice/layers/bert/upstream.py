@@ -1,6 +1,6 @@
 """The model of the `transformer` component.
 
-spacy-transformers loads, saves and updates the weights. Its own forward pass cuts by tokens and
+spacy-transformers loads and saves the weights. Its own forward pass cuts by tokens and
 drops what is past the model's limit, so this one takes its place.
 """
 

@@ -93,7 +93,7 @@ def _attend(block: torch.Tensor, mask: np.ndarray, relative: torch.Tensor) -> to
     penalties = penalties + np.where(mask.T, 0, np.inf).astype(np.float32)[:, None, None]
     scores = Q @ K.mT + (Q @ relative).gather(3, keys.expand(n, n_heads, -1, -1))
     scores = scores - place(penalties, block)
-    # A weight of next to nothing would be a subnormal number, and those are very slow on some CPUs.
+    # These weights would be slow subnormal numbers, which the bridge flushes in one thread only.
     is_faint = scores < scores.detach().amax(dim=3, keepdim=True) - 25
     attention = scores.masked_fill(is_faint, -np.inf).softmax(dim=3)
     return (attention @ V).permute(2, 0, 1, 3).flatten(2)
