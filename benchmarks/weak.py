@@ -1,39 +1,54 @@
 """A tagger trained on weak labels, against the list itself and against labelling the rest O.
 
-    python benchmarks/weak.py resume
+    python benchmarks/weak.py resume [--split dev]
 
 The list is a random half of the training names. The taggers see no gold, in their dev set either.
+Both baselines take the longest match that cuts no dictionary word.
 """
 
 import random
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import spacy
 import typer
-from dictionary import get_names, override
+from dictionary import get_names
 from measures import get_f1, tag
 
 from spacy_cn_lattice.corpus import Record, read_corpus, write_corpus
+from spacy_cn_lattice.examples import Mention
 from spacy_cn_lattice.lexicon.wordlists import Entry
-from spacy_cn_lattice.mining.weak import annotate, gather_names
+from spacy_cn_lattice.mining.units import cut_units
+from spacy_cn_lattice.mining.weak import annotate, gather_names, match_names
 from spacy_cn_lattice.workflow.layout import Run
 from spacy_cn_lattice.workflow.train import train
 
+SHORT = "training.max_steps=1000 training.batcher.exponent=0.6"
 
-def main(corpus: str, split: str = "test", overrides: str = "", rest: str = "unknown,O") -> None:
+
+def match(texts: Sequence[str], names: dict[str, str | None]) -> Iterator[Record]:
+    units = cut_units(texts)
+    firsts, ends, labels = match_names(units, {k: v for k, v in names.items() if v})
+    starts, stops, offset = units.offsets[firsts], units.offsets[ends], 1
+    for text in texts:
+        found = range(*starts.searchsorted([offset, offset + len(text)]))
+        spans = [Mention(int(starts[i]) - offset, int(stops[i]) - offset, labels[i]) for i in found]
+        yield Record(text, spans, [])
+        offset += len(text) + 1
+
+
+def main(corpus: str, split: str = "test", overrides: str = SHORT, rest: str = "unknown,O") -> None:
     gold, scored = (
         list(read_corpus(Path("corpus", corpus, f"{s}.spacy"))) for s in ("train", split)
     )
     known = sorted(get_names(gold).items())
-    names = dict(random.Random(0).sample(known, len(known) // 2))
-    texts = [record.text for record in gold]
-    scores = {"The list": get_f1(scored, [override(r.text, [], names) for r in scored])}
+    half = random.Random(0).sample(known, len(known) // 2)
+    names = gather_names(Entry(name, label=label) for name, label in half)
+    matched = match([record.text for record in scored], names)
+    scores = {"The list": get_f1(scored, [record.mentions for record in matched])}
     for treatment in rest.split(","):
-        if treatment == "O":
-            records = [Record(text, override(text, [], names), []) for text in texts]
-        else:
-            entries = [Entry(name, label=label) for name, label in names.items()]
-            records = list(annotate(texts, gather_names(entries)))
+        label = match if treatment == "O" else annotate
+        records = list(label([record.text for record in gold], names))
         run = Run(f"{corpus}_weak_{treatment}", "default")
         random.Random(0).shuffle(records)
         write_corpus(records[: len(records) // 20], run.get_split("dev"))
@@ -41,7 +56,7 @@ def main(corpus: str, split: str = "test", overrides: str = "", rest: str = "unk
         train(run, "default", 0, "", overrides, -1)
         scores[f"The rest {treatment}"] = get_f1(scored, tag(spacy.load(run.model), scored))
     for title, f1 in scores.items():
-        print(f"{title}: {split} F1 {f1:.1f}")
+        print(f"{title}: {corpus} {split} F1 {f1:.1f}")
 
 
 if __name__ == "__main__":

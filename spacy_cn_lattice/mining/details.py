@@ -2,26 +2,33 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from ..files import read_text
-from .units import Units, get_tag
+from .units import Units, get_tag, normalize
+from .weak import match_names
 
 DEFAULT_TEMPLATES = Path(__file__).with_name("details.txt")
 _MAX_PLACES, _REACH = 200, 60
 # Private-use characters stand for the name, and flag the other names, while templates match.
 _NAME, _OTHER = "\ue000", "\ue001"
+_IN_GAP = f"[^。；！？;!?\\n{_NAME}{_OTHER}]"
 _PARTS = {
     "X": f"[”」』]?{_NAME}[”」』]?",
     "Y": f"(?P<value>[^，。；：！？,;:!?（）()\\s{_NAME}]{{1,24}})",
-    "…": f"[^。；！？;!?\\n{_NAME}{_OTHER}]{{0,24}}?",
+    # Only a name that opens its clause is still the subject of a later one.
+    "…": f"(?:(?<![^\\W的]{_NAME})(?!的){_IN_GAP}{{0,24}}?[，,])?{_IN_GAP}{{0,2}}?",
     "，": "[，,（(]?",
 }
 _VALUE_END = "(?![^，。；：！？,;:!?（）()\\s])"
+_SURNAMES = (
+    "王李张刘陈杨赵吴周徐孙朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁"
+    "任沈姚卢姜崔钟谭陆汪范廖贾夏韦付方邹孟熊秦邱尹薛闫段雷侯史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔"
+)
 _QUOTES = "“”‘’「」『』\"'"
 
 
@@ -51,17 +58,20 @@ def find_details(
     units: Units, names: Sequence[str], templates: Sequence[Template]
 ) -> dict[str, dict[str, str]]:
     """Return each name's fields. One takes its commonest value, but `aliases` takes them all."""
-    any_name = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
-    places = defaultdict(list)
-    for place in any_name.finditer(units.text):
-        places[place[0]].append(place.span())
-    endings = Counter(name[-n:] for name in set(names) for n in range(1, min(len(name), 4)))
+    keys = dict(zip(names, normalize(list(names)), strict=True))
+    firsts, ends, matched = match_names(units, {key: key for key in keys.values()})
+    starts, places = units.offsets[firsts].tolist(), defaultdict(list)
+    # In `text` a flag stands before each name, which moves the later ones along.
+    text = _OTHER.join(units.text[a:b] for a, b in pairwise([0, *starts, len(units.text)]))
+    for i, (key, start, end) in enumerate(zip(matched, starts, units.offsets[ends], strict=True)):
+        places[key].append((start + i, end + i + 1))
+    last_words = {units.words[i] for i in units.ids[ends - 1]}
+    endings = _count_endings(names)
     details = {}
     for name in names:
         values: dict[str, Counter[str]] = {template.field: Counter() for template in templates}
-        for start, end in islice(places[name], _MAX_PLACES):
-            sides = units.text[max(0, start - _REACH) : start], units.text[end : end + _REACH]
-            context = _NAME.join(any_name.sub(_OTHER + r"\g<0>", side) for side in sides)
+        for start, end in places[keys[name]][:_MAX_PLACES]:
+            context = text[max(0, start - _REACH) : start] + _NAME + text[end : end + _REACH]
             for field, pattern in templates:
                 if match := pattern.search(context):
                     values[field].update(_clean(field, match["value"].replace(_OTHER, ""), name))
@@ -70,23 +80,33 @@ def find_details(
             for field, counts in values.items()
             if counts
         }
-        if kind := _find_head(name, endings) or found.get("class"):
+        if kind := _find_head(name, last_words, endings) or found.get("class"):
             found = {"class": kind} | found | {"class": kind}
         details[name] = found
     return details
 
 
-def _find_head(name: str, endings: Counter[str]) -> str | None:
-    """A Chinese name ends in its class: the longest common noun that ends other names too."""
-    heads = (name[-n:] for n in (3, 2, 1) if n < len(name))
-    return next(
-        (head for head in heads if endings[head] > 1 and get_tag(head) in ("n", "ng")), None
-    )
+def _find_head(name: str, last_words: set[str], endings: Counter[str]) -> str | None:
+    """A Chinese name ends in its class: a common noun that ends other names too."""
+    words = [name[-n:] for n in (3, 2) if n < len(name) and name[-n:] in last_words]
+    nouns = [word for word in words if get_tag(word) in ("n", "j", "f", "vn")]
+    nouns += [name[-1]] if get_tag(name[-1]) in ("n", "ng") else []
+    return nouns[0] if nouns and endings[nouns[0]] > 1 else None
+
+
+def _count_endings(names: Iterable[str]) -> Counter[str]:
+    """What looks like a person's name counts against its ending, which is no class."""
+    endings: Counter[str] = Counter()
+    for name in set(names):
+        vote = -1 if "·" in name or (len(name) < 4 and name[0] in _SURNAMES) else 1
+        endings.update({name[-n:]: vote for n in range(1, min(len(name), 4))})
+    return endings
 
 
 def _clean(field: str, value: str, name: str) -> Iterator[str]:
-    if field == "aliases":
-        value = re.sub("^[为作做]", "", value)
+    value = re.sub("^[为作做是于]|而得名$" if len(value) > 2 else "^$", "", value)
+    if value.startswith(("的", "己")):  # The cue was part of a phrase, such as 带来自己的.
+        return
     if quoted := re.match('[“「『‘"](.+?)[”」』’"](?![、和或])', value):
         value = quoted[1]
     if field == "class":

@@ -16,7 +16,8 @@ _TABLE = "cn_lattice_names"
 _WINDOW = 3
 # A word that makes up this share of the text counts half.
 _COMMON = 1e-3
-CONTEXT_WEIGHT = 0.7
+# Beside 1 for the name's own words.
+_DESCRIPTION_WEIGHT, _CONTEXT_WEIGHT = 0.7, 0.3
 
 
 def add_name_vectors(
@@ -54,9 +55,10 @@ def add_name_vectors(
 
     own = _sum_lines(units := cut_units(names), embed(units), last_counts_double=True)
     described = [" ".join(descriptions.get(name, "").split()) for name in names]
-    around = _to_unit_length(_sum_lines(units := cut_units(described), embed(units)))
-    around += _to_unit_length(_sum_contexts(units := cut_units(texts), embed(units), names))
-    found = _to_unit_length(_to_unit_length(own) + CONTEXT_WEIGHT * _to_unit_length(around))
+    said = _sum_lines(units := cut_units(described), embed(units))
+    around = _sum_contexts(units := cut_units(texts), embed(units), names)
+    parts = (1.0, own), (_DESCRIPTION_WEIGHT, said), (_CONTEXT_WEIGHT, around)
+    found = _to_unit_length(np.sum([w * _to_unit_length(rows) for w, rows in parts], axis=0))
     has_vector = np.linalg.norm(found, axis=1) > 0
     scale = np.linalg.norm(table[table.any(axis=1)] - centre, axis=1).mean()
     kept = [name for name, flag in zip(names, has_vector, strict=True) if flag]

@@ -17,6 +17,10 @@ MAX_OUTSIDE_RATIO = 0.3
 # How many occurrences a word needs before its own record counts as much as its tag's.
 SMOOTHING = 3.0
 MIN_EDGE_SHARE = 0.2
+# A name of one character, or an everyday word, is in doubt where its label has fewer like it.
+MIN_CHAR_SHARE, MIN_WORD_SHARE = 0.25, 0.08
+# A word may be a name, however common it is, if this share of the words like it are in names.
+MIN_KIND_SHARE = 0.15
 _T = TypeVar("_T")
 _PROPER_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz", "j")
 
@@ -37,17 +41,15 @@ def annotate(texts: Sequence[str], names: dict[str, str | None]) -> Iterator[Rec
     firsts, ends, labels = match_names(units, names)
     if not any(labels):
         raise InputError("None of the labelled names occurs in the text. Check both files.")
-    depth = np.zeros(len(units.offsets), np.int64)
-    np.add.at(depth, firsts, 1)
-    np.add.at(depth, ends, -1)
-    is_listed = depth.cumsum()[:-1] > 0
+    is_sure = ~_find_doubtful(units, firsts, ends, labels)
+    is_listed = _cover(units, firsts[is_sure], ends[is_sure])
     is_open = _find_open(units, is_listed)
     # A match beside a word that usually continues a name may be only a part of a longer one.
-    is_whole = np.array([label is not None for label in labels])
+    is_whole = is_sure & [label is not None for label in labels]
     for neighbours, edges in ((ends, firsts), (firsts - 1, ends - 1)):
-        share = _estimate(units, np.isin(np.arange(len(units.ids)), edges), is_listed)
+        share = _estimate(units, np.isin(np.arange(len(units.ids)), edges[is_sure]), is_listed)
         is_whole &= ~(is_open & ~is_listed & (share < MIN_EDGE_SHARE))[neighbours]
-    is_unknown = (is_open | is_listed).repeat(np.diff(units.offsets))
+    is_unknown = (is_open | _cover(units, firsts, ends)).repeat(np.diff(units.offsets))
     starts, stops = units.offsets[firsts], units.offsets[ends]
     for start, stop in zip(starts[is_whole], stops[is_whole], strict=True):
         is_unknown[start:stop] = False
@@ -84,12 +86,42 @@ def match_names(units: Units, names: Mapping[str, _T]) -> tuple[np.ndarray, np.n
     return firsts, ends, labels
 
 
+def _cover(units: Units, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    depth = np.zeros(len(units.offsets), np.int64)
+    depth[firsts] += 1
+    depth[ends] -= 1
+    return depth.cumsum()[:-1] > 0
+
+
+def _find_doubtful(
+    units: Units, firsts: np.ndarray, ends: np.ndarray, labels: Sequence[str | None]
+) -> np.ndarray:
+    """Tell for each match whether it is an everyday word among proper names, as 月 is in places."""
+    _, kinds = np.unique([label or "" for label in labels], return_inverse=True)
+    texts = [units.get_text(first, end) for first, end in zip(firsts, ends, strict=True)]
+    distinct = np.array(list({text: i for i, text in enumerate(texts)}.values()))
+    is_char = units.offsets[ends] - units.offsets[firsts] == 1
+    is_word = ~units.find_tagged(["", *_PROPER_TAGS])[firsts] & (ends - firsts == 1) & ~is_char
+    is_doubtful = np.zeros(len(firsts), bool)
+    for flags, least in ((is_char, MIN_CHAR_SHARE), (is_word, MIN_WORD_SHARE)):
+        shares = np.bincount(kinds[distinct], flags[distinct]) / np.bincount(kinds[distinct])
+        is_doubtful |= flags & (shares[kinds] < least)
+    return is_doubtful
+
+
 def _find_open(units: Units, is_listed: np.ndarray) -> np.ndarray:
     """Tell for each unit whether it could well be in a name that the list lacks."""
     rates = _estimate(units, is_listed, np.ones_like(is_listed))
     is_rare = np.bincount(units.ids)[units.ids] <= SMOOTHING
     is_open = rates > MAX_OUTSIDE_RATIO * is_listed.mean()
     is_open |= is_rare & units.find_tagged(_PROPER_TAGS)
+    # A common name that the list lacks is never in a listed one, so only its kind can tell.
+    is_named = np.bincount(units.ids, is_listed) > 0.5 * np.bincount(units.ids)
+    is_long = np.array([len(word) > 1 for word in units.words])
+    for keys in (units.tags, [word[-1] for word in units.words]):
+        kinds = np.unique(keys, return_inverse=True)[1]
+        shares = np.bincount(kinds, is_named & is_long) / (np.bincount(kinds, is_long) + SMOOTHING)
+        is_open |= (is_long & (shares[kinds] > MIN_KIND_SHARE))[units.ids]
     return is_open & ~units.find("\n")
 
 

@@ -101,6 +101,13 @@ def test_details():
     }
 
 
+def test_details_go_to_the_subject_and_a_person_has_no_class():
+    texts = ["赵县的农民很勤劳，被誉为“梨乡状元”。", "李小龙和王云龙来到通州市、杭州市。"]
+    names = ["赵县", "李小龙", "王云龙", "通州市", "杭州市"]
+    found = find_details(cut_units(texts), names, read_templates())
+    assert found == {name: {"class": "市"} if "市" in name else {} for name in names}
+
+
 def test_a_users_templates(tmp_path):
     path = tmp_path / "templates.txt"
     path.write_text("# 价格\r\nprice：X每斤Y\r\n", "utf-8-sig")

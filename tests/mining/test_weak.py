@@ -11,6 +11,8 @@ from spacy_cn_lattice.lexicon.wordlists import Entry
 from spacy_cn_lattice.mining.weak import annotate, gather_names
 from spacy_cn_lattice.workflow.template import write_project
 
+PLACES = "北京 上海 天津 重庆 广州 深圳 南京 杭州 武汉 成都 西安 沈阳 青岛 厦门"
+
 
 def list_chars(records, get_spans):
     return {(i, c) for i, r in enumerate(records) for s in get_spans(r) for c in range(*s[:2])}
@@ -44,6 +46,21 @@ def test_lists_repeat_and_aliases_count_and_a_conflict_is_unknown(invoke, tmp_pa
     assert first.mentions == [(0, 3, "P"), (4, 7, "P")]
     assert second.mentions == [(0, 2, "LOC")]
     assert any(start <= 3 and end >= 5 for start, end in second.unknown)
+
+
+def test_an_everyday_word_among_proper_names_is_unknown():
+    places = PLACES.split()
+    texts = [*(f"他去了{place}。" for place in places), "以经济为主。"]
+    *others, last = annotate(texts, dict.fromkeys([*places, "以", "经济"], "LOC"))
+    assert [record.mentions for record in others] == [[(3, 5, "LOC")]] * len(places)
+    assert not last.mentions
+    assert list_chars([last], lambda r: r.unknown) >= {(0, 0), (0, 1), (0, 2)}
+
+
+def test_a_common_name_that_the_list_lacks_is_unknown():
+    places = PLACES.split()[:6]
+    texts = [f"他去了{place}。" for place in [*places, *["武汉"] * 200]]
+    assert list(annotate(texts, dict.fromkeys(places, "LOC")))[-1].unknown == [(3, 5)]
 
 
 def test_a_useless_list_is_refused():
