@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..errors import InputError
-from ..examples import Mention, get_mentions
+from ..examples import Mention, get_mentions, get_text
 from ..files import read_text
 from ..lexicon.wordlists import read_entries
 from ..mining import logic
@@ -102,9 +102,12 @@ class MarkovLogic(Pipe):
 
     def __call__(self, doc: Doc) -> Doc:
         evidence, _ = self._read(doc)
-        network = ground(self._plans, evidence)
+        if not evidence.atoms:
+            return doc
+        plans = [plan for plan in self._plans if plan.rule.weight]
+        network = ground(plans, evidence)
         try:
-            world = solve(network, [plan.rule.weight for plan in self._plans])
+            world = solve(network, [plan.rule.weight for plan in plans])
         except InputError as error:
             raise InputError(f"{self.name}, at {doc.text[:20]!r}: {error}") from None
         true = {atom for atom, is_true in zip(network.atoms, world, strict=True) if is_true}
@@ -142,7 +145,8 @@ class MarkovLogic(Pipe):
                 scores = {
                     m: score for m, score in scores.items() if not taken[m.start : m.end].any()
                 }
-        return Evidence(doc.text, scores, chosen, self.knowledge, has_near_misses=bool(keys)), kept
+        text = get_text(doc)
+        return Evidence(text, scores, chosen, self.knowledge, has_near_misses=bool(keys)), kept
 
     def _set_rules(self, rules: Iterable[Rule]) -> None:
         self._plans = [Plan(rule) for rule in {rule.name: rule for rule in rules}.values()]

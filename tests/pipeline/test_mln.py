@@ -66,6 +66,11 @@ def test_a_string_that_is_seldom_a_name_is_dropped(blank, mln):
     assert not mln(offer(blank, "和平", (0, 2, "B", 0.55))).ents
 
 
+def test_a_list_of_mixed_labels_loses_no_entity(blank, mln):
+    candidates = [(0, 2, "A", 0.55), (3, 5, "B", 0.55), (6, 8, "A", 0.55)]
+    assert len(mln(offer(blank, "香梨、龙井、鸭梨", *candidates)).ents) == 3
+
+
 def test_mentions_never_overlap(blank, mln):
     doc = mln(offer(blank, "南京市长", (0, 3, "A", 0.6), (2, 4, "B", 0.9), (2, 4, "A", 0.7)))
     assert [(e.text, e.label_, e._.score) for e in doc.ents] == [("市长", "B", pytest.approx(0.9))]
