@@ -51,6 +51,8 @@ def read_templates(path: Path = DEFAULT_TEMPLATES) -> list[Template]:
             )
         pattern = "".join(_PARTS.get(char) or re.escape(char) for char in text)
         templates.append(Template(match[1], re.compile(pattern + _VALUE_END * text.endswith("Y"))))
+    if not templates:
+        raise InputError(f"{path} has no templates. Write one on each line, as `origin: X…产于Y`.")
     return templates
 
 

@@ -116,3 +116,6 @@ def test_a_users_templates(tmp_path):
     path.write_text("\nprice: X每斤\n", "utf-8")
     with pytest.raises(InputError, match="line 2"):
         read_templates(path)
+    path.write_text("# 价格\n", "utf-8")
+    with pytest.raises(InputError, match="no templates"):
+        read_templates(path)
