@@ -80,7 +80,8 @@ def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: 
         if vectors and "vectors" not in written.get("paths", {}):
             raise InputError(f"{path} uses no vectors. Leave out --vars.vectors.")
         _check_names(settings, defaults.merge(written))
-        config = spacy.util.load_config(path, overrides=settings)
+        _add_sections(settings, written)
+        config = spacy.util.load_config_from_str(written.to_str(interpolate=False), settings)
         section = defaults.merge(config).interpolate()["training"]
         training = spacy.util.registry.resolve(section, schema=ConfigSchemaTraining)
     schedule = section["optimizer"].get("learn_rate")
@@ -104,6 +105,17 @@ def _check_names(settings: dict[str, Any], config: Config) -> None:
             close = get_close_matches(f"{section}.{name}", known, n=1)
             hint = f" Did you mean {'.'.join(close + deeper)}?" if close else ""
             raise InputError(f"--vars.overrides sets {key}, which the config does not have.{hint}")
+
+
+def _add_sections(settings: dict[str, Any], config: Config) -> None:
+    """spaCy overrides only what is there, but naming a function should add a feature."""
+    for key in settings:
+        *path, last = key.split(".")
+        if last.startswith("@") and path[-2:-1] == ["features"]:
+            section: Any = config
+            for name in path[:-1]:
+                section = section.get(name, {})
+            section[path[-1]] = section.get(path[-1]) or {last: settings[key]}
 
 
 def _fit_frequency(frequency: int, n_steps: int) -> int:

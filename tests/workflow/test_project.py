@@ -174,6 +174,17 @@ def test_training_ends_on_an_evaluation(project, n_steps):
     assert frequency >= min(n_steps, 100)
 
 
+@pytest.mark.parametrize("name", ["sentence", "words"], ids=["absent", "null"])
+def test_an_override_adds_a_feature(project, name):
+    feature = f"components.cn_lattice_ner.model.features.{name}"
+    overrides = f"{feature}.@architectures=spacy-cn-lattice.SoftLexicon.v1 {feature}.width=8"
+    config = load_config(Run("sample", "x"), "lattice_lstm_cnn", 0, None, overrides)
+    assert config["components"]["cn_lattice_ner"]["model"]["features"][name] == {
+        "@architectures": "spacy-cn-lattice.SoftLexicon.v1",
+        "width": 8,
+    }
+
+
 def test_init_can_be_repeated_but_overwrites_nothing(project):
     assert "project run all" in run("-m", "spacy_cn_lattice", "init", ".")
     (project / "project.yml").write_text("mine")
