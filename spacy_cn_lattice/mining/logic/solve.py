@@ -85,13 +85,18 @@ def _run_solver(clauses: list[_Clause], atoms: list[int], gains: list[float]) ->
     entries = [(value, row, i) for row, (terms, _) in enumerate(rows) for i, value in terms]
     values, *coordinates = np.array(entries, np.int32).T
     matrix = csr_array((values, tuple(coordinates)), (len(rows), len(costs)), float)
-    result = milp(
-        costs,
-        integrality=np.arange(len(costs)) < len(atoms),
-        bounds=Bounds(0, 1),
-        constraints=LinearConstraint(matrix, [least for _, least in rows]),
-        options={"mip_rel_gap": 0},
-    )
-    if not result.success:
-        raise InputError(_CONFLICT)
+    constraints = LinearConstraint(matrix, [least for _, least in rows])
+    # The linear relaxation is much quicker, and is the answer if it comes out whole, as most do.
+    for n_whole in (0, len(atoms)):
+        result = milp(
+            costs,
+            integrality=np.arange(len(costs)) < n_whole,
+            bounds=Bounds(0, 1),
+            constraints=constraints,
+            options={"mip_rel_gap": 0},
+        )
+        if not result.success:
+            raise InputError(_CONFLICT)
+        if np.abs(result.x - result.x.round()).max() < 1e-6:
+            break
     return {atom: bool(result.x[i] > 0.5) for atom, i in columns.items()}
