@@ -68,7 +68,7 @@ def take(texts: Iterable[str], n_chars: int) -> Iterator[str]:
         yield text
 
 
-def main(output: Path, n_chars: int = 240_000) -> None:
+def main(output: Path, n_chars: int = 600_000) -> None:
     own = read_train("weibo")
     others = [r for corpus in ("msra", "cluener", "people_daily") for r in read_train(corpus)]
     sources = rank_sentences(own, others), swap_names(own, others)

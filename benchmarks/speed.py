@@ -2,7 +2,7 @@
 
 Run it on a quiet machine, in a project where `spacy project run all` has trained CORPUS:
 
-    python benchmarks/speed.py resume --chart docs/images/speed.svg
+    python benchmarks/speed.py resume [--runs default,accurate]
 
 The baselines are trained on the first run, and kept under training/CORPUS/.
 """
@@ -22,7 +22,7 @@ from measures import get_f1, tag, time_jobs
 
 from spacy_cn_lattice.corpus import read_corpus
 
-OURS, STOCK, CRF = "cn_lattice_ner", "stock spaCy ner", "feature CRF"
+STOCK, CRF = "stock spaCy ner", "feature CRF"
 LOAD = """
 import json, sys, time, psutil, spacy
 memory, start = psutil.Process().memory_info().rss, time.perf_counter()
@@ -32,24 +32,20 @@ print(json.dumps([time.perf_counter() - start, psutil.Process().memory_info().rs
 """
 
 
-def main(
-    corpus: str, run: str = "default", stock_steps: int = 4000, chart: Path | None = None
-) -> None:
-    data, runs = Path("corpus", corpus), Path("training", corpus)
+def main(corpus: str, runs: str = "default", stock_steps: int = 4000) -> None:
+    data, folder = Path("corpus", corpus), Path("training", corpus)
     test = list(read_corpus(data / "test.spacy"))
     texts = [record.text for record in test]
-    ours = spacy.load(runs / run / "model-best")
-    stock = train_stock(data, runs / "stock", stock_steps)
-    crf = FeatureCRF(read_corpus(data / "train.spacy"), runs / "feature_crf" / "model.crfsuite")
-    in_bulk = {
-        OURS: partial(tag, ours, test),
-        STOCK: partial(tag, stock, test),
-        CRF: lambda: [crf(text) for text in texts],
-    }
+    models = {run: folder / run / "model-best" for run in runs.split(",")}
+    pipelines = {run: spacy.load(model) for run, model in models.items()}
+    pipelines[STOCK] = train_stock(data, folder / "stock", stock_steps)
+    crf = FeatureCRF(read_corpus(data / "train.spacy"), folder / "feature_crf" / "model.crfsuite")
+    in_bulk = {name: partial(tag, nlp, test) for name, nlp in pipelines.items()}
+    in_bulk[CRF] = lambda: [crf(text) for text in texts]
     f1 = {name: get_f1(test, job()) for name, job in in_bulk.items()}
     bulk = time_jobs(in_bulk)
     some = texts[:500]
-    taggers = {OURS: ours, STOCK: stock, CRF: crf}
+    taggers = {**pipelines, CRF: crf}
     single = time_jobs({k: lambda f=f: [f(text) for text in some] for k, f in taggers.items()})
 
     speeds = {name: sum(map(len, texts)) / seconds for name, seconds in bulk.items()}
@@ -60,11 +56,9 @@ def main(
             f"| {name} | {f1[name]:.1f} | {speeds[name]:,.0f} | {bulk[STOCK] / bulk[name]:.1f} "
             f"| {1000 * single[name] / len(some):.2f} | {single[STOCK] / single[name]:.1f} |"
         )
-    measure_loading(runs / run / "model-best")
+    measure_loading(next(iter(models.values())))
     for wheel in Path("packages").glob(f"zh_cn_lattice_{corpus}-*.whl"):
         print(f"{wheel.name}: {wheel.stat().st_size / 1e6:.1f} MB")
-    if chart:
-        draw(chart, corpus, f1, speeds)
 
 
 def measure_loading(model: Path) -> None:
@@ -74,23 +68,6 @@ def measure_loading(model: Path) -> None:
             output = subprocess.check_output([sys.executable, "-c", LOAD, model], env=env)
             seconds, memory = json.loads(output)
             print(f"Load and first call, {state} cache: {seconds:.2f} s, {memory / 1e6:.0f} MB")
-
-
-def draw(path: Path, corpus: str, f1: dict[str, float], speeds: dict[str, float]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6, 3), layout="constrained")
-    axes = figure.subplots()
-    for name, speed in speeds.items():
-        point = (speed / 1000, f1[name])
-        axes.scatter(*point, s=70, color="#c0392b" if name == OURS else "#7f8c8d")
-        axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
-    axes.set(xlabel="Thousand characters a second, one core", ylabel=f"Test F1 on {corpus.title()}")
-    axes.margins(x=0.18, y=0.2)
-    axes.set_xticks([tick for tick in axes.get_xticks() if 0 <= tick <= axes.get_xlim()[1]])
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
 if __name__ == "__main__":
