@@ -81,6 +81,17 @@ class Evidence:
             if b in taken and b[0] <= a[0] and a[1] <= b[1]
         }
 
+    def _find_surer_uses(self) -> Relation:
+        best: dict[tuple[str, str], float] = defaultdict(float)
+        for span, label in self.chosen:
+            key = self.texts[span], label
+            best[key] = max(best[key], self.scores[span, label])
+        return {
+            (span, label): surest
+            for (span, label), score in self.scores.items()
+            if (surest := best.get((self.texts[span], label), 0.0)) > score
+        }
+
     def _link_repeats(self, get_key: Callable[[str], str]) -> list[tuple[Span, Span]]:
         """Link each span to the next of its kind only, which keeps the network linear."""
         groups, inside = defaultdict(list), self.get("inside")
@@ -139,6 +150,7 @@ PREDICATES: dict[str, tuple[str, Callable[[Evidence], Relation]]] = {
     "candidate": ("st", lambda e: e.atoms),
     "log_odds": ("st", Evidence._get_log_odds),
     "chosen": ("st", lambda e: dict.fromkeys(sorted(e.chosen), 1.0)),
+    "chosen_elsewhere": ("st", Evidence._find_surer_uses),
     "overlap": ("ss", Evidence._find_overlaps),
     "inside": ("s", Evidence._find_inside),
     "same_text": ("ss", lambda e: _both_ways(e._link_repeats(str))),
