@@ -7,7 +7,8 @@ from .ground import Network
 from .rules import HARD
 from .solve import solve
 
-_STEPS = (2.0, 1.0, 0.5, 0.25)
+# Several small rounds let the rules share a gain, which one long step would give to the first.
+_STEPS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25)
 # A move has to be worth this many mentions, or the weights would follow chance.
 _MIN_GAIN = 1.0
 
