@@ -96,9 +96,9 @@ def test_learning_strengthens_a_rule_that_the_gold_follows(blank, mln):
     text, candidates = "香梨、蜜果", [(0, 2, "A", 0.99), (3, 5, "A", 0.2)]
     examples = [make_example(blank, text, [c[:3] for c in candidates]) for _ in range(3)]
     # A near miss outside any list is wrong, so a lower bar for all would not do.
-    examples += [make_example(blank, "蜜果", []) for _ in range(6)]
+    examples += [make_example(blank, "蜜果", []) for _ in range(9)]
     for example in examples:
-        offered = candidates if example.text == text else [(0, 2, "A", 0.2)]
+        offered = candidates if example.text == text else [(0, 2, "A", 0.3)]
         example.predicted = offer(blank, example.text, *offered)
     assert len(mln(offer(blank, text, *candidates)).ents) == 1
     assert mln.learn(examples)["list"] > 0.5
