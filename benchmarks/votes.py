@@ -1,6 +1,6 @@
 """The vote of four classic models on Resume, and of three seeds of the default on Weibo.
 
-    python benchmarks/votes.py [--split dev]
+    python benchmarks/votes.py [--split dev --corpora weibo --threshold 0.2]
 
 It trains the voters that have no metrics yet.
 """
@@ -22,8 +22,11 @@ VOTERS = {
 }
 
 
-def main(split: str = "test") -> None:
-    for corpus, voters in VOTERS.items():
+def main(
+    split: str = "test", corpora: str = "resume,weibo", threshold: float | None = None
+) -> None:
+    for corpus in corpora.split(","):
+        voters = VOTERS[corpus]
         for name, variables in voters.items():
             get_metrics(corpus, name, **variables)
         records = list(read_corpus(Run(corpus, "vote").get_split(split)))
@@ -31,7 +34,7 @@ def main(split: str = "test") -> None:
         f1 = [get_f1(records, tag(spacy.load(path), records)) for path in paths]
         print(f"{corpus}, the voters: mean {mean(f1):.2f}, best {max(f1):.2f}")
         for method in ("majority", "weighted"):
-            found = tag(assemble(paths, method=method), records)
+            found = tag(assemble(paths, method=method, threshold=threshold), records)
             print(f"{corpus}, {method}: {get_f1(records, found):.2f}")
 
 

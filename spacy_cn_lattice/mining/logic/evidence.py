@@ -36,6 +36,7 @@ class Evidence:
         self.scores = {((start, end), label): p for (start, end, label), p in scores.items()}
         self.chosen = {((start, end), label) for start, end, label in chosen}
         self.texts = {span: text[span[0] : span[1]] for span, _ in sorted(self.scores)}
+        self._has_repeats = len(set(self.texts.values())) < len(self.texts)
         # The atoms that may be true. Grounding adds those that a rule argues for.
         self.atoms: dict[Atom, float] = dict.fromkeys(self.scores, 1.0)
         self._relations: dict[str, Relation] = {}
@@ -82,6 +83,8 @@ class Evidence:
         }
 
     def _find_surer_uses(self) -> Relation:
+        if not self._has_repeats:
+            return {}
         best: dict[tuple[str, str], float] = defaultdict(float)
         for span, label in self.chosen:
             key = self.texts[span], label
@@ -153,7 +156,7 @@ PREDICATES: dict[str, tuple[str, Callable[[Evidence], Relation]]] = {
     "chosen_elsewhere": ("st", Evidence._find_surer_uses),
     "overlap": ("ss", Evidence._find_overlaps),
     "inside": ("s", Evidence._find_inside),
-    "same_text": ("ss", lambda e: _both_ways(e._link_repeats(str))),
+    "same_text": ("ss", lambda e: _both_ways(e._link_repeats(str) if e._has_repeats else ())),
     "alias": ("ss", Evidence._find_aliases),
     "in_list": ("ss", lambda e: _both_ways(e._link_across(_SEPARATOR))),
     "listed": ("st", lambda e: e._describe(lambda text: [e.knowledge.look_up(text).get("label")])),

@@ -68,6 +68,10 @@ class Plan:
         bindings: list[Binding] = [(self.constants, 1.0)]
         limit = MAX_GROUNDINGS_PER_ATOM * len(evidence.atoms)
         for predicate, bound, get_key, is_doubled in self.joins:
+            if len(bindings) == 1 and not (bound or is_doubled):
+                (start, value), atoms = bindings[0], evidence.get(predicate).items()
+                bindings = [(start + terms, value * factor) for terms, factor in atoms]
+                continue
             index, get_bound = defaultdict(list), _pick(bound)
             for terms, value in evidence.get(predicate).items():
                 if not is_doubled or terms[0] == terms[1]:
@@ -109,7 +113,7 @@ def ground(plans: Sequence[Plan], evidence: Evidence) -> Network:
     clauses = []
     for rule, (plan, bindings) in enumerate(zip(plans, found, strict=True)):
         for terms, value in bindings:
-            false = [numbers.get(get_atom(terms)) for get_atom in plan.false]
+            false = [numbers.get(get_atom(terms)) for get_atom in plan.false] if plan.false else []
             true = [numbers[a] for get_atom in plan.true if (a := get_atom(terms)) in numbers]
             if None not in false:
                 clauses.append(Clause(rule, value, tuple(true), tuple(false)))  # type: ignore[arg-type]
