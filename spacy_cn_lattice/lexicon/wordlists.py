@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -32,6 +33,7 @@ _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
 _N_EXPAND_COLUMNS, _SHOWN = 5, 10
+_MAX_ROW_LINES = 100
 
 
 class Entry(NamedTuple):
@@ -151,10 +153,12 @@ def _parse_jieba(row: str) -> Entry:
 
 
 def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None:
+    lines = _join_broken_rows(lines, delimiter)
     rows = _split_rows(lines, delimiter, result.damaged)
+    widths = {n: len(cells) for n, cells in rows.items()}
     columns = _take_header(rows) or _infer_columns(list(rows.values()))
     width = median_low([len(cells) for cells in rows.values()] or [0])
-    width = max(width, max(columns.values()) + 1)
+    width = max(width, max(columns.values()) + 1, *(widths[n] for n in widths if n not in rows))
     parsed = {n: _make_entry(cells, columns) for n, cells in rows.items()}
     labels = {entry.label for n, (entry, _) in parsed.items() if entry and len(rows[n]) <= width}
     first = next(iter(rows), 0)
@@ -173,6 +177,23 @@ def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None
         if cause:
             result.damaged.append(DamagedRow(n, lines[n], cause))
     result.damaged.sort()
+
+
+def _join_broken_rows(lines: dict[int, str], delimiter: str) -> dict[int, str]:
+    """A quoted cell may hold line breaks, but a stray quotation mark must not take later rows."""
+    numbers, texts = list(lines), list(lines.values())
+    rows, start = {}, 0
+    while start < len(texts):
+        end = start + 1
+        if '"' in texts[start]:
+            ahead = texts[start : start + _MAX_ROW_LINES]
+            reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
+            with suppress(csv.Error):
+                next(reader)
+                end = start + reader.line_num
+        rows[numbers[start]] = "\n".join(texts[start:end])
+        start = end
+    return rows
 
 
 def _split_rows(
@@ -231,8 +252,10 @@ def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
     word = next((i for i in used if i not in numeric), 0)
     columns = {"word": word}
     rest = [i for i in used if i > word]
-    if rest and rest[0] not in numeric and _is_label_first(filled[word], filled[rest[0]]):
+    if rest and rest[0] not in numeric and _are_labels(filled[word], len({*filled[rest[0]]})):
         return {"label": word, "word": rest[0]}
+    if word and not filled[word - 1] and _are_labels(filled[word], len(filled[word])):
+        return {"word": word - 1, "label": word}  # The names were deleted.
     if rest and rest[0] in numeric:
         columns["count"] = rest.pop(0)
     if rest and not _most(re.fullmatch(r"[\d.eE+-]+", cell) for cell in filled[rest[0]]):
@@ -241,10 +264,10 @@ def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
     return columns
 
 
-def _is_label_first(first: list[str], second: list[str]) -> bool:
+def _are_labels(cells: list[str], n_names: int) -> bool:
     """Labels repeat more than names do."""
-    is_capitals = all(re.fullmatch("[A-Z][A-Z_.]+", cell) for cell in first)
-    return is_capitals and len(set(first)) < len(set(second))
+    is_capitals = all(re.fullmatch("[A-Z][A-Z_.]+", cell) for cell in cells)
+    return is_capitals and len(set(cells)) < n_names
 
 
 def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None, str]:
@@ -252,12 +275,14 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
     values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
     if "word" not in values:
         return None, "there is no word; left out"
+    if any("\n" in values.get(role, "") for role in ("word", "label")):
+        return None, "the word or its label holds a line break; left out"
     details = {
         match[1]: match[2]
         for i, cell in enumerate(cells)
         if (match := _DETAIL.fullmatch(cell)) and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
     }
-    listed = re.split("[|、，,;；]", details.pop("aliases", values.get("aliases", "")))
+    listed = re.split("[|、，,;；\n]", details.pop("aliases", values.get("aliases", "")))
     aliases = tuple(filter(None, map(str.strip, listed)))
     entry = Entry(
         values["word"],

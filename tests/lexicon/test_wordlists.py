@@ -137,3 +137,36 @@ def test_published_lists(public_data, name, entries, damaged):
     assert (len(result.entries), [row.line for row in result.damaged]) == (entries, damaged)
     assert result.entries[0].count
     assert not any(entry.label or "\ufeff" in entry.word for entry in result.entries)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("delimiter", [",", "\t", ";"])
+def test_a_cell_may_hold_line_breaks(read, delimiter, newline):
+    rows = [
+        ["name", "label", "aliases", "note"],
+        ["青禾研究院", "ORG", '"青禾\n青禾院"', '"在江城\n\n待核实"'],
+        ['"林知远\n"', "PER", "", ""],
+        ['"江城\n大学"', "ORG", "", ""],
+        ["云梨", "PRODUCT", "", ""],
+    ]
+    result = read(newline.join(map(delimiter.join, rows)), "names.csv")
+    assert result.entries == [
+        Entry("青禾研究院", label="ORG", aliases=("青禾", "青禾院")),
+        Entry("林知远", label="PER"),
+        Entry("云梨", label="PRODUCT"),
+    ]
+    [damaged] = result.damaged
+    assert damaged.line == 8 and "line break" in damaged.cause
+
+
+def test_a_stray_quotation_mark_takes_no_later_row(read):
+    result = read('"云梨,PRODUCT\n林知远,name\n"Blue Fern, Inc.",ORG\n青禾,ORG\n', "names.csv")
+    assert result.entries == LABELLED
+    assert [row.line for row in result.damaged] == [1]
+
+
+def test_labels_without_their_names_are_not_words(read):
+    result = read(",ORG\n,PER\n,ORG\n", "names.csv")
+    assert result.entries == []
+    assert [row.cause for row in result.damaged] == ["there is no word; left out"] * 3
+    assert read(",IBM\n,BMW\n", "names.csv").entries == [Entry("IBM"), Entry("BMW")]
