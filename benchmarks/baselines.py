@@ -10,8 +10,7 @@ from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 
-from spacy_cn_lattice.corpus import Record
-from spacy_cn_lattice.examples import Mention
+from spacy_cn_lattice.types import Mention, Record
 
 
 def train_stock(corpus: Path, folder: Path, n_steps: int, tok2vec: dict | None = None) -> Language:

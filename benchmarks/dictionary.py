@@ -13,8 +13,8 @@ import spacy
 import typer
 from measures import get_f1, tag
 
-from spacy_cn_lattice.corpus import Record, read_corpus
-from spacy_cn_lattice.examples import Mention
+from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.types import Mention, Record
 
 
 def main(corpus: str, run: str = "default", split: str = "test") -> None:

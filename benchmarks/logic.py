@@ -17,8 +17,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 
-from spacy_cn_lattice.corpus import Record, read_corpus, write_corpus
-from spacy_cn_lattice.examples import Mention, get_mentions
+from spacy_cn_lattice.corpus import read_corpus, write_corpus
+from spacy_cn_lattice.examples import get_mentions
+from spacy_cn_lattice.types import Mention, Record
 from spacy_cn_lattice.workflow.layout import Run
 from spacy_cn_lattice.workflow.train import train
 

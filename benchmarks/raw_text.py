@@ -15,8 +15,9 @@ from pathlib import Path
 
 import typer
 
-from spacy_cn_lattice.corpus import Record, read_corpus
+from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.lexicon.dictionaries import read_dictionary
+from spacy_cn_lattice.types import Record
 
 # The other corpora's labels whose names stand in for each of Weibo's.
 STAND_INS = {

@@ -19,8 +19,8 @@ from spacy.util import fix_random_seed, minibatch
 from thinc.api import Adam
 
 from spacy_cn_lattice import make_example
-from spacy_cn_lattice.corpus import Record, read_corpus
-from spacy_cn_lattice.examples import Mention
+from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.types import Mention, Record
 
 
 def main(corpus: str, run: str = "default", split: str = "test") -> None:

@@ -13,7 +13,7 @@ from accuracy import MODEL, get_metrics
 from measures import get_f1, tag
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.lexicon.wordlists import read_entries
+from spacy_cn_lattice.textio.wordlists import read_entries
 from spacy_cn_lattice.workflow.layout import Run
 
 SENTENCE = f"{MODEL}.features.sentence.@architectures=spacy-cn-lattice.SentenceAutoencoder.v1"

@@ -15,11 +15,11 @@ import typer
 from dictionary import get_names
 from measures import get_f1, tag
 
-from spacy_cn_lattice.corpus import Record, read_corpus, write_corpus
-from spacy_cn_lattice.examples import Mention
-from spacy_cn_lattice.lexicon.wordlists import Entry
+from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.mining.units import cut_units
 from spacy_cn_lattice.mining.weak import annotate, gather_names, match_names
+from spacy_cn_lattice.textio.wordlists import Entry
+from spacy_cn_lattice.types import Mention, Record
 from spacy_cn_lattice.workflow.layout import Run
 from spacy_cn_lattice.workflow.train import train
 

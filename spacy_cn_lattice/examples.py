@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from spacy.attrs import ENT_IOB, IDX, LENGTH, ORTH, SPACY
@@ -13,14 +12,7 @@ from spacy.vocab import Vocab
 
 from .errors import InputError
 from .tokenizer import CharTokenizer
-
-
-class Mention(NamedTuple):
-    """A labelled range of characters; `end` is exclusive."""
-
-    start: int
-    end: int
-    label: str
+from .types import Mention
 
 
 def make_example(

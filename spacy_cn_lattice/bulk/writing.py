@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
-from ..files import replacing
+from ..textio.files import replacing
 from .types import Job, Result
 
 # How many bad records it takes to judge a whole input before its end.

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from ..corpus import Record, write_corpus
+from ..corpus import write_corpus
 from ..reports.outputs import check_outputs
+from ..types import Record
 from .app import app
 from .words import read_words
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..files import replacing
+from ..textio.files import replacing
 from .app import app
 
 

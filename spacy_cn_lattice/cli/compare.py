@@ -7,10 +7,10 @@ import typer
 
 from ..errors import InputError
 from ..evaluation.comparison import Model, find_metrics, read_models
-from ..files import replacing
 from ..reports.comparison import comparison_table, write_comparison_page
 from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
+from ..textio.files import replacing
 from .app import app
 
 

@@ -10,10 +10,10 @@ from ..corpus import read_corpus
 from ..errors import InputError
 from ..evaluation import evaluate, load_pipeline
 from ..evaluation.predictions import get_word_matcher
-from ..files import replacing
 from ..reports.evaluation_tables import evaluation_tables, find_warnings
 from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
+from ..textio.files import replacing
 from .app import app
 
 

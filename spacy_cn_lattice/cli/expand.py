@@ -10,9 +10,9 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from ..files import replacing
 from ..reports.outputs import check_outputs
 from ..reports.tables import printable
+from ..textio.files import replacing
 from .app import app
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import srsly
 import typer
 
-from ..files import replacing
+from ..textio.files import replacing
 from ..workflow.layout import Run
 from .app import app
 from .convert import Join

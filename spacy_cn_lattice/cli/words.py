@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from ..errors import InputError
-from ..lexicon.wordlists import Entry, read_word_list
+from ..textio.wordlists import Entry, read_word_list
 
 
 def read_words(path: Path, encoding: str) -> list[Entry]:

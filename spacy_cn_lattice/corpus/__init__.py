@@ -1,7 +1,7 @@
 """Annotation files in, DocBins out."""
 
+from ..types import Record
 from .reading import FORMATS, Corpus, read_corpus
-from .records import Record
 from .writing import write_corpus
 
 __all__ = ["FORMATS", "Corpus", "Record", "read_corpus", "write_corpus"]

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from .records import RawSpan, Record, make_record
+from ..types import Record
+from .records import RawSpan, make_record
 from .source import Source, quote
 
 _KINDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
+from ..types import Record
 from .detect import detect_format
 from .inputs import Input, is_data, list_files, pair_files
 from .readers import (
@@ -22,7 +23,6 @@ from .readers import (
     rows,
     yedda,
 )
-from .records import Record
 from .report import Finding, Report
 from .source import Source, quote
 from .tags import SCHEMES

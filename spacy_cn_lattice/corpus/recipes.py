@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..files import replacing
+from ..textio.files import replacing
+from ..types import Record
 from .inputs import is_data, list_files, pair_files
 from .readers.people_daily import read_articles
 from .reading import read_source
-from .records import Record
 from .report import Finding, Report
 from .source import Source
 from .writing import write_docbin

@@ -7,27 +7,9 @@ from functools import lru_cache
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from ..examples import Mention
+from ..types import Mention, Record
 from .report import Finding
 from .source import Source, is_unicode, quote
-
-
-class Record(NamedTuple):
-    """A text and its annotation, in character offsets.
-
-    `mentions` are sorted and do not overlap; `overlapping` are those that lost to a longer one.
-    Nothing is known about the characters in an `unknown` range.
-    """
-
-    text: str
-    mentions: list[Mention]
-    unknown: list[tuple[int, int]]
-    overlapping: Sequence[Mention] = ()
-
-    @property
-    def spans(self) -> list[Mention]:
-        """Every span, overlapping or not."""
-        return sorted([*self.mentions, *self.overlapping])
 
 
 class RawSpan(NamedTuple):

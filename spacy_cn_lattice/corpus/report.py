@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 
-from ..examples import Mention
+from ..types import Mention
 
 _SHOWN = 10
 

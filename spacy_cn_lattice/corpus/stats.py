@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..lexicon.dictionaries import DEFAULT_SOURCES, read_dictionary
 from ..lexicon.normalize import build_normalizer
-from .records import Record
+from ..types import Record
 from .stats_conflicts import Conflict, count_labels, find_conflicts
 
 Segmenter = Callable[[str], Iterable[str]]

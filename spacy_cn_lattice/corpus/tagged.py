@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from .records import RawSpan, Record, make_record
+from ..types import Record
+from .records import RawSpan, make_record
 from .report import Finding, Report
 from .source import Source, quote
 from .tags import Scheme, explain_bad_tag, parse_tag

@@ -11,9 +11,9 @@ from spacy.vocab import Vocab
 
 from ..errors import InputError
 from ..examples import make_gold_doc
-from ..files import replacing
+from ..textio.files import replacing
+from ..types import Record
 from .readers.docbin import ENT_ATTRS, SPANS_KEY
-from .records import Record
 from .tags import UNKNOWN_TAG
 
 SHARD_CHARS = 500_000

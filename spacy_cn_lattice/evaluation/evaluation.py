@@ -9,11 +9,10 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..corpus import Record
+from ..types import Counts, Record
 from .mistakes import Kind, Mistake, find_mistakes
 from .predictions import Predictions, get_threshold, predict, predict_without_threshold
 from .scores import (
-    Counts,
     Outcome,
     ScoreBin,
     bin_scores,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ..examples import Mention
+from ..types import Mention
 from .predictions import Predictions
 
 

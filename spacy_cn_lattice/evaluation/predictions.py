@@ -10,7 +10,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
-from ..examples import Mention, get_mentions
+from ..examples import get_mentions
+from ..types import Mention
 
 # One text's mentions, each with its score where the component that found it gives one.
 Predictions = dict[Mention, float | None]

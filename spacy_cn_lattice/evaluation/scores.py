@@ -5,34 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..types import Counts
+
 N_BINS = 10
 N_RESAMPLES = 2000
 
 # A prediction's score, if it has one, and whether the prediction is right.
 Outcome = tuple[float | None, bool]
-
-
-class Counts(NamedTuple):
-    """Numbers of mentions. As in spaCy, a ratio with nothing to divide by is 0."""
-
-    correct: int
-    predicted: int
-    gold: int
-
-    @property
-    def p(self) -> float:
-        return self.correct / self.predicted if self.predicted else 0.0
-
-    @property
-    def r(self) -> float:
-        return self.correct / self.gold if self.gold else 0.0
-
-    @property
-    def f(self) -> float:
-        return 2 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
-
-    def prf(self) -> dict[str, float]:
-        return {"p": self.p, "r": self.r, "f": self.f}
 
 
 class ScoreBin(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .wordlists import read_entries
+from ..textio.wordlists import read_entries
 
 DEFAULT_SOURCES = ("jieba", "pkuseg")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..files import read_text
+from ..textio.files import read_text
 from .units import Units, get_tag, normalize
 from .weak import match_names
 

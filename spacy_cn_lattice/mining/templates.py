@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..lexicon.normalize import encode
+from ..logic.evidence import SEPARATORS
 from .candidates import Candidates
 from .units import Units
 
-SEPARATORS = ("、", "和", "与", "及", "以及", "或", "或者", "/")
 # How many units a learnt template has, before the name and after it.
 _CONTEXTS = {"left": (1, 0), "left2": (2, 0), "right": (0, 1), "right2": (0, 2), "both": (1, 1)}
 _CLASS_CUES = ("等", "是一种", "是一个", "是一家", "是一款", "是一部", "是一位", "是一名", "是一座")

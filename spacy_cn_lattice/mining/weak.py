@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..corpus import Record
 from ..errors import InputError
-from ..examples import Mention, find_runs
-from ..lexicon.wordlists import Entry
+from ..examples import find_runs
+from ..textio.wordlists import Entry
+from ..types import Mention, Record
 from .units import Units, cut_units, normalize
 
 # A word is outside every entity if it is in listed names this seldom, beside the average word.

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, SENT_START
@@ -11,18 +11,12 @@ from spacy.tokens import Doc, Span, SpanGroup
 from ..crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 from ..crf.search import Scored
 from ..errors import InputError
-from ..examples import Mention, get_mentions, get_text
+from ..examples import get_mentions, get_text
+from ..types import Mention, ScoredMention
 from .text import Text, join_texts
 
 _INSIDE, _BEGIN = 1, 3
 _COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
-
-
-class ScoredMention(NamedTuple):
-    start: int
-    end: int
-    label: str
-    score: float
 
 
 def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Text:

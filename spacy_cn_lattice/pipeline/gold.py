@@ -7,7 +7,8 @@ from typing import NamedTuple
 from spacy.training import Example, validate_examples
 
 from ..errors import GoldWarning, InputError
-from ..examples import Mention, get_mentions, get_text, get_unknown
+from ..examples import get_mentions, get_text, get_unknown
+from ..types import Mention
 
 
 class Gold(NamedTuple):

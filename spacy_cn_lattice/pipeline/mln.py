@@ -11,19 +11,20 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from .. import logic
 from ..errors import InputError
-from ..examples import Mention, get_mentions, get_text
-from ..files import read_text
-from ..lexicon.wordlists import read_entries
-from ..mining import logic
-from ..mining.logic.evidence import SIGNATURES, Evidence
-from ..mining.logic.ground import Plan, ground
-from ..mining.logic.knowledge import Knowledge
-from ..mining.logic.learn import Lesson, learn_weights
-from ..mining.logic.rules import Rule, format_rules, parse_rules
-from ..mining.logic.solve import solve
+from ..examples import get_mentions, get_text
+from ..logic.evidence import SIGNATURES, Evidence
+from ..logic.ground import Plan, ground
+from ..logic.knowledge import Knowledge
+from ..logic.learn import Lesson, learn_weights
+from ..logic.rules import Rule, format_rules, parse_rules
+from ..logic.solve import solve
+from ..textio.files import read_text
+from ..textio.wordlists import read_entries
+from ..types import Mention, ScoredMention
 from . import storage
-from .docs import ScoredMention, find_taken, read_group, read_score, register_score, replace_ents
+from .docs import find_taken, read_group, read_score, register_score, replace_ents
 from .gold import read_gold
 from .scorer import is_judged, score_mentions
 

@@ -26,12 +26,13 @@ from ..lexicon.edits import Edits
 from ..lexicon.lattice import build_lattice
 from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
+from ..types import ScoredMention
 from . import storage
 from . import words as editing
 from .augment import Augmenter
 from .calibrate import fit_temperature
 from .decode import decode
-from .docs import ScoredMention, read_docs, register_score, split_by_text, write_ents, write_group
+from .docs import read_docs, register_score, split_by_text, write_ents, write_group
 from .gold import read_golds
 from .learn import drop_unlearnable, learn, start_model
 from .scorer import score_mentions

@@ -9,8 +9,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..errors import InputError
-from ..examples import Mention
-from .docs import ScoredMention, find_taken, read_group, register_score, write_ents
+from ..types import Mention, ScoredMention
+from .docs import find_taken, read_group, register_score, write_ents
 from .scorer import score_mentions
 
 _THRESHOLDS = {"majority": 0.5, "weighted": 0.4}

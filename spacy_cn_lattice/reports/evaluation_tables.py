@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..evaluation import Evaluation
-from ..evaluation.scores import Counts
-from ..examples import Mention
+from ..types import Counts, Mention
 from .tables import Table, percent, printable, shorten
 
 N_SHOWN_MISTAKES = 10

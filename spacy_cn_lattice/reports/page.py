@@ -9,7 +9,7 @@ from fontTools.ttLib import TTFont
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..about import __version__
-from ..files import replacing
+from ..textio.files import replacing
 from .tables import percent
 
 FONT = Path(__file__).parent / "fonts" / "DroidSansFallback.woff"

@@ -14,7 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..evaluation.scores import Counts, ScoreBin
+from ..evaluation.scores import ScoreBin
+from ..types import Counts
 from .tables import printable, shorten
 
 _P = ParamSpec("_P")

@@ -9,9 +9,9 @@ from tqdm import tqdm
 from ..bulk.tagger import Tagger
 from ..bulk.texts import read_texts
 from ..bulk.types import Recipe
-from ..corpus import Record, read_corpus, write_corpus
+from ..corpus import read_corpus, write_corpus
 from ..errors import InputError
-from ..examples import Mention
+from ..types import Mention, Record
 from .layout import Run
 
 _BATCH_SIZE = 64

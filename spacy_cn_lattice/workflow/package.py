@@ -11,7 +11,7 @@ import srsly
 from spacy.cli.package import package as write_package
 
 from ..errors import InputError
-from ..files import replacing
+from ..textio.files import replacing
 from .check import check_package
 from .layout import Run, get_assets
 

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
-from spacy_cn_lattice.corpus import Record, read_corpus, write_corpus, writing
+from spacy_cn_lattice.corpus import read_corpus, write_corpus, writing
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import Mention, get_mentions
+from spacy_cn_lattice.examples import get_mentions
+from spacy_cn_lattice.types import Mention, Record
 
 NESTED = Record("在北京大学", [Mention(1, 5, "ORG")], [], (Mention(1, 3, "LOC"),))
 FLAT = Record("在沪", [Mention(1, 2, "LOC")], [])

@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.cli.evaluate import run_evaluation
-from spacy_cn_lattice.corpus import Record, read_corpus, write_corpus
+from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation import evaluate
 from spacy_cn_lattice.evaluation.predictions import get_word_matcher
-from spacy_cn_lattice.examples import Mention
+from spacy_cn_lattice.types import Mention, Record
 
 BRIDGE = Record("南京市长江大桥", [Mention(0, 3, "LOC"), Mention(3, 7, "LOC")], [])
 VISIT = Record("我  在 南京市", [Mention(5, 8, "LOC")], [])

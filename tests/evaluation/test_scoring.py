@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.corpus import Record
 from spacy_cn_lattice.evaluation.evaluation import score
-from spacy_cn_lattice.evaluation.scores import Counts, bin_scores, bootstrap, calibration_error
-from spacy_cn_lattice.examples import Mention
+from spacy_cn_lattice.evaluation.scores import bin_scores, bootstrap, calibration_error
+from spacy_cn_lattice.types import Counts, Mention, Record
 
 TEXT = "林知远在南京市长江大桥见了青禾研究院的人"
 

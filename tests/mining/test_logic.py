@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import Mention
-from spacy_cn_lattice.mining.logic.evidence import SIGNATURES, Evidence
-from spacy_cn_lattice.mining.logic.ground import Clause, Network, Plan, ground
-from spacy_cn_lattice.mining.logic.knowledge import Knowledge
-from spacy_cn_lattice.mining.logic.rules import HARD, Variable, format_rules, parse_rules
-from spacy_cn_lattice.mining.logic.solve import solve
+from spacy_cn_lattice.logic.evidence import SIGNATURES, Evidence
+from spacy_cn_lattice.logic.ground import Clause, Network, Plan, ground
+from spacy_cn_lattice.logic.knowledge import Knowledge
+from spacy_cn_lattice.logic.rules import HARD, Variable, format_rules, parse_rules
+from spacy_cn_lattice.logic.solve import solve
 from spacy_cn_lattice.pipeline.mln import DEFAULT_RULES
+from spacy_cn_lattice.types import Mention
 
 RULES = parse_rules(DEFAULT_RULES.read_text("utf-8"), "default", SIGNATURES)
 ATOMS = st.lists(st.integers(0, 5), max_size=2).map(tuple)

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.pipeline.docs import ScoredMention, write_group
+from spacy_cn_lattice.pipeline.docs import write_group
+from spacy_cn_lattice.types import ScoredMention
 
 BLANK = spacy.blank("zh")
 CITY, SHORT, MAYOR, BRIDGE = (0, 3, "LOC"), (0, 2, "LOC"), (2, 4, "TITLE"), (3, 7, "LOC")

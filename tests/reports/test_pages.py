@@ -7,12 +7,11 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from spacy_cn_lattice.corpus import Record
 from spacy_cn_lattice.corpus.stats import describe_corpus
 from spacy_cn_lattice.evaluation.evaluation import score
-from spacy_cn_lattice.examples import Mention
 from spacy_cn_lattice.reports.evaluation_page import write_evaluation_page
 from spacy_cn_lattice.reports.stats_page import write_stats_page
+from spacy_cn_lattice.types import Mention, Record
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from ..records import RawSpan, Record, align, make_record
+from ...types import Record
+from ..records import RawSpan, align, make_record
 from ..report import Finding
 from ..source import Source, quote
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..records import RawSpan, Record, make_record
+from ...types import Record
+from ..records import RawSpan, make_record
 from ..source import Source, quote
 from ..tagged import Sentence, join_units, read_tagged
 from ..tags import parse_tag

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ...types import Record
 from ..jsonfile import read_items
-from ..records import RawSpan, Record
+from ..records import RawSpan
 from ..report import Finding
 from ..source import Source, quote
 

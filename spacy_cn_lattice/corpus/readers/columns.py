@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 
 from ...errors import InputError
+from ...types import Record
 from ..layout import POSITIONED, Layout, find_layout, is_header
-from ..records import Record
 from ..report import Finding
 from ..source import Source, quote
 from ..table import split_cells

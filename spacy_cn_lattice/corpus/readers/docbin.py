@@ -8,7 +8,8 @@ from spacy.vocab import Vocab
 from thinc.types import Ints2d
 
 from ...examples import get_mentions, get_unknown
-from ..records import RawSpan, Record, make_record
+from ...types import Record
+from ..records import RawSpan, make_record
 from ..source import Source
 from ..tagged import UnitCheck
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ...types import Record
 from ..jsonfile import read_items
-from ..records import Record
 from ..report import Finding
 from ..source import Source, quote
 

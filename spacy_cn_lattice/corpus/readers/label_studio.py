@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ...types import Record
 from ..jsonfile import Item, read_items
-from ..records import RawSpan, Record, align, make_record
+from ..records import RawSpan, align, make_record
 from ..report import Finding
 from ..source import Source, quote
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
-from ..records import Record
+from ...types import Record
 from ..source import Source
 from ..tagged import Sentence, is_spaced, pair_up, read_tagged
 from ..tags import parse_tag

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ..records import RawSpan, Record, make_record
+from ...types import Record
+from ..records import RawSpan, make_record
 from ..source import Source, quote
 
 NAME_TAGS = {"nr": "PER", "ns": "LOC", "nt": "ORG"}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ...types import Record
 from ..jsonfile import read_items
-from ..records import Record, make_record
+from ..records import make_record
 from ..report import Finding
 from ..source import Source, quote
 

@@ -6,9 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from ...examples import Mention
+from ...types import Mention, Record
 from ..layout import is_header
-from ..records import Record
 from ..report import Finding
 from ..source import Source, quote
 from ..table import DELIMITERS, split_cells

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..records import RawSpan, Record, make_record
+from ...types import Record
+from ..records import RawSpan, make_record
 from ..report import Finding
 from ..source import Source, quote
 

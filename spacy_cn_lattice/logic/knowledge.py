@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...lexicon.wordlists import Entry
+from ..textio.wordlists import Entry
 
 
 @dataclass(frozen=True)

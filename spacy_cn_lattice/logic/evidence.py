@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import pairwise
 
-from ...examples import Mention
-from ..templates import SEPARATORS
+from ..types import Mention
 from .knowledge import Knowledge
 
 Span = tuple[int, int]
@@ -17,6 +16,7 @@ Relation = Mapping[tuple, float]
 _ALIAS_CUE = re.compile(
     "[”」]?[，,（(]?(?:以下简称|简称|又名|又称|又叫|也叫|别名|俗称)[为：:]?[“「]?"
 )
+SEPARATORS = ("、", "和", "与", "及", "以及", "或", "或者", "/")
 _SEPARATOR = re.compile("|".join(sorted(SEPARATORS, key=len, reverse=True)))
 _LEAST, _MAX_CLASS_LENGTH = 0.005, 4
 

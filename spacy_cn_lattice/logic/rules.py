@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from ...errors import InputError
+from ..errors import InputError
 
 HARD = math.inf
 HIDDEN = "label"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from ...errors import InputError
+from ..errors import InputError
 from .evidence import Atom, Evidence
 from .rules import HIDDEN, Literal, Rule, Variable
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .errors import InputError
+from ..errors import InputError
 
 
 def read_text(path: Path) -> str:

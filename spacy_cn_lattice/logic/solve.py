@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
-from ...errors import InputError
+from ..errors import InputError
 from .ground import Network
 from .rules import HARD
 

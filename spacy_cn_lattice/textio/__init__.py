@@ -1,0 +1,1 @@
+"""Text in files: lines, JSON lines, tables, word lists, and writes that are whole or absent."""

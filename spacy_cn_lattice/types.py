@@ -1,0 +1,92 @@
+"""The types that every layer shares. Offsets count characters from 0, and an end is exclusive."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+# A character's roles: what a mention may do there. With none, the character is in no mention.
+MAY_START, MAY_END, MAY_GO_ON = 1, 2, 4
+ANY_ROLE = MAY_START | MAY_END | MAY_GO_ON
+
+# The score of a mention from a component that gives none. No threshold is above it.
+UNSCORED = math.nan
+
+
+class Mention(NamedTuple):
+    """A labelled range of characters."""
+
+    start: int
+    end: int
+    label: str
+
+
+class ScoredMention(NamedTuple):
+    """A mention that was found, and the probability that it is right."""
+
+    start: int
+    end: int
+    label: str
+    score: float
+
+    @property
+    def mention(self) -> Mention:
+        return Mention(self.start, self.end, self.label)
+
+
+class MentionArrays(NamedTuple):
+    """The scored mentions of a whole batch, as the compiled loops make them."""
+
+    rows: np.ndarray  # (n_mentions, 3): start, end and the label's number, sorted
+    scores: np.ndarray  # (n_mentions,)
+
+
+NO_MENTIONS = MentionArrays(np.zeros((0, 3), np.int64), np.zeros(0))
+
+
+class Record(NamedTuple):
+    """A text and its annotation.
+
+    `mentions` are sorted and do not overlap; `overlapping` are those that lost to a longer one.
+    Nothing is known about the characters in an `unknown` range. Those ranges are sorted too.
+    """
+
+    text: str
+    mentions: list[Mention]
+    unknown: list[tuple[int, int]]
+    overlapping: Sequence[Mention] = ()
+
+    @property
+    def spans(self) -> list[Mention]:
+        """Every span, overlapping or not."""
+        return sorted([*self.mentions, *self.overlapping])
+
+    def judges(self, start: int, end: int) -> bool:
+        """A prediction that lies wholly in an unknown range is neither right nor wrong."""
+        i = bisect_right(self.unknown, start, key=lambda bounds: bounds[0])
+        return i == 0 or self.unknown[i - 1][1] < end
+
+
+class Counts(NamedTuple):
+    """Numbers of mentions. As in spaCy, a ratio with nothing to divide by is 0."""
+
+    correct: int
+    predicted: int
+    gold: int
+
+    @property
+    def p(self) -> float:
+        return self.correct / self.predicted if self.predicted else 0.0
+
+    @property
+    def r(self) -> float:
+        return self.correct / self.gold if self.gold else 0.0
+
+    @property
+    def f(self) -> float:
+        return 2 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
+
+    def prf(self) -> dict[str, float]:
+        return {"p": self.p, "r": self.r, "f": self.f}
