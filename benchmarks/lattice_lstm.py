@@ -2,7 +2,7 @@
 
     python benchmarks/lattice_lstm.py resume
 
-Both take the same `nlp.update` steps on the same batches, so all that differs is the encoder.
+Both take the same `nlp.update` steps on the same batches, so all that differs is the run_latticer.
 """
 
 import runpy
@@ -30,14 +30,14 @@ def main(corpus: str, n_batches: int = 1) -> None:
     batcher = registry.resolve({"batcher": training["batcher"]})["batcher"]
     batches = list(islice(batcher(list(Corpus(run.get_split("train"))(nlp))), n_batches))
     optimizer = nlp.create_optimizer()
-    plain = runpy.run_path(str(TRANSCRIPTION))["encode"]
+    plain = runpy.run_path(str(TRANSCRIPTION))["run_lattice"]
 
     def train() -> None:
         for batch in batches:
             nlp.update(batch, sgd=optimizer, drop=training["dropout"])
 
     def train_plainly() -> None:
-        with patch.multiple(lattice_lstm, encode=plain, make_plan=lambda *arrays: arrays):
+        with patch.multiple(lattice_lstm, run_lattice=plain, make_timetable=lambda *arrays: arrays):
             train()
 
     seconds = time_jobs({"batched": train, "transcription": train_plainly}, n_rounds=2)

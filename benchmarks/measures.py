@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from spacy.language import Language
 
 from spacy_cn_lattice.examples import get_mentions
-from spacy_cn_lattice.pipeline.gold import Gold
+from spacy_cn_lattice.types import Record
 from spacy_cn_lattice.pipeline.scorer import is_judged
 from spacy_cn_lattice.types import Mention, Record
 

@@ -1,5 +1,7 @@
 """The package's exception and warning."""
 
+from numbers import Real
+
 
 class InputError(ValueError):
     """A file, setting or argument is wrong. The message gives the value, its place and a remedy.
@@ -10,6 +12,11 @@ class InputError(ValueError):
 
 class GoldWarning(UserWarning):
     """Some gold annotation cannot be learnt as it stands."""
+
+
+def check_share(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{name} must be from 0 to 1, not {value!r}.")
 
 
 def describe_missing_extra(what: str, extra: str) -> str:

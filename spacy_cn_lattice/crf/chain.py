@@ -31,9 +31,22 @@ class Posterior(NamedTuple):
     move: np.ndarray  # exp(transitions)
 
 
+def check_shapes(
+    scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
+) -> None:
+    """A user's own layer may give any shape, and the loops below check no bounds."""
+    n_chars, n_tags = mask.shape
+    if (scores.shape, transitions.shape, offsets[-1]) != (mask.shape, (n_tags + 1,) * 2, n_chars):
+        raise ValueError(
+            f"Scores {scores.shape} and transitions {transitions.shape} do not fit {n_chars} "
+            "characters. A feature or an encoder must give one row for each."
+        )
+
+
 def get_posterior(
     scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
 ) -> Posterior:
+    check_shapes(scores, transitions, mask, offsets)
     move = np.exp(transitions)
     emit, tops = _subtract_tops(scores, mask)
     log_z, alpha = _forward(np.exp(emit, out=emit), tops, move, mask, offsets)

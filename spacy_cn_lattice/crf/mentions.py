@@ -7,7 +7,7 @@ from .chain import Posterior
 from .scheme import B, E, M, S
 
 
-def score_mentions(posterior: Posterior, mentions: np.ndarray) -> np.ndarray:
+def get_probabilities(posterior: Posterior, mentions: np.ndarray) -> np.ndarray:
     """Return the probability of each (start, end, label) row."""
     return _score(*posterior[1:], mentions)
 
@@ -47,7 +47,7 @@ def _find(
             # No mention is likelier than its beginning. B and M have no mass at a sequence's last
             # character, so this stops there at the latest.
             i, tag, mass = start, first + B, alpha[start, first + B]
-            while mass * beta[i, tag] >= min_score:
+            while i + 1 < len(alpha) and mass * beta[i, tag] >= min_score:
                 i += 1
                 ending = move[tag, first + E] * emit[i, first + E] * beta[i, first + E]
                 if mass * ending >= min_score:

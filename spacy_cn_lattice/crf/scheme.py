@@ -9,15 +9,12 @@ from functools import cache
 import numpy as np
 
 from ..compiled import kernel
+from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 
 OUTSIDE = 0
 B, M, E, S = range(4)
 
-# A character's roles: what a mention may do there. With none, the character is outside.
-MAY_START, MAY_END, MAY_GO_ON = 1, 2, 4
-ANY_ROLE = MAY_START | MAY_END | MAY_GO_ON
-
-UNKNOWN = -1
+_UNKNOWN = -1
 
 
 def count_tags(n_labels: int) -> int:
@@ -52,37 +49,40 @@ def mask_from_roles(roles: np.ndarray, n_tags: int) -> np.ndarray:
     return _masks_by_role(n_tags).take(roles, axis=0)
 
 
-def mask_from_gold(tags: np.ndarray, legal: np.ndarray) -> np.ndarray:
-    """Narrow the `legal` mask to each character's gold tag, except where that is UNKNOWN."""
-    mask = legal & (tags == UNKNOWN)[:, None]
-    known = np.flatnonzero(tags != UNKNOWN)
+def mask_from_gold(legal: np.ndarray, mentions: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Narrow the `legal` mask to each character's gold tag, except in the unknown ranges."""
+    tags = make_tags(len(legal), mentions, unknown)
+    mask = legal & (tags == _UNKNOWN)[:, None]
+    known = np.flatnonzero(tags != _UNKNOWN)
     mask[known, tags[known]] = True
     return mask
 
 
-@kernel
-def write_tags(tags: np.ndarray, mentions: np.ndarray) -> None:
-    """Write the tags of (start, end, label) rows in place."""
-    for i in range(len(mentions)):
-        start, end, first = mentions[i, 0], mentions[i, 1], 1 + 4 * mentions[i, 2]
+def make_tags(n_chars: int, mentions: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Return the tags of (start, end, label) rows, with -1 in the unknown (start, end) rows."""
+    tags = np.full(n_chars, OUTSIDE)
+    for start, end in unknown.tolist():
+        tags[start:end] = _UNKNOWN
+    for start, end, label in mentions.tolist():
+        first = 1 + 4 * label
         tags[start:end] = first + M
         tags[start] = first + B
         tags[end - 1] = first + (E if end - start > 1 else S)
+    return tags
 
 
 @kernel
 def read_tags(tags: np.ndarray) -> np.ndarray:
     """Return the (start, end, label) rows of a legal path."""
     mentions = np.empty((len(tags), 3), np.int64)
-    n = 0
+    n = start = 0
     for i in range(len(tags)):
         if tags[i] == OUTSIDE:
             continue
         label, position = divmod(tags[i] - 1, 4)
         if position == B or position == S:  # noqa: SIM109
-            mentions[n, 0] = i
+            start = i
         if position == E or position == S:  # noqa: SIM109
-            mentions[n, 1] = i + 1
-            mentions[n, 2] = label
+            mentions[n, 0], mentions[n, 1], mentions[n, 2] = start, i + 1, label
             n += 1
     return mentions[:n]

@@ -1,21 +1,12 @@
 """From the scores of paths to scored mentions."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from .chain import get_posterior, viterbi
+from ..types import NO_MENTIONS, MentionArrays
+from .chain import check_shapes, get_posterior, viterbi
 from .loss import Potentials
-from .mentions import find_candidates, score_mentions
+from .mentions import find_candidates, get_probabilities
 from .scheme import mask_from_roles, read_tags
-
-
-class Scored(NamedTuple):
-    mentions: np.ndarray  # (n_mentions, 3): start, end and label, sorted
-    scores: np.ndarray  # (n_mentions,)
-
-
-NOTHING = Scored(np.zeros((0, 3), np.int64), np.zeros(0))
 
 
 def search_paths(
@@ -24,19 +15,20 @@ def search_paths(
     offsets: np.ndarray,
     temperature: float,
     min_score: float | None,
-) -> tuple[Scored, Scored]:
+) -> tuple[MentionArrays, MentionArrays]:
     """Return the mentions of the best path, and given a `min_score`, all that reach it.
 
     The temperature changes the scores only, never the path.
     """
     scores, transitions = potentials
     mask = mask_from_roles(roles, scores.shape[1])
+    check_shapes(scores, transitions, mask, offsets)
     mentions = read_tags(viterbi(scores, transitions, mask, offsets))
     if not len(mentions) and min_score is None:
-        return NOTHING, NOTHING
+        return NO_MENTIONS, NO_MENTIONS
     posterior = get_posterior(scores / temperature, transitions / temperature, mask, offsets)
-    best = Scored(mentions, score_mentions(posterior, mentions))
+    best = MentionArrays(mentions, get_probabilities(posterior, mentions))
     if min_score is None:
-        return best, NOTHING
+        return best, NO_MENTIONS
     candidates = find_candidates(posterior, min_score)
-    return best, Scored(candidates, score_mentions(posterior, candidates))
+    return best, MentionArrays(candidates, get_probabilities(posterior, candidates))

@@ -7,6 +7,7 @@ from thinc.api import Model
 
 from ..errors import InputError
 from .ops import Dropout
+from .traits import Traits
 from .types import Encoder, Rows
 
 
@@ -24,7 +25,7 @@ def Chain(*, first: Model, second: Model) -> Encoder:
         init=_init,
         dims={"nI": first.get_dim("nI"), "nO": second.get_dim("nO")},
         layers=[first, second],
-        attrs={"dropout_rate": 0.0},
+        attrs={"traits": Traits(), "dropout_rate": 0.0},
     )
 
 

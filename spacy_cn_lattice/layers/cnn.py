@@ -10,7 +10,17 @@ from ..compiled import kernel
 from .context import GatedAverage
 from .linear import apply_convolution
 from .matmul import add_rectified
-from .ops import Dropout, backprop_normalize, draw_weights, get_weights, normalize, set_weights
+from .ops import (
+    Dropout,
+    backprop_normalize,
+    check_params,
+    draw_weights,
+    get_weights,
+    normalize,
+    set_weights,
+)
+from .settings import Setting
+from .traits import Sizes, Traits
 from .types import Encoder, Rows
 
 
@@ -37,13 +47,14 @@ def DilatedCNN(
 
 def _Block(width: int, dilation: int) -> Model:
     """X + dropout(relu(convolve(normalize(X))))"""
+    shifts = Setting(np.array([-dilation, 0, dilation]), fixed_by="dilations")
     return Model(
         "residual_convolution",
         _forward_block,
         init=_init_block,
         dims={"nO": width},
         params={"W": None, "b": None},
-        attrs={"shifts": np.array([-dilation, 0, dilation]), "dropout_rate": 0.0},
+        attrs={"traits": Traits(check=_check_block), "shifts": shifts, "dropout_rate": 0.0},
     )
 
 
@@ -56,6 +67,11 @@ def _init_block(model: Model, X: None = None, Y: None = None) -> None:
     width = model.get_dim("nO")
     set_weights(model, "W", draw_weights(3, width, width, scale=0.5 * (3 * width) ** -0.5))
     set_weights(model, "b", np.zeros(width))
+
+
+def _check_block(model: Model, sizes: Sizes) -> None:
+    width = model.get_dim("nO")
+    check_params(model, W=(3, width, width), b=(width,))
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
@@ -85,7 +101,7 @@ def _predict(model: Encoder, X: np.ndarray, sequences: np.ndarray) -> np.ndarray
             X = block.predict((X, sequences))
         else:
             W, b = get_weights(block, "W"), get_weights(block, "b")
-            add_rectified(X, normalize(X)[0], W, b, shifts, sequences)
+            add_rectified(X, normalize(X)[0], W, b, shifts.value, sequences)
     return normalize(X)[0]
 
 
@@ -98,7 +114,8 @@ def _forward_block(
 ) -> tuple[np.ndarray, Callable]:
     X, sequences = inputs
     normalized, factors = normalize(X)
-    H, backprop_convolution = apply_convolution(model, normalized, model.attrs["shifts"], sequences)
+    shifts = model.attrs["shifts"].value
+    H, backprop_convolution = apply_convolution(model, normalized, shifts, sequences)
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
     # Dropout keeps signs, so it may come before the ReLU.
     dropout(H)

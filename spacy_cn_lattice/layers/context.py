@@ -7,7 +7,8 @@ from thinc.api import Model
 
 from ..compiled import kernel
 from .linear import apply_linear
-from .ops import Dropout, backprop_normalize, draw_weights, normalize, set_weights
+from .ops import Dropout, backprop_normalize, check_params, draw_weights, normalize, set_weights
+from .traits import Sizes, Traits
 
 
 def GatedAverage(width: int) -> Model:
@@ -22,7 +23,7 @@ def GatedAverage(width: int) -> Model:
         init=_init,
         dims={"nO": width},
         params={"W": None, "b": None},
-        attrs={"dropout_rate": 0.0},
+        attrs={"traits": Traits(check=_check), "dropout_rate": 0.0},
     )
 
 
@@ -31,6 +32,11 @@ def _init(model: Model, X: None = None, Y: None = None) -> None:
     set_weights(model, "W", draw_weights(width, 2 * width, scale=0.5 * width**-0.5))
     # The units start with memories of about 1 to 20 characters.
     set_weights(model, "b", np.append(np.random.uniform(-3, 1, width), np.zeros(width)))
+
+
+def _check(model: Model, sizes: Sizes) -> None:
+    width = model.get_dim("nO")
+    check_params(model, W=(width, 2 * width), b=(2 * width,))
 
 
 def _forward(

@@ -6,10 +6,12 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
+from ..compiled import check_array
 from ..lexicon.lattice import Lattice
 from ..lexicon.profiles import N_USES
 from .ops import (
     backprop_sum_rows,
+    check_params,
     draw_weights,
     drop_ids,
     get_gradient,
@@ -17,10 +19,13 @@ from .ops import (
     set_weights,
     sum_rows,
 )
-from .types import Feature
+from .settings import Setting
+from .traits import Sizes, Traits
+from .types import Feature, ModelInput
 
 EMBEDDING_SCALE = 0.1
 CODE_BITS = 21
+_LAST_KEY = np.iinfo(np.int64).max
 _ZERO, _NINE = ord("0"), ord("9")
 
 
@@ -40,7 +45,9 @@ def CharEmbed(
     unseen characters and can still learn them later. `keep_case` tells capitals from small letters.
     """
     get_keys = _get_cased_chars if keep_case else get_chars
-    return Embed("char_embed", get_keys, width, min_count, n_spare_rows, id_dropout)
+    model = Embed("char_embed", get_keys, width, min_count, n_spare_rows, id_dropout)
+    model.attrs["keep_case"] = Setting(keep_case, fixed_by="keep_case")
+    return model
 
 
 @registry.architectures("spacy-cn-lattice.BigramEmbed.v1")
@@ -87,6 +94,19 @@ def _get_bigrams(lattice: Lattice) -> np.ndarray:
     return chars << CODE_BITS | get_following(chars, lattice.offsets)
 
 
+def close_keys(keys: np.ndarray) -> np.ndarray:
+    """A last key above any other keeps every search inside the array."""
+    return np.append(keys, _LAST_KEY)
+
+
+def check_keys(model: Model) -> int:
+    """Check a layer's closed keys, and return how many it knows."""
+    check_array(f"{model.name}'s keys", keys := model.attrs["keys"], np.int64, (None,), low=0)
+    if _LAST_KEY not in keys[-1:] or (np.diff(keys) <= 0).any():
+        raise ValueError(f"{model.name}'s keys are out of order")
+    return len(keys) - 1
+
+
 def Embed(
     name: str,
     get_keys: Callable[[Lattice], np.ndarray],
@@ -94,6 +114,8 @@ def Embed(
     min_count: int,
     n_spare_rows: int,
     id_dropout: float,
+    *,
+    reads_segmenter: bool = False,
 ) -> Feature:
     """Embed whatever keys `get_keys` reads from a lattice."""
     return Model(
@@ -103,31 +125,39 @@ def Embed(
         dims={"nO": width},
         params={"E": None},
         attrs={
+            "traits": Traits(check=_check, reads_segmenter=reads_segmenter),
             "get_keys": get_keys,
             "keys": None,
-            "min_count": min_count,
-            "n_spare_rows": n_spare_rows,
-            "id_dropout": id_dropout,
+            "min_count": Setting(min_count),
+            "n_spare_rows": Setting(n_spare_rows, fixed_by="n_spare_rows"),
+            "id_dropout": Setting(id_dropout),
         },
     )
 
 
-def _init(model: Feature, X: Lattice, Y: None = None) -> None:
-    keys, counts = np.unique(model.attrs["get_keys"](X), return_counts=True)
-    keys = keys[counts >= model.attrs["min_count"]]
-    # A last key above any other keeps every search inside the array.
-    model.attrs["keys"] = np.append(keys, np.iinfo(np.int64).max)
+def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
+    keys, counts = np.unique(model.attrs["get_keys"](X.lattice), return_counts=True)
+    keys = keys[counts >= model.attrs["min_count"].value]
+    model.attrs["keys"] = close_keys(keys)
     known = draw_weights(len(keys), model.get_dim("nO"), scale=EMBEDDING_SCALE)
-    set_weights(model, "E", np.pad(known, ((0, model.attrs["n_spare_rows"]), (0, 0))))
+    set_weights(model, "E", np.pad(known, ((0, model.attrs["n_spare_rows"].value), (0, 0))))
 
 
-def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
+def _check(model: Feature, sizes: Sizes) -> None:
     attrs = model.attrs
-    keys, known, n_spare = attrs["get_keys"](lattice), attrs["keys"], attrs["n_spare_rows"]
+    check_params(model, E=(check_keys(model) + attrs["n_spare_rows"].value, model.get_dim("nO")))
+    # Format 1 does not save this setting, but the keys of capitals give it away.
+    if attrs["get_keys"] is get_chars and (attrs["keys"][:-1] >> CODE_BITS).any():
+        raise ValueError(f"{model.name} was trained with another `keep_case`")
+
+
+def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
+    attrs, n_spare = model.attrs, model.attrs["n_spare_rows"].value
+    keys, known = attrs["get_keys"](inputs.lattice), attrs["keys"]
     rows = known.searchsorted(keys)
     is_unknown = known[rows] != keys
     rows[is_unknown] = len(known) - 1 + keys[is_unknown] % n_spare if n_spare else -1
-    ids = drop_ids(rows[None], attrs["id_dropout"]) if is_train else rows[None]
+    ids = drop_ids(rows[None], attrs["id_dropout"].value) if is_train else rows[None]
 
     def backprop(dY: np.ndarray) -> None:
         backprop_sum_rows(get_gradient(model, "E"), dY, ids)
@@ -136,14 +166,15 @@ def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarr
 
 
 def _forward_profile(
-    model: Feature, lattice: Lattice, is_train: bool
+    model: Feature, inputs: ModelInput, is_train: bool
 ) -> tuple[np.ndarray, Callable]:
-    rows = lattice.lexicon.char_rows.take(lattice.codes, mode="clip")
-    return lattice.lexicon.char_profiles.take(rows, axis=0), lambda dY: None
+    lexicon = inputs.lattice.lexicon
+    rows = lexicon.char_rows.take(inputs.lattice.codes, mode="clip")
+    return lexicon.char_profiles.take(rows, axis=0), lambda dY: None
 
 
 def _forward_pretrained(
-    model: Feature, lattice: Lattice, is_train: bool
+    model: Feature, inputs: ModelInput, is_train: bool
 ) -> tuple[np.ndarray, Callable]:
-    profiles, backprop = _forward_profile(model, lattice, is_train)
-    return profiles[:, N_USES if lattice.lexicon.words else 0 :], backprop
+    profiles, backprop = _forward_profile(model, inputs, is_train)
+    return profiles[:, N_USES if inputs.lattice.lexicon.words else 0 :], backprop

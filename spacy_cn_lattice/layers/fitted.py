@@ -17,16 +17,16 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..crf.loss import Potentials
-from ..crf.scheme import transition_penalties
-from ..crf.search import search_paths
+from ..crf.scheme import count_tags, make_tags, transition_penalties
 from ..errors import InputError, describe_missing_extra
 from ..lexicon.lattice import Lattice
 from ..lexicon.table import Lexicon
-from .embed import CODE_BITS, get_following
-from .ops import get_weights, set_weights, sum_rows
-from .tagger import keep_on_cpu
-from .traits import Trait
-from .types import TaggerModel
+from .embed import CODE_BITS, check_keys, close_keys, get_following
+from .heads import TagDecoder
+from .ops import check_params, get_weights, set_weights, sum_rows
+from .tagger import check_input, keep_on_cpu
+from .traits import Sizes, Traits, gather_traits
+from .types import Frame, ModelInput, TaggerModel, Target
 
 # The score of a tag that training never showed.
 _UNSEEN = -30.0
@@ -56,41 +56,52 @@ def FeatureCRF(*, l1: float = 0.1, l2: float = 0.1, n_iterations: int = 100) -> 
     return _Fitted("feature_crf", _get_crf_keys, partial(_run_crfsuite, settings=settings))
 
 
-def fit(model: TaggerModel, lattice: Lattice, tags: np.ndarray, n_tags: int) -> None:
-    attrs = model.attrs
-    tables = attrs["fit"](attrs["get_keys"](lattice), tags, lattice.offsets, n_tags)
-    transitions = tables.transitions
-    transitions[:, np.setdiff1d(np.arange(1, n_tags), tags)] = _UNSEEN
-    # A last key above any other keeps every search inside the array.
-    attrs["lexicon"], attrs["keys"] = (
-        lattice.lexicon,
-        np.append(tables.keys, np.iinfo(np.int64).max),
-    )
-    set_weights(model, "W", tables.scores)
-    set_weights(model, "transitions", transitions)
+class _FittedDecoder(TagDecoder):
+    takes_unknown = False
+
+    def loss(self, output: Potentials, frame: Frame, target: Target) -> tuple[float, Potentials]:
+        return 0.0, Potentials(*map(np.zeros_like, output))
+
+    def add_labels(self, head: Model, n_new: int) -> None:
+        raise InputError(
+            f"The model {head.name} is fitted in one go, so it cannot learn a new label. Call "
+            "nlp.initialize again, with the old and the new examples."
+        )
 
 
 def _Fitted(name: str, get_keys: Callable, fit_tables: Callable) -> TaggerModel:
+    traits = Traits(decoder=_FittedDecoder(), check=_check)
     model: TaggerModel = Model(
         name,
         _forward,
+        init=partial(_fit, fit_tables=fit_tables),
         params={"W": None, "transitions": None},
-        attrs={
-            "traits": Trait.FITTED | Trait.FULL_GOLD,
-            "get_keys": get_keys,
-            "fit": fit_tables,
-            "search": search_paths,
-            "lexicon": Lexicon(),
-            "keys": None,
-        },
+        attrs={"traits": traits, "get_keys": get_keys, "lexicon": Lexicon(), "keys": None},
     )
-    model.set_ref("chars", model)
-    model.set_ref("head", model)
+    model.attrs["model_traits"] = gather_traits(model, head=model)
     return keep_on_cpu(model)
 
 
-def _forward(model: TaggerModel, lattice: Lattice, is_train: bool) -> tuple[Potentials, Callable]:
-    keys, known = model.attrs["get_keys"](lattice), model.attrs["keys"]
+def _fit(model: TaggerModel, X: ModelInput, Y: Target, *, fit_tables: Callable) -> None:
+    lattice, n_tags = X.lattice, count_tags(Y.n_labels)
+    if not len(lattice.codes):
+        raise InputError(f"The model {model.name} needs fully labelled texts in nlp.initialize.")
+    tags = make_tags(len(lattice.codes), Y.mentions, Y.unknown)
+    tables = fit_tables(model.attrs["get_keys"](lattice), tags, lattice.offsets, n_tags)
+    tables.transitions[:, np.setdiff1d(np.arange(1, n_tags), tags)] = _UNSEEN
+    model.attrs.update(lexicon=lattice.lexicon, keys=close_keys(tables.keys))
+    set_weights(model, "W", tables.scores)
+    set_weights(model, "transitions", tables.transitions)
+
+
+def _check(model: TaggerModel, sizes: Sizes) -> None:
+    n_tags = count_tags(sizes.n_labels)
+    check_params(model, W=(check_keys(model), n_tags), transitions=(n_tags + 1, n_tags + 1))
+
+
+def _forward(model: TaggerModel, inputs: ModelInput, is_train: bool) -> tuple[Potentials, Callable]:
+    check_input(inputs)
+    keys, known = model.attrs["get_keys"](inputs.lattice), model.attrs["keys"]
     rows = known.searchsorted(keys)
     scores = sum_rows(get_weights(model, "W"), np.where(known[rows] == keys, rows, -1))
     transitions = get_weights(model, "transitions") + transition_penalties(scores.shape[1])

@@ -1,8 +1,4 @@
-"""Heads: from each character's vector to the scores of paths.
-
-A head's `get_loss` attribute turns its output into a loss, and its `search` into mentions. Those
-here differ in their loss, and all search with Viterbi over legal paths only.
-"""
+"""The heads that score BMES tags. They differ in their loss, and all search with Viterbi."""
 
 from collections.abc import Callable
 
@@ -11,24 +7,25 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..crf.loss import Potentials, get_path_loss, get_tag_loss
-from ..crf.scheme import count_tags, transition_penalties
+from ..crf.scheme import count_tags, mask_from_gold, mask_from_roles, transition_penalties
 from ..crf.search import search_paths
+from ..types import MAY_END, MAY_GO_ON, MAY_START, MentionArrays
 from .linear import apply_linear
-from .ops import Dropout, add_gradient, draw_weights, get_weights, set_weights
-from .traits import Trait
-from .types import Head
+from .ops import Dropout, add_gradient, check_params, draw_weights, get_weights, set_weights
+from .traits import Sizes, Traits
+from .types import Decoder, Frame, Head, Target
 
 
 @registry.architectures("spacy-cn-lattice.CRFHead.v1")
 def CRFHead() -> Head:
     """Learn tag scores and transition scores together."""
-    return _Head("crf_head", get_path_loss)
+    return _Head("crf_head", TagDecoder(get_path_loss))
 
 
 @registry.architectures("spacy-cn-lattice.SoftmaxHead.v1")
 def SoftmaxHead() -> Head:
     """Learn each character's tag on its own. Legal transitions all score zero."""
-    return _Head("softmax_head", get_tag_loss)
+    return _Head("softmax_head", TagDecoder(get_tag_loss))
 
 
 @registry.architectures("spacy-cn-lattice.WordAgreementHead.v1")
@@ -36,23 +33,43 @@ def WordAgreementHead() -> Head:
     """CharNER's (Kuru et al., 2016): learn as SoftmaxHead does, and decode so that all the
     characters of a segmenter's word are in the same mention, or in none.
     """
-    return _Head("word_agreement_head", get_tag_loss, Trait.SEGMENTER | Trait.FITS_WORDS)
+    return _Head("word_agreement_head", TagDecoder(get_tag_loss, fits_words=True))
 
 
-def _Head(name: str, get_loss: Callable, traits: Trait = Trait.NONE) -> Head:
-    return Model(
-        name,
-        _forward,
-        init=_init,
-        params={"W": None, "b": None, "transitions": None},
-        attrs={
-            "get_loss": get_loss,
-            "search": search_paths,
-            "add_labels": _add_labels,
-            "traits": traits,
-            "dropout_rate": 0.0,
-        },
-    )
+class TagDecoder(Decoder):
+    def __init__(self, get_loss: Callable = get_path_loss, *, fits_words: bool = False) -> None:
+        self.get_loss, self.fits_words = get_loss, fits_words
+
+    def loss(self, output: Potentials, frame: Frame, target: Target) -> tuple[float, Potentials]:
+        legal = mask_from_roles(frame.roles, count_tags(target.n_labels))
+        gold = mask_from_gold(legal, target.mentions, target.unknown)
+        return self.get_loss(output, legal, gold, frame.offsets)
+
+    def search(
+        self, output: Potentials, frame: Frame, temperature: float, min_score: float | None
+    ) -> tuple[MentionArrays, MentionArrays]:
+        roles = frame.roles
+        if self.fits_words and frame.lattice:
+            edges = frame.lattice.edges
+            roles = roles & (MAY_GO_ON | edges[:-1] * MAY_START | edges[1:] * MAY_END)
+        return search_paths(output, roles, frame.offsets, temperature, min_score)
+
+    def add_labels(self, head: Model, n_new: int) -> None:
+        """Append tags that score far below O, so that predictions change only with training."""
+        W, b, transitions = (get_weights(head, name) for name in ("W", "b", "transitions"))
+        places = [len(b)] * (4 * n_new)
+        noise = draw_weights(len(W), len(places), scale=0.5 * len(W) ** -0.5)
+        set_weights(head, "W", np.hstack([W, W[:, :1] + noise]))
+        set_weights(head, "b", np.insert(b, places, b[0] - 4.0))
+        transitions = np.insert(transitions, places, 0.0, axis=0)
+        set_weights(head, "transitions", np.insert(transitions, places, 0.0, axis=1))
+
+
+def _Head(name: str, decoder: TagDecoder) -> Head:
+    traits = Traits(decoder=decoder, reads_segmenter=decoder.fits_words, check=_check)
+    params = dict.fromkeys(["W", "b", "transitions"])
+    attrs = {"traits": traits, "dropout_rate": 0.0}
+    return Model(name, _forward, init=_init, params=params, attrs=attrs)
 
 
 def _init(model: Head, X: np.ndarray, Y: None = None) -> None:
@@ -62,15 +79,9 @@ def _init(model: Head, X: np.ndarray, Y: None = None) -> None:
     set_weights(model, "transitions", np.zeros((n_tags + 1, n_tags + 1)))
 
 
-def _add_labels(model: Head, n_new: int) -> None:
-    """Append tags that score far below O everywhere, so predictions change only with training."""
-    W, b, transitions = (get_weights(model, name) for name in ("W", "b", "transitions"))
-    places = [len(b)] * (4 * n_new)
-    noise = draw_weights(len(W), len(places), scale=0.5 * len(W) ** -0.5)
-    set_weights(model, "W", np.hstack([W, W[:, :1] + noise]))
-    set_weights(model, "b", np.insert(b, places, b[0] - 4.0))
-    transitions = np.insert(transitions, places, 0.0, axis=0)
-    set_weights(model, "transitions", np.insert(transitions, places, 0.0, axis=1))
+def _check(model: Head, sizes: Sizes) -> None:
+    n_tags = count_tags(sizes.n_labels)
+    check_params(model, W=(sizes.width, n_tags), b=(n_tags,), transitions=(n_tags + 1, n_tags + 1))
 
 
 def _forward(model: Head, X: np.ndarray, is_train: bool) -> tuple[Potentials, Callable]:

@@ -6,11 +6,11 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ..lexicon.lattice import Lattice, list_members
+from ..lexicon.lattice import list_members
 from .embed import EMBEDDING_SCALE
-from .ops import add_weighted, draw_weights, get_gradient, get_weights, set_weights
-from .traits import Trait
-from .types import Feature
+from .ops import add_weighted, check_params, draw_weights, get_gradient, get_weights, set_weights
+from .traits import Sizes, Traits
+from .types import Feature, ModelInput
 
 # Hints are rare, so at a weight of 1 they are learnt slowly and drown in the training noise.
 _WEIGHT = 4.0
@@ -20,7 +20,7 @@ _WEIGHT = 4.0
 def LabelHints(*, width: int = 32) -> Feature:
     """Embed the set of (label, B/M/E/S) pairs that added words give each character.
 
-    The first four rows are for words added with no label. `pipeline.augment` makes up the lists
+    The first four rows are for words added with no label. `training.augment` makes up the lists
     that teach the model how far to trust these.
     """
     return Model(
@@ -29,11 +29,11 @@ def LabelHints(*, width: int = 32) -> Feature:
         init=_init,
         dims={"nO": width},
         params={"E": None},
-        attrs={"add_labels": _add_labels, "traits": Trait.LEXICON},
+        attrs={"traits": Traits(reads_lexicon=True, add_labels=_add_labels, check=_check)},
     )
 
 
-def _init(model: Feature, X: Lattice, Y: None = None) -> None:
+def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
     set_weights(model, "E", np.zeros((0, model.get_dim("nO"))))
     _add_labels(model, 1)
 
@@ -43,8 +43,12 @@ def _add_labels(model: Feature, n_new: int) -> None:
     set_weights(model, "E", np.vstack([get_weights(model, "E"), new]))
 
 
-def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
-    E = get_weights(model, "E")
+def _check(model: Feature, sizes: Sizes) -> None:
+    check_params(model, E=(4 * (1 + sizes.n_labels), model.get_dim("nO")))
+
+
+def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
+    E, lattice = get_weights(model, "E"), inputs.lattice
     Y = np.zeros((len(lattice.codes), E.shape[1]), np.float32)
     if not lattice.added:
         return Y, lambda dY: None

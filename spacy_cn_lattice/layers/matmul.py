@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen
+from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from ..compiled import kernel
 
 # A tile of outputs stays in the vector registers. AVX-512 has four times the room of AVX2.
-_ROWS, _COLUMNS = (8, 32) if "+avx512f" in codegen.get_host_cpu_features() else (6, 16)
+# The size is compiled in, so it follows the features that key numba's cache, and not the host's.
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+_ROWS, _COLUMNS = (8, 32) if "+avx512f" in _FEATURES else (6, 16)
 
 # From this many rows on, it pays to copy the weights to the start of a cache line.
 _MIN_ROWS_TO_ALIGN = 128
@@ -85,6 +88,8 @@ def _convolve(
 ) -> int:
     n_rows, n_out = Y.shape
     n_taps, n_in, _ = W.shape
+    if n_out % _COLUMNS or W.shape[2] != n_out:
+        raise ValueError("The weights do not fill whole tiles of the output.")
     if n_rows >= _MIN_ROWS_TO_ALIGN and W.ctypes.data % 64:
         source, room = W.reshape(-1), np.empty(W.size + 16, np.float32)
         aligned = room[-np.int64(room.ctypes.data) % 64 // 4 :][: W.size]

@@ -3,7 +3,8 @@
 import numpy as np
 from thinc.api import Model
 
-from ..compiled import kernel
+from ..compiled import check_array, kernel
+from ..errors import InputError
 
 
 def set_weights(model: Model, name: str, value: np.ndarray) -> None:
@@ -15,6 +16,11 @@ def set_weights(model: Model, name: str, value: np.ndarray) -> None:
 
 def get_weights(model: Model, name: str) -> np.ndarray:
     return model.get_param(name)  # type: ignore[return-value]
+
+
+def check_params(model: Model, **shapes: tuple[int | None, ...]) -> None:
+    for name, shape in shapes.items():
+        check_array(f"{model.name}'s {name}", model.maybe_get_param(name), np.float32, shape)
 
 
 def get_gradient(model: Model, name: str) -> np.ndarray:
@@ -46,6 +52,8 @@ def _sum_rows(sums: np.ndarray, table: np.ndarray, ids: np.ndarray) -> None:
     for i in range(ids.shape[1]):
         for k in range(len(ids)):
             row = ids[k, i]
+            if row >= len(table):
+                raise IndexError("A table is too short for its ids.")
             if row >= 0:
                 for j in range(table.shape[1]):
                     sums[i, j] += table[row, j]
@@ -56,7 +64,7 @@ def backprop_sum_rows(d_table: np.ndarray, d_sums: np.ndarray, ids: np.ndarray) 
     for i in range(ids.shape[1]):
         for k in range(len(ids)):
             row = ids[k, i]
-            if row >= 0:
+            if 0 <= row < len(d_table):
                 for j in range(d_table.shape[1]):
                     d_table[row, j] += d_sums[i, j]
 
@@ -68,6 +76,8 @@ def add_weighted(
     """`Y[targets] += weights * X[sources]`. With the two pairs swapped it is its own gradient."""
     for k in range(len(targets)):
         target, source, weight = targets[k], sources[k], weights[k]
+        if not (0 <= target < len(Y) and 0 <= source < len(X)):
+            raise IndexError("A table is too short for its ids.")
         for j in range(X.shape[1]):
             Y[target, j] += weight * X[source, j]
 
@@ -80,6 +90,8 @@ class Dropout:
     """One dropout mask, applied in place. It is a hash of each position, so it is never stored."""
 
     def __init__(self, rate: float) -> None:
+        if not 0 <= rate < 1:
+            raise InputError(f"A dropout rate is from 0 to below 1, not {rate}.")
         self.rate = float(rate)
         self.seed = np.random.randint(2**31) if rate else 0
 

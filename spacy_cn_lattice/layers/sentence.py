@@ -1,16 +1,20 @@
 """A feature of the whole sentence: circular convolution, then a stacked autoencoder."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from spacy.util import registry
 from thinc.api import Adam, Model
 
+from ..compiled import check_array
 from ..lexicon.lattice import Lattice
 from .embed import get_chars, get_following
 from .matmul import matmul
 from .ops import draw_weights
-from .types import Feature
+from .settings import Setting
+from .traits import Sizes, Traits
+from .types import Feature, ModelInput
 
 _N_ROWS = 4096
 _MAX_SENTENCES, _BATCH_SIZE = 5000, 64
@@ -28,7 +32,8 @@ def SentenceAutoencoder(
     and the results are summed. At initialization, each of the `layers` in turn learns for `n_steps`
     to reconstruct its input on the training text, with no labels. Nothing changes after that.
     """
-    attrs = {"sizes": [width, *layers], "n_steps": n_steps, "table": None, "encoders": None}
+    attrs: dict = {"traits": Traits(check=_check), "table": None, "encoders": None}
+    attrs |= {"sizes": Setting([width, *layers], "width` or `layers"), "n_steps": Setting(n_steps)}
     return Model("sentence_autoencoder", _forward, init=_init, attrs=attrs)
 
 
@@ -63,23 +68,34 @@ def pretrain_layer(
     return weights[0], weights[1], losses
 
 
-def _init(model: Feature, X: Lattice, Y: None = None) -> None:
-    width, *layers = model.attrs["sizes"]
+def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
+    (width, *layers), lattice, offsets = model.attrs["sizes"].value, X.lattice, X.lattice.offsets
     table = draw_weights(_N_ROWS, width, scale=1.0).astype(np.float32)
-    chosen = np.random.permutation(len(X.offsets) - 1)[:_MAX_SENTENCES]
+    chosen = np.random.permutation(len(offsets) - 1)[:_MAX_SENTENCES]
     vectors = np.zeros((max(len(chosen), 1), width), np.float32)
-    for row, (start, end) in enumerate(zip(X.offsets[chosen], X.offsets[chosen + 1], strict=True)):
-        sentence = X._replace(codes=X.codes[start:end], offsets=np.array([0, end - start]))
+    for row, (start, end) in enumerate(zip(offsets[chosen], offsets[chosen + 1], strict=True)):
+        sentence = lattice._replace(
+            codes=lattice.codes[start:end], offsets=np.array([0, end - start])
+        )
         vectors[row] = convolve_sentences(table, sentence)[0]
     encoders = []
     for size in layers:
-        W, b, _ = pretrain_layer(vectors, size, model.attrs["n_steps"])
+        W, b, _ = pretrain_layer(vectors, size, model.attrs["n_steps"].value)
         encoders.append([W, b])
         vectors = np.tanh(matmul(vectors, W, b))
     model.attrs["table"], model.attrs["encoders"] = table, encoders
 
 
-def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
+def _check(model: Feature, sizes: Sizes) -> None:
+    widths = model.attrs["sizes"].value
+    check_array("the sentence table", model.attrs["table"], np.float32, (_N_ROWS, widths[0]))
+    for (W, b), shape in zip(model.attrs["encoders"], pairwise(widths), strict=True):
+        check_array("an autoencoder's W", W, np.float32, shape)
+        check_array("an autoencoder's b", b, np.float32, shape[1:])
+
+
+def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
+    lattice = inputs.lattice
     vectors = convolve_sentences(model.attrs["table"], lattice)
     for W, b in model.attrs["encoders"]:
         vectors = np.tanh(matmul(vectors, W, b))

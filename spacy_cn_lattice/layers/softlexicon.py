@@ -9,11 +9,13 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ..compiled import kernel
-from ..lexicon.lattice import Lattice, count_words, list_members
-from .ops import add_gradient, add_weighted, get_weights, set_weights
-from .types import Feature
-from .words import embed_words, get_word_attrs, init_words
+from ..compiled import check_array, kernel
+from ..lexicon.lattice import count_words, list_members
+from .ops import add_gradient, add_weighted, check_params, get_weights, set_weights
+from .settings import Setting
+from .traits import Sizes, Traits
+from .types import Feature, ModelInput
+from .words import check_words, embed_words, get_word_attrs, init_words
 
 N_SETS = 4
 
@@ -48,24 +50,32 @@ def SoftLexicon(
         params={"E": None, "none": None, "V": None},
         attrs={
             **get_word_attrs(min_count, n_spare_rows, id_dropout, word_dropout),
-            "pooling": pooling,
+            "traits": Traits(reads_lexicon=True, check=_check),
+            "pooling": Setting(pooling, fixed_by="pooling"),
             "counts": None,  # by word: its count in training
         },
     )
 
 
-def _init(model: Feature, X: Lattice, Y: None = None) -> None:
-    init_words(model, X, model.get_dim("width"))
-    model.attrs["counts"] = count_words(X).astype(np.int32)
+def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
+    init_words(model, X.lattice, model.get_dim("width"))
+    model.attrs["counts"] = count_words(X.lattice).astype(np.int32)
     set_weights(model, "none", np.zeros((N_SETS, model.get_dim("width"))))
 
 
-def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
-    attrs, width, n_chars = model.attrs, model.get_dim("width"), len(lattice.codes)
-    lattice, vectors, backprop_words = embed_words(model, lattice, is_train)
+def _check(model: Feature, sizes: Sizes) -> None:
+    check_words(model, sizes.lexicon, model.get_dim("width"))
+    check_params(model, none=(N_SETS, model.get_dim("width")))
+    shape = sizes.lexicon.tags.shape
+    check_array("the words' counts", model.attrs["counts"], np.int32, shape, low=0)
+
+
+def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
+    attrs, width, n_chars = model.attrs, model.get_dim("width"), len(inputs.lattice.codes)
+    lattice, vectors, backprop_words = embed_words(model, inputs.lattice, is_train)
     starts, ends, words = lattice.matches
     vectors = np.concatenate([vectors, get_weights(model, "none")])
-    counts = attrs["counts"][words] if attrs["pooling"] == "count" else None
+    counts = attrs["counts"][words] if attrs["pooling"].value == "count" else None
     sets, members, weights = build_word_sets(starts, ends, counts, n_chars)
     Y = np.zeros((n_chars * N_SETS, width), np.float32)
     add_weighted(Y, sets, vectors, members, weights)

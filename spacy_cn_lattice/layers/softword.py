@@ -8,29 +8,28 @@ from thinc.api import Model
 
 from ..lexicon.lattice import Lattice, list_members
 from .embed import Embed
-from .traits import Trait
-from .types import Feature
+from .traits import Traits
+from .types import Feature, ModelInput
 
 
 @registry.architectures("spacy-cn-lattice.Softword.v1")
 def Softword(*, width: int = 16) -> Feature:
     """Embed whether each character begins, continues, ends or is a word of the segmenter."""
-    model = Embed("softword", _get_positions, width, min_count=1, n_spare_rows=0, id_dropout=0.0)
-    model.attrs["traits"] = Trait.SEGMENTER
-    return model
+    return Embed("softword", _get_positions, width, 1, 0, 0.0, reads_segmenter=True)
 
 
 @registry.architectures("spacy-cn-lattice.ExSoftword.v1")
 def ExSoftword() -> Feature:
     """Five flags: whether any word of the lattice has the character as B, M, E or S, or none."""
-    return Model("exsoftword", _forward_flags, attrs={"traits": Trait.LEXICON})
+    return Model("exsoftword", _flag, attrs={"traits": Traits(reads_lexicon=True)})
 
 
 def _get_positions(lattice: Lattice) -> np.ndarray:
     return 2 * lattice.edges[:-1].astype(np.int64) + lattice.edges[1:]
 
 
-def _forward_flags(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
+def _flag(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
+    lattice = inputs.lattice
     sets, _ = list_members(lattice.matches.starts, lattice.matches.ends)
     flags = np.zeros((len(lattice.codes), 5), np.float32)
     flags[sets // 4, sets % 4] = 1

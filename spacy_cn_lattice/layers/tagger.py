@@ -9,19 +9,18 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, NumpyOps, deserialize_attr, serialize_attr
 
-from ..crf.loss import Potentials
 from ..errors import InputError
-from ..lexicon.lattice import Context, Lattice, build_lattice
+from ..lexicon.lattice import build_lattice
 from ..lexicon.table import Lexicon
 from .linear import apply_linear
-from .ops import Dropout, draw_weights, set_weights
-from .traits import Trait, gather_traits, get_traits
-from .types import Rows, TaggerModel
+from .ops import Dropout, check_params, draw_weights, set_weights
+from .traits import Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
+from .types import Feature, ModelInput, Rows, TaggerModel, Target
 
 
 @registry.architectures("spacy-cn-lattice.Tagger.v1")
 def Tagger(*, features: dict[str, Any], encoder: Model, head: Model) -> TaggerModel:
-    """Score the tag paths of a lattice. Each feature is a Model, or null to leave it out."""
+    """Map a ModelInput to what the head's decoder reads. A feature that is null is left out."""
     chars = CharVectors(features, encoder)
     model: TaggerModel = Model(
         "lattice_tagger",
@@ -29,12 +28,13 @@ def Tagger(*, features: dict[str, Any], encoder: Model, head: Model) -> TaggerMo
         init=_init_tagger,
         layers=[chars, head],
         refs={"chars": chars, "head": head},
-        attrs={"traits": gather_traits(chars, head)},
+        attrs={"traits": Traits()},
     )
+    model.attrs["model_traits"] = gather_traits(model, head)
     return keep_on_cpu(model)
 
 
-def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Lattice, np.ndarray]:
+def CharVectors(features: dict[str, Model | None], encoder: Model) -> Feature:
     """Give each character a vector. The lexicon that it was initialized with is saved with it."""
     # Thinc restores layers by position, and a saved config may list the features in another order.
     used = [feature for _, feature in sorted(features.items()) if feature is not None]
@@ -47,7 +47,7 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Model[Latt
         dims={"nO": encoder.get_dim("nO")},
         params={"W": None, "b": None},
         layers=[*used, encoder],
-        attrs={"lexicon": Lexicon(), "dropout_rate": 0.0},
+        attrs={"traits": Traits(check=_check_chars), "lexicon": Lexicon(), "dropout_rate": 0.0},
     )
     return keep_on_cpu(model)
 
@@ -59,32 +59,48 @@ def keep_on_cpu(model: Model) -> Model:
     return model
 
 
+def get_model_traits(model: TaggerModel) -> ModelTraits:
+    return model.attrs["model_traits"]
+
+
+def find_chars(model: Model) -> Model:
+    """Return the layer that holds the lexicon. A ref would not survive Thinc's `copy`."""
+    return model if "lexicon" in model.attrs else model.layers[0]
+
+
 def get_lexicon(model: Model) -> Lexicon:
-    return model.get_ref("chars").attrs["lexicon"]
+    return find_chars(model).attrs["lexicon"]
 
 
 def is_initialized(model: Model) -> bool:
-    return bool(model.get_ref("chars").has_param("W"))
+    return bool(find_chars(model).has_param("W"))
 
 
-def listen(
-    model: TaggerModel, docs: Sequence[Doc], *, is_train: bool
-) -> tuple[Context | None, Callable[[], object]]:
+def check_input(inputs: object) -> None:
+    if not isinstance(inputs, ModelInput):
+        raise InputError(
+            "This model reads a lattice of characters and words, not Docs, so the last step of "
+            "`spacy debug model` cannot run. To see predictions, call the component."
+        )
+
+
+def listen(model: TaggerModel, docs: Sequence[Doc], *, is_train: bool) -> Heard:
     """Return what the model reads of a transformer, and a callback that sends its gradient."""
-    if Trait.LISTENS not in get_traits(model):
-        return None, lambda: None
-    feature = next(node for node in model.walk() if "listen" in node.attrs)
-    return feature.attrs["listen"](feature, docs, is_train)
+    for layer in model.walk() if get_model_traits(model).listens else ():
+        if hear := get_traits(layer).listen:
+            return hear(layer, docs, is_train)
+    return None, lambda: None
 
 
 def add_labels(model: TaggerModel, n_new: int) -> None:
     """Grow every layer that has weights for each label."""
-    for node in list(model.walk()):
-        if "add_labels" in node.attrs:
+    for layer in list(model.walk()):
+        traits = get_traits(layer)
+        if grow := traits.decoder.add_labels if traits.decoder else traits.add_labels:
             # A copy has a new id, so an optimizer in use keeps no state of the old shape for it.
-            grown = keep_on_cpu(node.copy())
-            grown.attrs["add_labels"](grown, n_new)
-            model.replace_node(node, grown)
+            grown = keep_on_cpu(layer.copy())
+            grow(grown, n_new)
+            model.replace_node(layer, grown)
 
 
 @serialize_attr.register(Lexicon)
@@ -97,46 +113,54 @@ def _deserialize_lexicon(_: Any, value: bytes, name: str, model: Model) -> Lexic
     return Lexicon(**srsly.msgpack_loads(value))
 
 
-def _init_tagger(model: TaggerModel, X: Lattice, Y: None = None) -> None:
-    """Initialize with no labels; `add_labels` adds them."""
+def _init_tagger(model: TaggerModel, X: ModelInput, Y: Target) -> None:
     chars, head = model.layers
     chars.initialize(X=X)
     head.initialize(X=np.zeros((0, chars.get_dim("nO")), np.float32))
+    add_labels(model, Y.n_labels)
 
 
-def _forward_tagger(
-    model: TaggerModel, lattice: Lattice, is_train: bool
-) -> tuple[Potentials, Callable]:
+def _forward_tagger(model: TaggerModel, inputs: ModelInput, is_train: bool) -> tuple[Any, Callable]:
+    check_input(inputs)
     chars, head = model.layers
-    X, backprop_chars = chars(lattice, is_train)
-    potentials, backprop_head = head(X, is_train)
-    return potentials, lambda gradient: backprop_chars(backprop_head(gradient))
+    X, backprop_chars = chars(inputs, is_train)
+    output, backprop_head = head(X, is_train)
+    return output, lambda gradient: backprop_chars(backprop_head(gradient))
 
 
-def _init_chars(model: Model, X: Lattice, Y: None = None) -> None:
+def _init_chars(model: Model, X: ModelInput, Y: None = None) -> None:
     *features, encoder = model.layers
-    model.attrs["lexicon"] = X.lexicon
+    model.attrs["lexicon"] = X.lattice.lexicon
     for feature in features:
         feature.initialize(X=X)
-    encoder.initialize(X=Rows(np.zeros((0, 0), np.float32), X.offsets, X))
-    probe = build_lattice(X.lexicon, np.zeros(1, np.int32), np.arange(2))
-    n_in = sum(feature.predict(probe).shape[1] for feature in features)
+    encoder.initialize(X=Rows(np.zeros((0, 0), np.float32), X.lattice.offsets, X.lattice))
+    n_in = _measure_features(model)
     set_weights(model, "W", draw_weights(n_in, encoder.get_dim("nI"), scale=n_in**-0.5))
     set_weights(model, "b", np.zeros(encoder.get_dim("nI")))
 
 
-def _forward_chars(model: Model, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
+def _measure_features(model: Model) -> int:
+    probe = build_lattice(model.attrs["lexicon"], np.zeros(1, np.int32), np.arange(2))
+    return sum(feature.predict(ModelInput(probe)).shape[1] for feature in model.layers[:-1])
+
+
+def _check_chars(model: Model, sizes: Sizes) -> None:
+    n_out = model.layers[-1].get_dim("nI")
+    check_params(model, W=(_measure_features(model), n_out), b=(n_out,))
+
+
+def _forward_chars(model: Model, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
     *features, encoder = model.layers
-    parts, callbacks = zip(*[feature(lattice, is_train) for feature in features], strict=True)
+    parts, callbacks = zip(*[feature(inputs, is_train) for feature in features], strict=True)
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
     joined = np.concatenate(parts, axis=1)
-    if lattice.noise is not None:
-        joined += lattice.noise
+    if inputs.noise is not None:
+        joined += inputs.noise
     X, backprop_linear = apply_linear(model, dropout(joined))
-    encoded, backprop_encoder = encoder(Rows(X, lattice.offsets, lattice), is_train)
+    encoded, backprop_encoder = encoder(Rows(X, inputs.lattice.offsets, inputs.lattice), is_train)
 
     def backprop(dY: np.ndarray) -> np.ndarray:
-        """A lattice has no gradient, so return that of its `noise`."""
+        """A lattice has no gradient, so return that of the input's `noise`."""
         dX = dropout(backprop_linear(backprop_encoder(Rows(dY, encoded.offsets)).data))
         end = 0
         for part, backprop_feature in zip(parts, callbacks, strict=True):

@@ -1,31 +1,77 @@
-"""What a part tells the component about how its model must be run."""
+"""What a layer declares of itself, as one `Traits` under its attribute "traits"."""
 
-from enum import Flag, auto
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from spacy.tokens import Doc
 from thinc.api import Model
 
+from ..errors import InputError
+from ..lexicon.table import Lexicon
+from .types import Context, Decoder
 
-class Trait(Flag):
-    NONE = 0
-    LEXICON = auto()  # it reads the lattice's words, so adding some has an effect
-    SEGMENTER = auto()  # it reads a segmenter's words
-    TAGS_WORDS = auto()  # the head gets a row for each of those words, and not each character
-    FITS_WORDS = auto()  # a mention starts and ends only where those words do
-    FULL_GOLD = auto()  # it cannot learn from a text with unknown spans
-    FITTED = auto()  # it learns in `initialize`, and not from gradients
-    TORCH = auto()  # each call has a high fixed cost, so it wants large groups of sequences
-    QUADRATIC = auto()  # its cost grows as the square of a length, so it wants short windows
-    LISTENS = auto()  # it reads the vectors that a `transformer` component left on the Docs
+Heard = tuple[Context | None, Callable[[], object]]
 
 
-def gather_traits(*parts: Model) -> Trait:
-    traits = Trait.NONE
+class RunHints(NamedTuple):
+    """How a model is best run. The default sizes, in characters, stay in a CPU's cache."""
+
+    group_size: int = 1024  # short sequences go through the model together, about this many
+    window: int = 4096  # a longer sequence is read in several windows
+    requirements: frozenset[str] = frozenset()  # what a packaged pipeline must install
+
+
+class Sizes(NamedTuple):
+    """What the shapes of a layer's weights depend on, beside its own settings."""
+
+    lexicon: Lexicon
+    n_labels: int
+    width: int  # of the rows that the head reads
+
+
+# Thinc would save a tuple, but skips a dataclass: traits come from the config, never from disk.
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    check: Callable[[Model, Sizes], None] | None = None  # raises ValueError for unfit weights
+    hints: RunHints = field(default_factory=RunHints)
+    reads_lexicon: bool = False  # so adding words has an effect
+    reads_segmenter: bool = False
+    add_labels: Callable[[Model, int], None] | None = None  # for a feature with weights by label
+    listen: Callable[[Model, Sequence[Doc], bool], Heard] | None = None  # to an earlier component
+    decoder: Decoder | None = None  # a head's
+    wrap_decoder: Callable[[Decoder], Decoder] | None = None  # for an encoder that pools rows
+
+
+@dataclass(frozen=True)
+class ModelTraits:
+    """What a model's layers declare together."""
+
+    decoder: Decoder
+    hints: RunHints
+    reads_lexicon: bool
+    reads_segmenter: bool
+    listens: bool
+
+
+_NO_TRAITS = Traits()
+
+
+def get_traits(layer: Model) -> Traits:
+    return layer.attrs.get("traits", _NO_TRAITS)
+
+
+def gather_traits(model: Model, head: Model) -> ModelTraits:
+    parts = [get_traits(layer) for layer in model.walk()]
+    if (decoder := get_traits(head).decoder) is None:
+        raise InputError(f"{head.name} has no decoder, so it cannot be a head. Try CRFHead.")
     for part in parts:
-        for node in part.walk():
-            traits |= node.attrs.get("traits", Trait.NONE)
-    return traits
-
-
-def get_traits(model: Model) -> Trait:
-    """A whole model holds the traits of all its parts. They come from the config, not from disk."""
-    return model.attrs["traits"]
+        decoder = part.wrap_decoder(decoder) if part.wrap_decoder else decoder
+    group_sizes, windows, requirements = zip(*(part.hints for part in parts), strict=True)
+    return ModelTraits(
+        decoder,
+        RunHints(max(group_sizes), min(windows), frozenset().union(*requirements)),
+        any(part.reads_lexicon for part in parts),
+        any(part.reads_segmenter for part in parts),
+        any(part.listen for part in parts),
+    )

@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 from thinc.api import Model
 
+from ..compiled import check_array
 from ..lexicon.lattice import Lattice, mark_best_path
+from ..lexicon.table import Lexicon
 from .embed import EMBEDDING_SCALE
 from .matmul import matmul
 from .ops import (
     add_gradient,
     backprop_sum_rows,
+    check_params,
     draw_weights,
     drop_ids,
     get_gradient,
@@ -25,7 +28,7 @@ from .ops import (
     set_weights,
     sum_rows,
 )
-from .traits import Trait
+from .settings import Setting
 
 _N_LENGTHS, _N_COUNT_BUCKETS = 8, 12
 # The logarithm of the size of the corpus behind jieba's counts.
@@ -37,11 +40,10 @@ def get_word_attrs(
 ) -> dict[str, Any]:
     """Return the attributes of a layer that embeds words. It also has parameters `E` and `V`."""
     return {
-        "traits": Trait.LEXICON,
-        "min_count": min_count,
-        "n_spare_rows": n_spare_rows,
-        "id_dropout": id_dropout,
-        "word_dropout": word_dropout,
+        "min_count": Setting(min_count),
+        "n_spare_rows": Setting(n_spare_rows, fixed_by="n_spare_rows"),
+        "id_dropout": Setting(id_dropout),
+        "word_dropout": Setting(word_dropout),
         "rows": None,  # by word: its own row of E, or -1
         "first_rows": None,  # where each of a word's other properties starts in E
     }
@@ -49,10 +51,10 @@ def get_word_attrs(
 
 def init_words(model: Model, lattice: Lattice, width: int) -> None:
     lexicon, attrs = lattice.lexicon, model.attrs
-    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, _N_COUNT_BUCKETS, 2 * _N_LENGTHS]
-    *first_rows, n_shared = np.cumsum([0, *sizes])
-    is_known = np.bincount(lattice.matches.words, minlength=len(lexicon.tags)) >= attrs["min_count"]
-    n_rows, n_spare = n_shared + is_known.sum(), attrs["n_spare_rows"]
+    *first_rows, n_shared = _lay_out_rows(lexicon)
+    counts = np.bincount(lattice.matches.words, minlength=len(lexicon.tags))
+    is_known = counts >= attrs["min_count"].value
+    n_rows, n_spare = n_shared + is_known.sum(), attrs["n_spare_rows"].value
     spare = n_rows + np.arange(len(is_known)) % n_spare if n_spare else -1
     rows = np.where(is_known, n_shared + is_known.cumsum() - 1, spare)
     rows[-1] = -1
@@ -60,9 +62,29 @@ def init_words(model: Model, lattice: Lattice, width: int) -> None:
 
     # Rows start at zero, so that a tag or a word that training never shows adds no noise.
     E = np.zeros((n_rows + n_spare, width))
-    E[first_rows[2] : n_shared] = draw_weights(sum(sizes[2:]), width, scale=EMBEDDING_SCALE)
+    E[first_rows[2] : n_shared] = draw_weights(
+        n_shared - first_rows[2], width, scale=EMBEDDING_SCALE
+    )
     set_weights(model, "E", E)
     set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
+
+
+def _lay_out_rows(lexicon: Lexicon) -> list[int]:
+    """Return where the rows of tags, sources, counts and lengths start, and where they end."""
+    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, _N_COUNT_BUCKETS, 2 * _N_LENGTHS]
+    return np.cumsum([0, *sizes]).tolist()
+
+
+def check_words(model: Model, lexicon: Lexicon, width: int) -> None:
+    check_params(model, E=(None, width), V=(lexicon.vectors.shape[1], width))
+    attrs, n_rows = model.attrs, len(get_weights(model, "E"))
+    check_array(
+        "the words' rows", attrs["rows"], np.int32, lexicon.tags.shape, low=-1, below=n_rows
+    )
+    *first_rows, n_shared = _lay_out_rows(lexicon)
+    is_laid_out = attrs["first_rows"].dtype.kind == "i" and list(attrs["first_rows"]) == first_rows
+    if not is_laid_out or n_rows < n_shared + attrs["n_spare_rows"].value:
+        raise ValueError(f"{model.name}'s table does not fit the lexicon")
 
 
 def embed_words(
@@ -70,11 +92,11 @@ def embed_words(
 ) -> tuple[Lattice, np.ndarray, Callable[[np.ndarray], None]]:
     """Return the lattice less any dropped words, a vector for each match, and their backprop."""
     attrs = model.attrs
-    if is_train and attrs["word_dropout"]:
-        lattice = _drop_words(lattice, attrs["word_dropout"])
+    if is_train and attrs["word_dropout"].value:
+        lattice = _drop_words(lattice, attrs["word_dropout"].value)
     ids = _describe_words(model, lattice)
     if is_train:
-        ids[-1] = drop_ids(ids[-1], attrs["id_dropout"])
+        ids[-1] = drop_ids(ids[-1], attrs["id_dropout"].value)
     vectors = sum_rows(get_weights(model, "E"), ids)
     V = get_weights(model, "V")
     if len(V):

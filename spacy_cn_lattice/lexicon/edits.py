@@ -1,11 +1,17 @@
 """Changes to a lexicon after training, in a small matcher of their own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+import srsly
+from numpy.typing import ArrayLike
 
+from ..compiled import check_array
+from ..errors import InputError
+from .dictionaries import MAX_WORD_LENGTH, check_word
 from .normalize import decode
+from .table import Lexicon
 from .trie import SEPARATOR, Trie
 
 
@@ -49,6 +55,52 @@ class Edits:
         new = {word: edit for word, edit in changes.items() if edit and word not in self.words}
         return Edits(words, self._trie.extend(_join(new)) if new else self._trie)
 
+    def with_words(
+        self, words: list[str], label: int | None, vectors: np.ndarray | None
+    ) -> "Edits":
+        """A word that is added again keeps its earlier labels, and its vector unless given one."""
+        plain = Edit().with_label(label)
+        changes = {}
+        for i, word in enumerate(words):
+            edit = self.words[word].with_label(label) if word in self.words else plain
+            changes[word] = edit if vectors is None else edit._replace(vector=vectors[i])
+        return self.updated(changes)
+
+    def without_words(self, words: list[str], lexicon: Lexicon) -> "Edits":
+        """Undo a word's addition; with none to undo, hide the lexicon's own word."""
+        changes: dict[str, Edit | None] = {}
+        for word in words:
+            if word in self.words and not self.words[word].hides:
+                changes[word] = None
+            elif word in lexicon:
+                changes[word] = Edit(hides=True)
+        return self.updated(changes)
+
+    def to_bytes(self) -> bytes:
+        rows = [
+            (word, labels, None if vector is None else vector.astype("<f4").tobytes(), hides)
+            for word, (labels, vector, hides) in self.words.items()
+        ]
+        return srsly.msgpack_dumps(rows)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Edits":
+        words = {}
+        for word, labels, vector, hides in srsly.msgpack_loads(data):
+            if not 0 < len(word) <= MAX_WORD_LENGTH or SEPARATOR in word or type(hides) is not bool:
+                raise ValueError(f"{word[:20]!r} is not an added or a removed word")
+            row = None if vector is None else np.frombuffer(vector, "<f4")
+            words[word] = Edit(tuple(labels), row, hides)
+        return cls(words)
+
+    def check(self, n_labels: int, vector_width: int | None) -> None:
+        """Raise ValueError unless every label and vector fits the model."""
+        for word, (labels, vector, _) in self.words.items():
+            if not all(type(label) is int and 0 <= label < n_labels for label in labels):
+                raise ValueError(f"the added word {word!r} has a label that the model lacks")
+            if vector is not None:
+                check_array(f"the vector of {word!r}", vector, np.float32, (vector_width,))
+
     def match(self, codes: np.ndarray, offsets: np.ndarray) -> list[EditMatch]:
         if not self.words:
             return []
@@ -59,6 +111,32 @@ class Edits:
             for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
             if (edit := get(text[start:end]))
         ]
+
+
+def prepare_words(words: Iterable[str], lexicon: Lexicon) -> list[str]:
+    """Check every word before anything changes, and return them trimmed and normalised."""
+    if isinstance(words, str):
+        raise InputError(f"Pass a list of words, such as [{words!r}], not one string.")
+    words = list(words)
+    for word in words:
+        check_word(word)
+    return lexicon.normalizer.normalize_words([word.strip() for word in words])
+
+
+def prepare_vectors(vectors: ArrayLike, n_words: int, lexicon: Lexicon) -> np.ndarray:
+    width = len(lexicon.vector_mean)
+    if not width:
+        raise InputError(
+            "This model was trained without word vectors, so it cannot use any. Leave out "
+            "`vectors`, or train it with some."
+        )
+    table = np.asarray(vectors, np.float32)
+    if table.shape != (n_words, width) or not np.isfinite(table).all():
+        raise InputError(
+            f"`vectors` has the shape {table.shape}. Give a row of {width} finite numbers for each "
+            f"of the {n_words} words, from the vectors that the model was trained with."
+        )
+    return lexicon.reduction(table)
 
 
 def _join(words: Mapping[str, Edit]) -> str:

@@ -1,4 +1,4 @@
-"""A batch of text with every word that covers its characters: the input of a model."""
+"""A batch of text with every word that covers its characters."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,17 +25,6 @@ class Words(NamedTuple):
     offsets: np.ndarray  # where each sequence that has any words starts among them
 
 
-class Context(NamedTuple):
-    """Vectors that an earlier component gave the characters."""
-
-    vectors: np.ndarray  # those of the whole batch
-    gradient: np.ndarray  # theirs, which each backward pass adds to
-    rows: np.ndarray  # (n_chars,) the row of each character
-
-    def select(self, chars: slice | np.ndarray) -> "Context":
-        return self._replace(rows=self.rows[chars])
-
-
 class Lattice(NamedTuple):
     lexicon: Lexicon
     codes: np.ndarray  # (n_chars,) normalised code points
@@ -44,8 +33,6 @@ class Lattice(NamedTuple):
     raw: np.ndarray  # (n_chars,) the code points as they were written
     edges: np.ndarray  # (n_chars + 1,) true where a segmenter's words meet; empty with no segmenter
     added: Sequence[EditMatch] = ()  # the matches that are added words
-    noise: np.ndarray | None = None  # in training, (n_chars, width) to add to the features
-    context: Context | None = None
 
     def with_edits(self, edited: Sequence[EditMatch]) -> "Lattice":
         if not edited:

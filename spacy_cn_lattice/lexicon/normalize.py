@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from ..compiled import check_array
+
 _HAN = (range(0x3400, 0xA000), range(0x20000, 0x32400))
 _TABLE_SIZE = _HAN[-1].stop
 
@@ -24,6 +26,7 @@ class Normalizer:
     """
 
     def __init__(self, pairs: np.ndarray) -> None:
+        check_array("folds", pairs, np.int32, (2, None), low=1, below=0x110000)
         self.pairs = pairs
         self._shifts = np.zeros(_TABLE_SIZE + 1, np.int32)
         self._shifts[pairs[0]] = pairs[1] - pairs[0]

@@ -19,6 +19,7 @@ from .normalize import decode
 
 SPACE = ord(" ")
 _PKUSEG_FILES = ("features.msgpack", "weights.npz")
+_FILES = {"whitespace": [], "chars": [], "jieba": ["dict.txt"], "pkuseg": list(_PKUSEG_FILES)}
 # pkuseg learns which folder to read from a global setting.
 _LOADING = threading.Lock()
 
@@ -40,6 +41,8 @@ def read_segmenter(source: str | Path) -> dict[str, Any]:
 
 class Segmenter:
     def __init__(self, name: str, files: dict[str, bytes]) -> None:
+        if sorted(files) != _FILES.get(name):
+            raise ValueError(f"there is no segmenter {name!r} with the files {sorted(files)}")
         self.name, self.files = name, files
 
     def __call__(self, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -77,8 +80,13 @@ def _load_pkuseg(files: dict[str, bytes]) -> Callable[[str], Iterable[str]]:
         for name in _PKUSEG_FILES:
             Path(folder, name).write_bytes(files[name])
         try:
-            return pkuseg(folder).cut
-        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            loaded = pkuseg(folder)
+            # Its compiled loops trust these two files to agree.
+            model, ids = loaded.model, loaded.feature_extractor.feature_to_idx.values()
+            if min(ids) < 0 or max(ids) >= model.n_feature or not 0 < model.n_tag == loaded.n_tag:
+                raise ValueError("its features and its weights differ")
+            return loaded.cut
+        except (AssertionError, BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"The segmenter's pkuseg model is damaged ({error}). Get a whole copy of it."
             ) from None

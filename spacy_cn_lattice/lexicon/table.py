@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..compiled import check_array
+from .dictionaries import MAX_WORD_LENGTH
 from .normalize import Normalizer, encode
 from .segmenter import Segmenter
-from .trie import Trie
+from .trie import SEPARATOR, Trie
 from .vectors import Reduction
 
 
@@ -35,10 +37,27 @@ class Lexicon:
     segmenter: dict[str, Any] = field(default_factory=dict)  # empty unless the model needs one
 
     def __post_init__(self) -> None:
+        self._check()
         self.normalizer = Normalizer(self.folds)
         self.reduction = Reduction(self.vector_mean, self.vector_basis)
         self.trie = Trie.build(self.words)
         self.segment = Segmenter(**self.segmenter) if self.segmenter else None
+
+    def _check(self) -> None:
+        lengths = np.diff(np.flatnonzero(encode(self.words) == ord(SEPARATOR)), prepend=-1) - 1
+        check_array("the words' lengths", lengths, np.int64, (None,), below=MAX_WORD_LENGTH + 1)
+        by_word = (len(lengths) + 1,)
+        check_array("tags", self.tags, np.int32, by_word, low=0)
+        check_array("sources", self.sources, np.int32, by_word, low=0)
+        check_array("counts", self.counts, np.float32, by_word, low=0)
+        check_array("vectors", self.vectors, np.float32, (None, None))
+        n_vectors, width = self.vectors.shape
+        check_array("vector_rows", self.vector_rows, np.int32, by_word, low=0, below=n_vectors)
+        check_array("vector_mean", self.vector_mean, np.float32, (None,))
+        check_array("vector_basis", self.vector_basis, np.float32, (len(self.vector_mean), width))
+        check_array("char_profiles", self.char_profiles, np.float32, (None, None))
+        n_chars = len(self.char_profiles)
+        check_array("char_rows", self.char_rows, np.int32, (None,), low=0, below=n_chars)
 
     def __contains__(self, word: str) -> bool:
         """Tell whether a normalised word is listed."""

@@ -1,34 +1,31 @@
 """Between Docs and character offsets: what a Doc allows, and writing mentions to it."""
 
-from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, SENT_START
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
-from ..crf.search import Scored
 from ..errors import InputError
 from ..examples import get_mentions, get_text
-from ..types import Mention, ScoredMention
-from .text import Text, join_texts
+from ..inference.batch import Batch, join_texts
+from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, Mention, ScoredMention
 
 _INSIDE, _BEGIN = 1, 3
 _COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
 
 
-def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Text:
+def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batch:
     """Narrow each character's roles by the Docs' tokens, sentences and entities."""
-    text = join_texts([get_text(doc) for doc in docs])
-    if not len(text.codes):
-        return text
+    batch = join_texts([get_text(doc) for doc in docs])
+    if not len(batch.codes):
+        return batch
     tokens = np.concatenate([doc.to_array(_COLUMNS) for doc in docs]).view(np.int64)
     starts, lengths, sent_starts, iob, labels = tokens.T
-    starts = starts + text.text_offsets[:-1].repeat([len(doc) for doc in docs])
+    starts = starts + batch.text_offsets[:-1].repeat([len(doc) for doc in docs])
     ends = starts + lengths
-    roles = text.roles
+    roles = batch.roles
     if fit_tokens:
         allowed = np.full_like(roles, MAY_GO_ON)
         allowed[starts] |= MAY_START
@@ -38,7 +35,7 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Text
     roles[starts[sent_starts == 1] - 1] &= ANY_ROLE ^ MAY_GO_ON
     for i in _find_taken_tokens(iob, labels, keep_ents):
         roles[starts[i] : ends[i]] = 0
-    return text
+    return batch
 
 
 def find_taken(doc: Doc, *, keep_ents: bool) -> np.ndarray:
@@ -75,19 +72,6 @@ def read_group(doc: Doc, key: str, reader: str) -> dict[Mention, float]:
     # Of a repeated mention's scores, the highest comes last and stays.
     pairs = sorted(zip(get_mentions(group), map(float, scores), strict=True))
     return {mention: score for mention, score in pairs if mention.label and mention[0] < mention[1]}
-
-
-def split_by_text(
-    scored: Scored, text: Text, labels: Sequence[str]
-) -> Iterator[list[ScoredMention]]:
-    """Yield each text's mentions, with offsets into that text."""
-    bounds = scored.mentions[:, 0].searchsorted(text.text_offsets).tolist()
-    rows = list(zip(scored.mentions.tolist(), scored.scores.tolist(), strict=True))
-    for first, (low, high) in zip(text.text_offsets.tolist(), pairwise(bounds), strict=False):
-        yield [
-            ScoredMention(start - first, end - first, labels[label], score)
-            for (start, end, label), score in rows[low:high]
-        ]
 
 
 def register_score() -> None:

@@ -2,22 +2,15 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from spacy.training import Example, validate_examples
 
 from ..errors import GoldWarning, InputError
 from ..examples import get_mentions, get_text, get_unknown
-from ..types import Mention
+from ..types import Mention, Record
 
 
-class Gold(NamedTuple):
-    text: str
-    mentions: list[Mention]
-    unknown: list[tuple[int, int]]
-
-
-def read_golds(examples: Iterable[Example]) -> Iterator[Gold]:
+def read_golds(examples: Iterable[Example]) -> Iterator[Record]:
     """Read examples to learn from, with a warning if their annotation is not where we look."""
     for example in examples:
         validate_examples([example], "cn_lattice_ner")
@@ -32,14 +25,14 @@ def read_golds(examples: Iterable[Example]) -> Iterator[Gold]:
         yield read_gold(example)
 
 
-def read_gold(example: Example) -> Gold:
+def read_gold(example: Example) -> Record:
     reference = example.reference
-    gold = Gold(get_text(reference), get_mentions(reference.ents), get_unknown(reference))
+    gold = Record(get_text(reference), get_mentions(reference.ents), get_unknown(reference))
     text = get_text(example.predicted)
     return gold if text == gold.text else _move(gold, text)
 
 
-def _move(gold: Gold, text: str) -> Gold:
+def _move(gold: Record, text: str) -> Record:
     """spaCy lets an Example's two texts differ in whitespace, so count the other characters."""
     places = [i for i, char in enumerate(text) if not char.isspace()]
     n_before = [0]
@@ -55,7 +48,7 @@ def _move(gold: Gold, text: str) -> Gold:
         first, last = n_before[start], n_before[end] - 1
         return [(places[first], places[last] + 1)] if first <= last else []
 
-    return Gold(
+    return Record(
         text,
         [Mention(*moved, m.label) for m in gold.mentions for moved in move(m.start, m.end)],
         [moved for bounds in gold.unknown for moved in move(*bounds)],

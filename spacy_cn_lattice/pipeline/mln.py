@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import srsly
 from spacy.pipeline import Pipe
@@ -23,17 +23,17 @@ from ..logic.solve import solve
 from ..textio.files import read_text
 from ..textio.wordlists import read_entries
 from ..types import Mention, ScoredMention
-from . import storage
 from .docs import find_taken, read_group, read_score, register_score, replace_ents
 from .gold import read_gold
-from .scorer import is_judged, score_mentions
+from .scorer import score_mentions
+from .storage import Saved, Stored, blaming
 
 DEFAULT_RULES = Path(logic.__file__).with_name("default.rules")
 # For an entity from a component that gives no score.
 _UNSCORED = 0.8
 
 
-class MarkovLogic(Pipe):
+class MarkovLogic(Stored, Pipe):
     """Chooses the entities that best satisfy weighted rules, from a tagger's candidates."""
 
     def __init__(self, name: str = "cn_lattice_mln", *, spans_keys: Sequence[str] = ()) -> None:
@@ -90,7 +90,7 @@ class MarkovLogic(Pipe):
             gold, (evidence, kept) = read_gold(example), self._read(example.predicted)
             network, wanted = ground(self._plans, evidence), set(gold.mentions) - set(kept)
             mentions = [Mention(*span, label) for span, label in network.atoms]
-            verdicts = [m in wanted if is_judged(gold, *m[:2]) else None for m in mentions]
+            verdicts = [m in wanted if gold.judges(*m[:2]) else None for m in mentions]
             lessons.append(Lesson(network, verdicts, len(wanted)))
         if not any(any(lesson.is_right) for lesson in lessons):
             raise InputError(
@@ -152,25 +152,27 @@ class MarkovLogic(Pipe):
     def _set_rules(self, rules: Iterable[Rule]) -> None:
         self._plans = [Plan(rule) for rule in {rule.name: rule for rule in rules}.values()]
 
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps(self._pack())
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        return self._unpack(*storage.open_bytes(bytes_data, self.name))
-
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        storage.write_folder(Path(path), self._pack())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self._unpack(*storage.open_folder(Path(path)))
-
-    def _pack(self) -> dict[str, bytes]:
+    def _save(self) -> Saved:
         rules = format_rules(plan.rule for plan in self._plans).encode()
         words = srsly.msgpack_dumps([self.knowledge.names, self.knowledge.counts])
-        return storage.pack({}, {"model": rules, "words": words})
+        return Saved({}, {"model": rules, "words": words})
 
-    def _unpack(self, read: Callable[[str], bytes], place: Callable[[str], str]) -> Self:
-        _, parts = storage.unpack(read, place)
-        self._set_rules(parse_rules(parts["model"].decode(), place("model"), SIGNATURES))
-        self.knowledge = Knowledge(*srsly.msgpack_loads(parts["words"]))
-        return self
+    def _load(self, saved: Saved, place: Callable[[str], str]) -> None:
+        rules, knowledge = [plan.rule for plan in self._plans], self.knowledge
+        if "model" in saved.parts:
+            with blaming(place("model")):
+                rules = parse_rules(saved.parts["model"].decode(), "its rules", SIGNATURES)
+        if "words" in saved.parts:
+            with blaming(place("words")):
+                names, counts = srsly.msgpack_loads(saved.parts["words"])
+                knowledge = Knowledge(_check_table(names, str), _check_table(counts, int))
+        self._set_rules(rules)
+        self.knowledge = knowledge
+
+
+def _check_table(table: dict, kind: type) -> dict:
+    for name, row in table.items():
+        types = {(type(name), type(key), type(value)) for key, value in row.items()}
+        if types - {(str, str, kind)} or (kind is int and min(row.values()) < 1):
+            raise ValueError(f"{name!r} has the entry {row}")
+    return table

@@ -1,10 +1,10 @@
 """The `cn_lattice_ner` component."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import srsly
@@ -17,39 +17,33 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..about import __version__
-from ..errors import InputError
+from ..errors import InputError, check_share
+from ..inference.batch import join_texts, stream_batches
+from ..inference.recognizer import Prediction, Recognizer
 from ..layers import tagger
-from ..layers.traits import Trait, get_traits
+from ..layers.loading import adopt_weights, check_weights, read_weights
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
-from ..lexicon.edits import Edits
+from ..lexicon.edits import Edits, prepare_vectors, prepare_words
 from ..lexicon.lattice import build_lattice
 from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
+from ..training.augment import Augmenter
+from ..training.calibrate import fit_temperature
+from ..training.step import drop_unlearnable, learn, start_model
 from ..types import ScoredMention
-from . import storage
-from . import words as editing
-from .augment import Augmenter
-from .calibrate import fit_temperature
-from .decode import decode
-from .docs import read_docs, register_score, split_by_text, write_ents, write_group
+from .docs import read_docs, register_score, write_ents, write_group
 from .gold import read_golds
-from .learn import drop_unlearnable, learn, start_model
 from .scorer import score_mentions
 from .split import check_splittable, split_tokens
-from .text import join_texts
+from .storage import Saved, Stored, blaming
 
 # Only writers take it. It is not on the component, which has to pickle.
 _EDITING = threading.Lock()
-_REQUIREMENTS = {Trait.TORCH: "torch>=2.3", Trait.LISTENS: "spacy-transformers>=1.3.9"}
+_OTHER_KEY = {"spans_key": "candidates_key", "candidates_key": "spans_key"}
 
 
-class Prediction(NamedTuple):
-    mentions: list[ScoredMention]
-    candidates: list[ScoredMention]
-
-
-class LatticeRecognizer(TrainablePipe):
+class LatticeRecognizer(Stored, TrainablePipe):
     """Finds named entities in the characters of a Doc, whatever its tokens."""
 
     def __init__(
@@ -65,12 +59,6 @@ class LatticeRecognizer(TrainablePipe):
         candidates_key: str | None = None,
         threshold: float = 0.0,
     ) -> None:
-        if boundaries not in ("tokens", "split"):
-            raise InputError(f'boundaries must be "tokens" or "split", not {boundaries!r}.')
-        if not 0 <= threshold <= 1:
-            raise InputError(f"threshold is a probability, from 0 to 1, not {threshold}.")
-        if spans_key is not None and spans_key == candidates_key:
-            raise InputError(f"spans_key and candidates_key are both {spans_key!r}. Rename one.")
         self.vocab, self.model, self.name = vocab, model, name
         # Loading replaces `cfg`, so it holds only what is learnt. Settings are attributes.
         self.cfg: dict[str, Any] = {"labels": [], "temperature": 1.0}
@@ -82,6 +70,15 @@ class LatticeRecognizer(TrainablePipe):
         self.threshold = threshold
         self._edits = Edits()
         register_score()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "boundaries" and value not in ("tokens", "split"):
+            raise InputError(f'boundaries must be "tokens" or "split", not {value!r}.')
+        if name == "threshold":
+            check_share("threshold is a probability, and", value)
+        if name in _OTHER_KEY and value is not None and value == vars(self).get(_OTHER_KEY[name]):
+            raise InputError(f"spans_key and candidates_key are both {value!r}. Rename one.")
+        super().__setattr__(name, value)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -98,18 +95,13 @@ class LatticeRecognizer(TrainablePipe):
     @property
     def has_lexicon(self) -> bool:
         """Whether the model reads words, so that some can be added, removed and matched."""
-        return Trait.LEXICON in get_traits(self.model)
+        return tagger.get_model_traits(self.model).reads_lexicon
 
     def add_label(self, label: str) -> int:
         """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
         if _check_label(label) in self.labels:
             return 0
         if tagger.is_initialized(self.model):
-            if Trait.FITTED in get_traits(self.model):
-                raise InputError(
-                    f"{self.name}'s model is fitted in one go, so it cannot learn {label!r} now. "
-                    "Call nlp.initialize again, with the old and the new examples."
-                )
             tagger.add_labels(self.model, 1)
         self._keep_string(label)
         self.cfg["labels"].append(label)
@@ -146,15 +138,16 @@ class LatticeRecognizer(TrainablePipe):
             )
         names = list(dict.fromkeys(map(_check_label, [*self.labels, *(labels or ()), *found])))
         table = build_lexicon(lexicon, vectors, char_vectors)
-        if Trait.SEGMENTER in get_traits(self.model):
+        traits = tagger.get_model_traits(self.model)
+        if traits.reads_segmenter:
             table = replace(table, segmenter=read_segmenter(segmenter))
-        start_model(self.model, golds, {label: i for i, label in enumerate(names)}, table)
+        start_model(self.model, golds, names, table)
         self.cfg, self._edits = {"labels": names, "temperature": 1.0}, Edits()
         for label in names:
             self._keep_string(label)
         self.augmenter.reset()
         if nlp is not None:
-            _list_requirements(nlp, get_traits(self.model))
+            _list_requirements(nlp, traits.hints.requirements)
 
     def update(
         self,
@@ -170,11 +163,10 @@ class LatticeRecognizer(TrainablePipe):
         golds = list(read_golds(examples))
         for label in sorted({mention.label for gold in golds for mention in gold.mentions}):
             self._get_label_id(label)
-        label_ids = {label: i for i, label in enumerate(self.labels)}
         set_dropout_rate(self.model, drop)
         docs = [example.predicted for example in examples]
         context, send_gradient = tagger.listen(self.model, docs, is_train=True)
-        loss = learn(self.model, golds, label_ids, self.augmenter, context)
+        loss = learn(self.model, golds, self.labels, self.augmenter, context)
         send_gradient()
         losses[self.name] = losses.get(self.name, 0.0) + loss
         if sgd not in (None, False):
@@ -190,29 +182,35 @@ class LatticeRecognizer(TrainablePipe):
         examples = list(examples)
         golds = list(read_golds(examples))
         context, _ = tagger.listen(self.model, [eg.predicted for eg in examples], is_train=False)
-        self.cfg["temperature"] = fit_temperature(
-            self.model, golds, self.labels, self._edits, context
-        )
+        self.cfg["temperature"] = fit_temperature(self._get_recognizer(), golds, context)
         return self.cfg["temperature"]
 
-    def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
+    def find_mentions(self, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
+        """Lazily give each text's mentions, as a character pipeline would, and make no Doc."""
         self._check_initialized()
-        docs = list(docs)
+        if isinstance(texts, str):
+            raise InputError(f"Pass a list of texts, such as [{texts[:20]!r}], not one string.")
+        if tagger.get_model_traits(self.model).listens:
+            raise InputError(
+                f"{self.name} reads the vectors that a transformer leaves on Docs, so it cannot "
+                "tag plain strings. Use nlp.pipe."
+            )
+        return (
+            prediction.mentions
+            for batch in stream_batches(texts)
+            for prediction in self._get_recognizer().predict(batch, threshold=self.threshold)
+        )
+
+    def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
+        recognizer, docs = self._get_recognizer(), list(docs)
         if self.boundaries == "split":
             for doc in docs:
                 check_splittable(doc)
         keep_ents = self.spans_key is None and not self.overwrite
-        text = read_docs(docs, fit_tokens=self.boundaries == "tokens", keep_ents=keep_ents)
-        text = text._replace(context=tagger.listen(self.model, docs, is_train=False)[0])
+        batch = read_docs(docs, fit_tokens=self.boundaries == "tokens", keep_ents=keep_ents)
+        context, _ = tagger.listen(self.model, docs, is_train=False)
         wanted = self.candidates_key is not None
-        found = decode(
-            self.model, text, self._edits, self.cfg["temperature"], with_candidates=wanted
-        )
-        best, candidates = (split_by_text(part, text, self.cfg["labels"]) for part in found)
-        return [
-            Prediction([mention for mention in mentions if mention.score >= self.threshold], others)
-            for mentions, others in zip(best, candidates, strict=True)
-        ]
+        return recognizer.predict(batch, context, threshold=self.threshold, with_candidates=wanted)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Prediction]) -> None:
         # An unpickled component never ran `__init__` in this process.
@@ -239,17 +237,17 @@ class LatticeRecognizer(TrainablePipe):
         """
         lexicon = self._get_lexicon()
         label_id = None if label is None else self._get_label_id(label)
-        keys = editing.prepare_words(words, lexicon)
-        rows = None if vectors is None else editing.prepare_vectors(vectors, len(keys), lexicon)
+        keys = prepare_words(words, lexicon)
+        rows = None if vectors is None else prepare_vectors(vectors, len(keys), lexicon)
         with _EDITING:
-            self._edits = editing.add(self._edits, keys, label_id, rows)
+            self._edits = self._edits.with_words(keys, label_id, rows)
 
     def remove_words(self, words: Iterable[str]) -> None:
         """Undo `add_words` for each word. One that was not added leaves the lattice."""
         lexicon = self._get_lexicon()
-        keys = editing.prepare_words(words, lexicon)
+        keys = prepare_words(words, lexicon)
         with _EDITING:
-            self._edits = editing.remove(self._edits, keys, lexicon)
+            self._edits = self._edits.without_words(keys, lexicon)
 
     def match_words(self, text: str) -> list[tuple[int, int, str]]:
         """Return the lattice: (start, end, word) for every dictionary word in the text."""
@@ -258,35 +256,43 @@ class LatticeRecognizer(TrainablePipe):
         bounds = np.column_stack(lattice.matches[:2]).tolist()
         return [(start, end, text[start:end]) for start, end in bounds]
 
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps(self._pack(exclude))
+    def _save(self) -> Saved:
+        return Saved(self.cfg, {"model": self.model.to_bytes(), "words": self._edits.to_bytes()})
 
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        return self._unpack(*storage.open_bytes(bytes_data, self.name), exclude)
-
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        storage.write_folder(Path(path), self._pack(exclude))
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self._unpack(*storage.open_folder(Path(path)), exclude)
-
-    def _pack(self, exclude: Iterable[str]) -> dict[str, bytes]:
-        parts = {"model": self.model.to_bytes(), "words": storage.edits_to_bytes(self._edits)}
-        return storage.pack(self.cfg, {name: parts[name] for name in parts if name not in exclude})
-
-    def _unpack(
-        self, read: Callable[[str], bytes], place: Callable[[str], str], exclude: Iterable[str]
-    ) -> Self:
-        cfg, parts = storage.unpack(read, place)
-        if "model" in parts and "model" not in exclude:
-            storage.load_model(self.model, parts["model"], place("model"))
-        if "words" in parts and "words" not in exclude:
-            self._edits = storage.edits_from_bytes(parts["words"])
-        self.cfg = cfg
-        self.augmenter.reset()
-        for label in self.labels:
+    def _load(self, saved: Saved, place: Callable[[str], str]) -> None:
+        """A part that is excluded stays as it is, so it must fit those that are loaded."""
+        (cfg, parts), model, edits = saved, self.model, self._edits
+        with blaming(place("cfg")):
+            _check_cfg(cfg)
+        labels = cfg["labels"]
+        with blaming(place("model"), or_config=True):
+            if "model" in parts:
+                model = read_weights(model, srsly.msgpack_loads(parts["model"]))
+                check_weights(model, len(labels))
+            elif tagger.is_initialized(model) and labels != list(self.labels):
+                raise ValueError(f"it is left out, and the weights in use are not for {labels}")
+        with blaming(place("words"), or_config="words" not in parts):
+            if "words" in parts:
+                edits = Edits.from_bytes(parts["words"])
+            elif any(
+                [self.labels[i]] != labels[i : i + 1]
+                for e in edits.words.values()
+                for i in e.labels
+            ):
+                raise ValueError(f"it is left out, and the added words are not for {labels}")
+            vectors = tagger.get_lexicon(model).vectors
+            edits.check(len(labels), vectors.shape[1] if tagger.is_initialized(model) else None)
+        for label in labels:
             self._keep_string(label)
-        return self
+        with _EDITING:
+            if model is not self.model:
+                adopt_weights(self.model, model)
+            self.cfg, self._edits = cfg, edits
+        self.augmenter.reset()
+
+    def _get_recognizer(self) -> Recognizer:
+        self._check_initialized()
+        return Recognizer(self.model, self.labels, self.cfg["temperature"], self._edits)
 
     def _keep_string(self, label: str) -> None:
         """A string that is first seen inside a memory zone would be freed with it."""
@@ -323,9 +329,18 @@ def _check_label(label: str) -> str:
     return label
 
 
-def _list_requirements(nlp: Language, traits: Trait) -> None:
+def _check_cfg(cfg: dict[str, Any]) -> None:
+    labels = cfg["labels"]
+    if labels != list(dict.fromkeys(map(_check_label, labels))):
+        raise ValueError(f"its labels, {labels!r}, are not a list of different names")
+    # Further out, the scores' arithmetic overflows.
+    if not 0.01 <= cfg["temperature"] <= 100:
+        raise ValueError(f"its temperature, {cfg['temperature']}, is not from 0.01 to 100")
+
+
+def _list_requirements(nlp: Language, needed: frozenset[str]) -> None:
     """Left to itself, `spacy package` would pin the plugin below its next minor version."""
     listed = nlp.meta.get("requirements", [])
     others = [item for item in listed if not item.replace("_", "-").startswith("spacy-cn-lattice")]
-    others += [item for key, item in _REQUIREMENTS.items() if key in traits and item not in others]
+    others += sorted(needed.difference(others))
     nlp.meta["requirements"] = [*others, f"spacy-cn-lattice>={__version__}"]

@@ -1,39 +1,103 @@
 """What a component saves: three parts, as files in a folder or as fields of one message.
 
-cfg    JSON: the format version, labels and temperature, and a checksum of each other part
+cfg    JSON: the format version, labels and temperature, and a checksum of each part
 model  Thinc's msgpack: the weights and the lexicon
 words  msgpack: the words added and removed after training
 
-For Markov logic, `model` is the rules as text, and `words` is what it knows of names.
+For Markov logic, `model` is the rules as text, and `words` is what it knows of names. Format 1
+differs only in that `cfg` has no checksum of its own.
 """
 
+import json
 import zlib
-from collections.abc import Callable, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 import srsly
-from thinc.api import Model
 
 from ..errors import InputError
-from ..lexicon.edits import Edit, Edits
+from ..textio.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_PARTS = ("model", "words")
 _REMEDY = "Copy or install the pipeline again."
 
 
-def pack(cfg: Mapping[str, Any], parts: dict[str, bytes]) -> dict[str, bytes]:
+class Saved(NamedTuple):
+    cfg: dict[str, Any]
+    parts: dict[str, bytes]
+
+
+class Stored:
+    """spaCy's four methods of saving and loading, for a component that has these two."""
+
+    name: str
+
+    @abstractmethod
+    def _save(self) -> Saved: ...
+
+    @abstractmethod
+    def _load(self, saved: Saved, place: Callable[[str], str]) -> None:
+        """Check all, then change the component. `place` names a part for an error."""
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(_pack(self._save(), set(exclude)))
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        # No file replaces its old version until all are written.
+        with ExitStack() as stack:
+            for name, data in _pack(self._save(), set(exclude)).items():
+                stack.enter_context(replacing(Path(path, name))).write_bytes(data)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        with blaming(f"The message of {self.name}'s bytes"):
+            parts = dict(srsly.msgpack_loads(bytes_data))
+        return self._restore(parts.__getitem__, lambda name: f"Part {name} of {self.name}", exclude)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self._restore(
+            lambda name: Path(path, name).read_bytes(), lambda name: str(Path(path, name)), exclude
+        )
+
+    def _restore(
+        self, read: Callable[[str], bytes], place: Callable[[str], str], exclude: Iterable[str]
+    ) -> Self:
+        self._load(_unpack(read, place, set(exclude)), place)
+        return self
+
+
+@contextmanager
+def blaming(place: str, *, or_config: bool = False) -> Iterator[None]:
+    """Damaged data can make its reader raise anything, so turn all into one kind of error."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).rstrip(".")[:300] if isinstance(error, ValueError) else repr(error)[:300]
+        if or_config:
+            raise InputError(
+                f"{place} is damaged, or does not hold the model that the config describes: "
+                f"{cause}. Load a whole copy, with the settings that it was trained with."
+            ) from error
+        raise InputError(f"{place} is truncated or damaged: {cause}. {_REMEDY}") from error
+
+
+def _sum_cfg(cfg: dict[str, Any], names: Iterable[str]) -> int:
+    """Sum the content and not the bytes, which an editor or git may respace."""
+    return zlib.crc32(json.dumps([cfg, sorted(names)], sort_keys=True).encode())
+
+
+def _pack(saved: Saved, exclude: set[str]) -> dict[str, bytes]:
+    parts = {name: data for name, data in saved.parts.items() if name not in exclude}
     checksums = {name: zlib.crc32(data) for name, data in parts.items()}
-    header = {"format": FORMAT_VERSION, **cfg, "checksums": checksums}
-    return {**parts, "cfg": srsly.json_dumps(header, indent=2).encode()}
+    checksums["cfg"] = _sum_cfg(saved.cfg, parts)
+    header = {"format": FORMAT_VERSION, **saved.cfg, "checksums": checksums}
+    return {**parts, "cfg": json.dumps(header, indent=2).encode()}
 
 
-def unpack(
-    read: Callable[[str], bytes], place: Callable[[str], str]
-) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """Return the cfg and the other parts, all checked. `place` names a part for an error."""
-
+def _unpack(read: Callable[[str], bytes], place: Callable[[str], str], exclude: set[str]) -> Saved:
     def read_part(name: str) -> bytes:
         try:
             return read(name)
@@ -41,76 +105,24 @@ def unpack(
             raise InputError(f"{place(name)} is missing. {_REMEDY}") from None
 
     data = read_part("cfg")
-    try:
-        cfg = srsly.json_loads(data)
+    with blaming(place("cfg")):
+        cfg = json.loads(data)
         version = int(cfg.pop("format"))
-        checksums = cfg.pop("checksums") if version <= FORMAT_VERSION else {}
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{place('cfg')} is truncated or damaged. {_REMEDY}") from None
     if version > FORMAT_VERSION:
         raise InputError(
             f"{place('cfg')} has format version {version}, which is newer than the "
             f"{FORMAT_VERSION} that this spacy-cn-lattice reads. Upgrade spacy-cn-lattice."
         )
-    parts = {name: read_part(name) for name in ("model", "words") if name in checksums}
+    with blaming(place("cfg")):
+        checksums = cfg.pop("checksums")
+        own = checksums.pop("cfg", None)
+        if checksums.keys() - _PARTS:
+            raise ValueError(f"it lists the parts {list(checksums)}")
+        if (version, own) != (1, None) and own != _sum_cfg(cfg, checksums):
+            raise ValueError("its checksum is wrong")
+    parts = {name: read_part(name) for name in checksums if name not in exclude}
     for name, data in parts.items():
-        if zlib.crc32(data) != checksums[name]:
-            raise InputError(
-                f"{place(name)} is truncated or damaged: its checksum is wrong. {_REMEDY}"
-            )
-    return cfg, parts
-
-
-def write_folder(path: Path, parts: dict[str, bytes]) -> None:
-    path.mkdir(parents=True, exist_ok=True)
-    for name, data in parts.items():
-        (path / name).write_bytes(data)
-
-
-def open_folder(path: Path) -> tuple[Callable[[str], bytes], Callable[[str], str]]:
-    """Return the arguments of `unpack`."""
-    return lambda name: (path / name).read_bytes(), lambda name: str(path / name)
-
-
-def open_bytes(data: bytes, owner: str) -> tuple[Callable[[str], bytes], Callable[[str], str]]:
-    """Return the arguments of `unpack`."""
-    try:
-        parts = dict(srsly.msgpack_loads(data))
-    except (ValueError, TypeError):
-        raise InputError(f"The bytes of {owner} are truncated or damaged.") from None
-    return parts.__getitem__, lambda name: f"Part {name} of {owner}'s bytes"
-
-
-def load_model(model: Model, data: bytes, place: str) -> None:
-    """Thinc restores layers by position alone, so check that they are the config's layers."""
-    message = srsly.msgpack_loads(data)
-    nodes, saved = list(model.walk()), message["nodes"]
-    if [node.name for node in nodes] != [node["name"] for node in saved] or any(
-        node.has_dim(dim) and node.get_dim(dim) != size
-        for node, other in zip(nodes, saved, strict=True)
-        for dim, size in other["dims"].items()
-    ):
-        raise InputError(
-            f"{place} does not hold the model that the config describes. Load it with the "
-            "`model` settings that it was trained with."
-        )
-    model.from_dict(message)
-
-
-def edits_to_bytes(edits: Edits) -> bytes:
-    rows = [
-        (word, labels, None if vector is None else vector.astype("<f4").tobytes(), hides)
-        for word, (labels, vector, hides) in edits.words.items()
-    ]
-    return srsly.msgpack_dumps(rows)
-
-
-def edits_from_bytes(data: bytes) -> Edits:
-    return Edits(
-        {
-            word: Edit(
-                tuple(labels), None if vector is None else np.frombuffer(vector, "<f4"), hides
-            )
-            for word, labels, vector, hides in srsly.msgpack_loads(data)
-        }
-    )
+        with blaming(place(name)):
+            if zlib.crc32(data) != checksums[name]:
+                raise ValueError("its checksum is wrong")
+    return Saved(cfg, parts)

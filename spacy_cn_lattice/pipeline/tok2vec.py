@@ -1,6 +1,7 @@
 """Our features and encoder as an ordinary Tok2Vec, for spaCy's own components."""
 
 from collections.abc import Callable, Sequence
+from weakref import WeakSet
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH
@@ -8,14 +9,31 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
+from ..inference.batch import join_texts
 from ..layers.cnn import DilatedCNN
 from ..layers.embed import BigramEmbed, CharEmbed, CharProfile
+from ..layers.loading import adopt_weights, check_weights, read_weights
 from ..layers.ops import add_weighted
+from ..layers.settings import Setting
 from ..layers.softlexicon import SoftLexicon
 from ..layers.tagger import CharVectors, get_lexicon
+from ..layers.types import ModelInput
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.lattice import build_lattice
-from .text import join_texts
+from ..lexicon.table import Lexicon
+from . import storage
+
+# Inside another component's model, Thinc loads our layers with no call to `from_dict` below. Each
+# load makes a new Lexicon, so the weights are checked when that is first used.
+_CHECKED: WeakSet[Lexicon] = WeakSet()
+
+
+class _Tok2Vec(Model):
+    def from_dict(self, msg: dict) -> Model:
+        with storage.blaming("The saved Tok2Vec", or_config=True):
+            check_weights(loaded := read_weights(self, msg), n_labels=0)
+        adopt_weights(self, loaded)
+        return self
 
 
 @registry.architectures("spacy-cn-lattice.SoftLexiconTok2Vec.v1")
@@ -40,37 +58,40 @@ def SoftLexiconTok2Vec(
         "words": SoftLexicon(pooling="mean", n_spare_rows=n_rows),
     }
     chars = CharVectors(features, DilatedCNN(width=width, dilations=dilations))
-    return Model(
+    return _Tok2Vec(
         "softlexicon_tok2vec",
         _forward,
         init=_init,
         dims={"nO": width},
         layers=[chars],
-        refs={"chars": chars},
-        attrs={"sources": list(lexicon), "vectors": vectors},
+        attrs={"sources": Setting(list(lexicon)), "vectors": Setting(vectors)},
     )
 
 
 def _init(model: Model, X: list[Doc] | None = None, Y: object = None) -> None:
     from ..lexicon.build import build_lexicon
 
-    lexicon = build_lexicon(model.attrs["sources"], model.attrs["vectors"])
-    text = join_texts([doc.text for doc in X or ()])
-    model.layers[0].initialize(X=build_lattice(lexicon, text.codes, text.offsets))
+    lexicon = build_lexicon(model.attrs["sources"].value, model.attrs["vectors"].value)
+    batch = join_texts([doc.text for doc in X or ()])
+    model.layers[0].initialize(X=ModelInput(build_lattice(lexicon, batch.codes, batch.offsets)))
 
 
 def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[list, Callable]:
     ops, docs = model.ops, list(docs)
     if not docs:
         return [], lambda d_arrays: []
-    text = join_texts([doc.text for doc in docs])
-    lattice = build_lattice(get_lexicon(model), text.codes, text.offsets)
-    X, backprop_chars = model.layers[0](lattice, is_train)
+    batch = join_texts([doc.text for doc in docs])
+    if (lexicon := get_lexicon(model)) not in _CHECKED:
+        with storage.blaming("The saved Tok2Vec", or_config=True):
+            check_weights(model, n_labels=0)
+        _CHECKED.add(lexicon)
+    lattice = build_lattice(lexicon, batch.codes, batch.offsets)
+    X, backprop_chars = model.layers[0](ModelInput(lattice), is_train)
 
     n_tokens = [len(doc) for doc in docs]
     columns = np.concatenate([doc.to_array([IDX, LENGTH]) for doc in docs])
     starts, lengths = columns.astype(np.int64).T
-    starts = starts + text.text_offsets[:-1].repeat(n_tokens)
+    starts = starts + batch.text_offsets[:-1].repeat(n_tokens)
     # One entry for each character of each token. The space after a token is not in it.
     tokens = np.arange(len(starts)).repeat(lengths)
     chars = np.arange(len(tokens)) + (starts - lengths.cumsum() + lengths)[tokens]

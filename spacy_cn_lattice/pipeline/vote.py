@@ -8,7 +8,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..errors import InputError
+from ..errors import InputError, check_share
 from ..types import Mention, ScoredMention
 from .docs import find_taken, read_group, register_score, write_ents
 from .scorer import score_mentions
@@ -28,21 +28,24 @@ class Vote(Pipe):
         threshold: float | None = None,
         overwrite: bool = False,
     ) -> None:
-        if not spans_keys or len(set(spans_keys)) < len(spans_keys):
-            raise InputError(
-                f"{name} needs spans_keys, the names of the span groups that vote, each once. It "
-                f"was given {list(spans_keys)}."
-            )
-        if method not in _THRESHOLDS:
-            raise InputError(f'method must be "majority" or "weighted", not {method!r}.')
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"threshold is a share of the vote, from 0 to 1, not {threshold}.")
         self.name = name
         self.spans_keys = list(spans_keys)
         self.method = method
         self.threshold = _THRESHOLDS[method] if threshold is None else threshold
         self.overwrite = overwrite
         register_score()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "spans_keys" and (not value or len(set(value)) < len(value)):
+            raise InputError(
+                f"{self.name} needs spans_keys, the names of the span groups that vote, each once. "
+                f"It was given {value}."
+            )
+        if name == "method" and value not in _THRESHOLDS:
+            raise InputError(f'method must be "majority" or "weighted", not {value!r}.')
+        if name == "threshold":
+            check_share("threshold is a share of the vote, and", value)
+        super().__setattr__(name, value)
 
     def __call__(self, doc: Doc) -> Doc:
         ballots = [read_group(doc, key, self.name) for key in self.spans_keys]

@@ -1,1 +1,1 @@
-"""What `spacy train` takes from our configs, beside the model."""
+"""Learning from records: the step, its noise, calibration, the batcher and the schedule."""

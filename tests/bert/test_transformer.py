@@ -111,14 +111,16 @@ def test_windows_read_together_do_not_see_each_other(kind, tiny_bert):
     import torch
     from transformers import AutoConfig, AutoModel
 
-    from spacy_cn_lattice.layers.bert.packing import encode
+    from spacy_cn_lattice.layers.bert.packing import read_windows
 
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
     config = AutoConfig.for_model(kind, vocab_size=50, num_hidden_layers=1, **sizes)
     module, rng = AutoModel.from_config(config).eval(), np.random.default_rng(0)
     windows = [rng.integers(2, 50, n) for n in rng.integers(3, 200, 60)]
     with torch.no_grad():
-        for ids, states in zip(windows, encode(module, windows, config.pad_token_id), strict=True):
+        for ids, states in zip(
+            windows, read_windows(module, windows, config.pad_token_id), strict=True
+        ):
             alone = module(torch.as_tensor(ids)[None]).last_hidden_state[0]
             np.testing.assert_allclose(states, alone, atol=1e-5)
 

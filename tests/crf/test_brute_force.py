@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from spacy_cn_lattice.crf import scheme
 from spacy_cn_lattice.crf.chain import count_transitions, get_posterior, viterbi
 from spacy_cn_lattice.crf.loss import Potentials, get_path_loss, get_tag_loss
-from spacy_cn_lattice.crf.mentions import find_candidates, score_mentions
+from spacy_cn_lattice.crf.mentions import find_candidates, get_probabilities
+from spacy_cn_lattice.types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 
 # Two labels, one in each case. The pattern states the scheme apart from the code under test.
 LETTERS = "OBMESbmes"
@@ -83,7 +84,7 @@ class TestAgainstEnumeration:
             expected.update(dict.fromkeys(list_mentions(path), probability))
         posterior = get_posterior(*problem)
         mentions = np.array(list(expected), np.int64).reshape(-1, 3)
-        assert score_mentions(posterior, mentions) == pytest.approx(list(expected.values()))
+        assert get_probabilities(posterior, mentions) == pytest.approx(list(expected.values()))
         likely = sorted(list(mention) for mention, score in expected.items() if score >= 0.01)
         assert find_candidates(posterior, 0.01).tolist() == likely
 
@@ -92,9 +93,7 @@ class TestAgainstEnumeration:
 def test_tags_and_mentions_convert_both_ways(path):
     mentions = scheme.read_tags(np.array(path))
     assert list(map(tuple, mentions)) == list_mentions(path)
-    tags = np.zeros(len(path), np.int64)
-    scheme.write_tags(tags, mentions)
-    assert tuple(tags) == path
+    assert tuple(scheme.make_tags(len(path), mentions, np.zeros((0, 2), int))) == path
 
 
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=5))
@@ -126,18 +125,18 @@ def test_loss_gradient_equals_finite_differences(get_loss):
 
 def test_softmax_loss_is_cross_entropy():
     scores, transitions, _, offsets = make_problem(0, 4, False)
-    tags, legal = np.array([0, 1, 3, scheme.UNKNOWN]), np.ones((4, N_TAGS), bool)
-    gold = scheme.mask_from_gold(tags, legal)
+    tags, legal = np.array([0, 1, 3]), np.ones((4, N_TAGS), bool)
+    gold = scheme.mask_from_gold(legal, np.array([[1, 3, 0]]), np.array([[3, 4]]))
     loss, _ = get_tag_loss(Potentials(scores, transitions), legal, gold, offsets)
-    expected = np.logaddexp.reduce(scores[:3], axis=1) - scores[np.arange(3), tags[:3]]
+    expected = np.logaddexp.reduce(scores[:3], axis=1) - scores[np.arange(3), tags]
     assert loss == pytest.approx(expected.sum())
 
 
 def test_a_favourite_path_that_the_mask_ends_leaves_finite_numbers():
     scores = np.zeros((400, N_TAGS))
     scores[:, 1:3] = 50
-    roles = np.full(400, scheme.MAY_GO_ON)
-    roles[0] = scheme.ANY_ROLE
+    roles = np.full(400, MAY_GO_ON)
+    roles[0] = ANY_ROLE
     mask = scheme.mask_from_roles(roles, N_TAGS)
     posterior = get_posterior(scores, scheme.transition_penalties(N_TAGS), mask, np.array([0, 400]))
     assert all(np.isfinite(array).all() for array in posterior)
@@ -147,10 +146,10 @@ def test_a_favourite_path_that_the_mask_ends_leaves_finite_numbers():
     ("roles", "letters"),
     [
         (0, "O"),
-        (scheme.MAY_GO_ON, "OMm"),
-        (scheme.MAY_START | scheme.MAY_GO_ON, "OBMbm"),
-        (scheme.MAY_START | scheme.MAY_END, "OESes"),
-        (scheme.ANY_ROLE, LETTERS),
+        (MAY_GO_ON, "OMm"),
+        (MAY_START | MAY_GO_ON, "OBMbm"),
+        (MAY_START | MAY_END, "OESes"),
+        (ANY_ROLE, LETTERS),
     ],
 )
 def test_roles_allow_the_right_tags(roles, letters):

@@ -1,8 +1,8 @@
 import pytest
 
+from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.lexicon.build import build_lexicon
 from spacy_cn_lattice.lexicon.lattice import build_lattice
-from spacy_cn_lattice.pipeline.text import join_texts
 
 
 @pytest.fixture

@@ -11,10 +11,12 @@ from spacy_cn_lattice.layers.heads import CRFHead, SoftmaxHead
 from spacy_cn_lattice.layers.hints import LabelHints
 from spacy_cn_lattice.layers.ops import Dropout
 from spacy_cn_lattice.layers.softlexicon import SoftLexicon
-from spacy_cn_lattice.layers.tagger import Tagger, add_labels
-from spacy_cn_lattice.layers.types import Rows
+from spacy_cn_lattice.layers.tagger import Tagger, get_model_traits
+from spacy_cn_lattice.layers.traits import get_traits
+from spacy_cn_lattice.layers.types import Frame, ModelInput, Rows, Target
 from spacy_cn_lattice.lexicon.edits import Edit, EditMatch
 from spacy_cn_lattice.pipeline.tok2vec import SoftLexiconTok2Vec
+from spacy_cn_lattice.types import ANY_ROLE
 
 TEXTS = ["南京市长江大桥", "南京", "桥", "市长在南京市"]
 WORDS = ["南京", "南京市", "市长", "长江", "长江大桥", "大桥", "桥"]
@@ -79,12 +81,12 @@ def lattice(make_lattice, tmp_path):
     ],
 )
 def test_feature(feature, lattice):
-    model = feature().initialize(X=lattice)
-    if "add_labels" in model.attrs:
-        model.attrs["add_labels"](model, 2)
+    model = feature().initialize(X=ModelInput(lattice))
+    if add_labels := get_traits(model).add_labels:
+        add_labels(model, 2)
 
     def get_loss():
-        Y, backprop = model.begin_update(lattice)
+        Y, backprop = model.begin_update(ModelInput(lattice))
         loss, dY = project(Y)
         return loss, lambda: backprop(dY)
 
@@ -113,15 +115,13 @@ def test_whole_model_with_its_loss(head, lattice):
         "hints": LabelHints(width=3),
     }
     model = Tagger(features=features, encoder=DilatedCNN(width=6, dilations=[1]), head=head())
-    add_labels(model.initialize(X=lattice), 2)
-    legal = np.ones((len(lattice.codes), 9), bool)
-    gold = np.random.default_rng(0).random(legal.shape) < 0.3
-    gold[:, 0] = True
+    target = Target(np.array([[0, 3, 0], [3, 7, 1], [9, 10, 0]]), np.array([[10, 12]]), 2)
+    model.initialize(X=ModelInput(lattice), Y=target)
+    frame = Frame(np.full(len(lattice.codes), ANY_ROLE), lattice.offsets)
 
     def get_loss():
-        potentials, backprop = model.begin_update(lattice)
-        loss_function = model.get_ref("head").attrs["get_loss"]
-        loss, gradient = loss_function(potentials, legal, gold, lattice.offsets)
+        output, backprop = model.begin_update(ModelInput(lattice))
+        loss, gradient = get_model_traits(model).decoder.loss(output, frame, target)
         return loss, lambda: backprop(gradient)
 
     check_gradients(model, get_loss)

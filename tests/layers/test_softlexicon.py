@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from spacy_cn_lattice.layers.softlexicon import SoftLexicon, build_word_sets
+from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import count_words, mark_best_path
 
 # The example of the definition, with 一 to 五 for c1 to c5.
@@ -55,9 +56,9 @@ def test_a_word_inside_a_longer_match_is_not_counted(make_lattice):
 
 
 def test_a_word_unseen_in_training_changes_the_output(make_lattice):
-    layer = SoftLexicon().initialize(X=make_lattice(["一二"], ["一二", "四五"]))
+    layer = SoftLexicon().initialize(X=ModelInput(make_lattice(["一二"], ["一二", "四五"])))
     lattice = make_lattice(["四五", "四三"], ["一二", "四五"])
-    with_word, _, without, _ = layer.predict(lattice)
+    with_word, _, without, _ = layer.predict(ModelInput(lattice))
     assert not np.allclose(with_word, without)
 
 

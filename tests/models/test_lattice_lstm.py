@@ -34,14 +34,14 @@ def test_outputs_and_gradients_equal_the_transcriptions(batch):
             weights[cell + part] = draw(2, n_rows, n_gates * WIDTH)
     X, vectors, dY = draw(offsets[-1], N_IN), draw(len(spans), N_WORD), draw(offsets[-1], 2 * WIDTH)
 
-    def run(encode, plan):
-        Y = encode(weights, X, vectors, plan=plan)
+    def run(function, table):
+        Y = function(weights, X, vectors, table=table)
         gradients = torch.autograd.grad(
             Y, [X, vectors, *weights.values()], dY, materialize_grads=True
         )
         return [value.detach().numpy() for value in (Y, *gradients)]
 
-    batched = run(lattice_lstm.encode, lattice_lstm.make_plan(offsets, starts, ends))
-    plain = run(transcription.encode, (offsets, starts, ends))
+    batched = run(lattice_lstm.run_lattice, lattice_lstm.make_timetable(offsets, starts, ends))
+    plain = run(transcription.run_lattice, (offsets, starts, ends))
     for found, expected in zip(batched, plain, strict=True):
         assert found == pytest.approx(expected, abs=1e-10)

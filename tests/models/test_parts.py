@@ -10,11 +10,12 @@ import pytest
 
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.layers import fitted, sentence
+from spacy_cn_lattice.layers.settings import Setting
 from spacy_cn_lattice.layers.torch import bridge
 from spacy_cn_lattice.lexicon.lattice import build_lattice
 from spacy_cn_lattice.lexicon.table import Lexicon
-from spacy_cn_lattice.pipeline.text import join_texts
 
 MODEL = "components.cn_lattice_ner.model"
 DATA = [
@@ -103,7 +104,7 @@ def test_the_stack_lstm_searches_with_the_probabilities_it_trains_on(fit):
     nlp = fit("stack_lstm", data, n_steps=8)
     for node in nlp.get_pipe("cn_lattice_ner").model.walk():
         if "id_dropout" in node.attrs:
-            node.attrs["id_dropout"] = 0.0
+            node.attrs["id_dropout"] = Setting(0.0)
     doc = nlp(data[0][0])
     assert list_entities(doc) == data[0][1]
     loss = nlp.update([make_example(nlp, *data[0])], sgd=False)["cn_lattice_ner"]

@@ -31,9 +31,9 @@ def read_sentence(weights, chars, words):
     return torch.stack(hs)
 
 
-def encode(weights, X, vectors, *, plan):
-    """Stand in for the batched `encode`, with (offsets, starts, ends) as the plan."""
-    offsets, starts, ends = (array.tolist() for array in plan)
+def run_lattice(weights, X, vectors, *, table):
+    """Stand in for the batched `run_lattice`, with (offsets, starts, ends) as the table."""
+    offsets, starts, ends = (array.tolist() for array in table)
     forward, backward = (
         {name: W[i, 0] if name.endswith("b") else W[i] for name, W in weights.items()}
         for i in range(2)

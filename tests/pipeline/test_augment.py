@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.lexicon.build import build_lexicon
 from spacy_cn_lattice.lexicon.edits import Edit
 from spacy_cn_lattice.lexicon.lattice import build_lattice
 from spacy_cn_lattice.lexicon.normalize import decode
-from spacy_cn_lattice.pipeline.augment import make_augmenter
-from spacy_cn_lattice.pipeline.text import join_texts
+from spacy_cn_lattice.training.augment import make_augmenter
 
 
 def test_an_invented_name_keeps_its_place_and_is_listed():
@@ -24,9 +24,8 @@ def test_an_invented_name_keeps_its_place_and_is_listed():
 
 def test_noise_follows_the_gradient_for_the_same_distance_in_each_sequence():
     text = join_texts(["一二三四", "五", "六"])
-    lattice = build_lattice(build_lexicon([]), text.codes, text.offsets)
     gradient = np.array([[0, 0], [3, -4], [0, 0], [0, 0], [1e-3, 0], [0, 0]], np.float32)
-    noise = make_augmenter(adversarial_noise=0.5).add_noise(lattice, gradient).noise
+    noise = make_augmenter(adversarial_noise=0.5).aim_noise(gradient, text.offsets)
     np.testing.assert_allclose(noise[[1, 4, 5]], [[0.6, -0.8], [0.5, 0], [0, 0]], rtol=1e-5)
 
 
@@ -39,3 +38,5 @@ def test_texts_are_joined_but_lines_are_not():
 def test_a_rate_is_a_share():
     with pytest.raises(InputError, match="join_rate"):
         make_augmenter(join_rate=20)
+    with pytest.raises(InputError, match="hint_rate"):
+        make_augmenter().hint_rate = -1

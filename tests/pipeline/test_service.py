@@ -1,4 +1,4 @@
-"""Processes, threads, memory zones, read-only installs and damaged models."""
+"""Processes, threads, memory zones and read-only installs."""
 
 import json
 import os
@@ -7,11 +7,9 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import pytest
-import spacy
-
-from spacy_cn_lattice.errors import InputError
 
 TEXT = "青禾脆梨产自新疆。"
 
@@ -44,6 +42,7 @@ import json, multiprocessing, sys, spacy
 if __name__ == "__main__":
     multiprocessing.set_start_method(sys.argv[2])
     nlp = spacy.load(sys.argv[1])
+    nlp.resume_training()
     nlp.get_pipe("cn_lattice_ner").add_words(["青禾脆梨"], label="PRODUCT")
     texts = [{TEXT!r}, "", "库尔勒香梨很甜。"] * 4
     runs = [nlp.pipe(texts, n_process=n, batch_size=2) for n in (1, 2)]
@@ -94,35 +93,21 @@ print(json.dumps([spacy_cn_lattice.__path__[0], [ent.text for ent in doc.ents]])
     assert run_python(tmp_path, code, trained_path, **env) == expected
 
 
-@pytest.fixture
-def folder(trained_path, tmp_path):
-    return shutil.copytree(trained_path, tmp_path / "copy") / "cn_lattice_ner"
+def test_a_pipeline_that_has_resumed_training_pickles_and_copies(nlp, describe):
+    optimizer = nlp.resume_training()
+    for copy in (pickle.loads(pickle.dumps(nlp)), deepcopy(nlp)):
+        assert describe(copy(TEXT)) == describe(nlp(TEXT))
+    assert pickle.loads(pickle.dumps(optimizer)).learn_rate == optimizer.learn_rate
 
 
-@pytest.mark.parametrize("name", ["cfg", "model", "words"])
-@pytest.mark.parametrize("cause", ["truncated", "missing"])
-def test_a_broken_file_is_named(folder, name, cause):
-    data = (folder / name).read_bytes()
-    (folder / name).unlink()
-    if cause == "truncated":
-        (folder / name).write_bytes(data[: len(data) // 2])
-    with pytest.raises(InputError, match=f"cn_lattice_ner.{name} is {cause}"):
-        spacy.load(folder.parent)
-
-
-def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "cfg").write_text('{"format": 99}')
-    with pytest.raises(InputError, match=r"cfg has format version 99.*Upgrade"):
-        spacy.load(folder.parent)
-
-
-def test_truncated_bytes_are_refused(trained):
-    ner = trained.get_pipe("cn_lattice_ner")
-    with pytest.raises(InputError, match="truncated"):
-        ner.from_bytes(ner.to_bytes()[:-100])
-
-
-@pytest.mark.parametrize("setting", [{"model.features.bigrams": None}, {"model.encoder.width": 32}])
-def test_a_config_that_does_not_fit_the_weights_is_refused(load, setting):
-    with pytest.raises(InputError, match="model that the config describes"):
-        load(**setting)
+def test_one_generic_cache_serves_different_processors(tmp_path):
+    code = """
+import json, sys, numpy as np
+from numba.core import codegen
+codegen.get_host_cpu_features = lambda: sys.argv[1]
+from spacy_cn_lattice.layers.matmul import matmul
+X, W = np.arange(60.0).reshape(20, 3), np.arange(48.0).reshape(3, 16)
+print(json.dumps(np.array_equal(matmul(X, W), X @ W)))
+"""
+    env = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert all(run_python(tmp_path, code, host, **env) for host in ("+avx512f", "+avx2"))

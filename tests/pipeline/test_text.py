@@ -1,12 +1,14 @@
 """Any text, alone or in a batch, of any length."""
 
+from dataclasses import replace
+
 import pytest
 import spacy
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.examples import get_mentions, get_text
-from spacy_cn_lattice.pipeline import decode
+from spacy_cn_lattice.layers.traits import RunHints
 from spacy_cn_lattice.tokenizer import CharTokenizer
 
 INVISIBLE = "\u200b\u200d\ufeff\u2060"
@@ -75,10 +77,11 @@ def test_variants_of_a_text_give_the_same_entities(trained, describe):
 def tag_whole_and_in_windows(texts, monkeypatch):
     def tag(nlp, window):
         text = "".join(texts)
-        assert len(text) < decode.WINDOW
+        attrs = nlp.get_pipe("cn_lattice_ner").model.attrs
+        traits = attrs["model_traits"]
+        assert len(text) < traits.hints.window
         whole = nlp(text)
-        monkeypatch.setattr(decode, "WINDOW", window)
-        monkeypatch.setattr(decode, "GROUP_SIZE", window)
+        monkeypatch.setitem(attrs, "model_traits", replace(traits, hints=RunHints(window, window)))
         return whole, nlp(text)
 
     return tag

@@ -5,6 +5,7 @@ from spacy.tokens import Doc
 from spacy.util import fix_random_seed
 
 from spacy_cn_lattice import make_example
+from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.pipeline.tok2vec import SoftLexiconTok2Vec
 
 OURS = {"@architectures": "spacy-cn-lattice.SoftLexiconTok2Vec.v1", "width": 32, "n_rows": 500}
@@ -32,11 +33,32 @@ def test_drives_a_stock_component(factory, listens, tmp_path):
         nlp.update(examples, sgd=optimizer)
     nlp.to_disk(tmp_path)
     texts = ["", *(text for text, _ in DATA)]
-    found = [
-        sorted((s.start_char, s.end_char, s.label_) for s in doc.spans.get("sc", doc.ents))
-        for doc in spacy.load(tmp_path).pipe(texts)
-    ]
-    assert found == [[], *(entities for _, entities in DATA)]
+
+    def tag(nlp):
+        groups = [doc.spans.get("sc", doc.ents) for doc in nlp.pipe(texts)]
+        return [sorted((s.start_char, s.end_char, s.label_) for s in spans) for spans in groups]
+
+    expected = [[], *(entities for _, entities in DATA)]
+    assert tag(spacy.load(tmp_path)) == expected
+    if listens:
+        nlp.replace_listeners("tok2vec", factory, ["model.tok2vec"])
+        nlp.remove_pipe("tok2vec")
+        nlp.to_disk(tmp_path / "alone")
+        assert tag(nlp) == tag(spacy.load(tmp_path / "alone")) == expected
+
+
+@pytest.mark.parametrize("factory", ["tok2vec", "ner"])
+def test_damaged_weights_are_refused_before_any_loop_reads_them(factory, tmp_path):
+    nlp, model = spacy.blank("zh"), {**OURS, "lexicon": []}
+    pipe = nlp.add_pipe(
+        factory, config={"model": {"tok2vec": model} if factory == "ner" else model}
+    )
+    nlp.initialize(lambda: [make_example(nlp, *item) for item in DATA])
+    block = next(layer for layer in pipe.model.walk() if layer.name == "gated_average")
+    block.set_param("W", block.get_param("W")[:, :48])
+    nlp.to_disk(tmp_path)
+    with pytest.raises(InputError, match=r"gated_average's W has the shape \(32, 48\)"):
+        spacy.load(tmp_path)("南京市")
 
 
 def test_a_tokens_vector_is_the_mean_of_its_characters():

@@ -10,10 +10,12 @@ from thinc.api import NumpyOps, get_array_module
 from transformers.utils.generic import ModelOutput
 
 from ...errors import InputError
-from ...lexicon.lattice import Context, Lattice
-from ..traits import Trait
-from ..types import Feature
+from ..torch.bridge import TORCH_HINTS
+from ..traits import Heard, Traits
+from ..types import Context, Feature, ModelInput
 
+# Earlier versions save the weights by pickle.
+_HINTS = TORCH_HINTS._replace(requirements=TORCH_HINTS.requirements | {"spacy-transformers>=2.0.3"})
 _REMEDY = (
     "Put a `transformer` component whose model is spacy-cn-lattice.CharTransformer.v1 before it, "
     "as configs/bert_crf.cfg does."
@@ -26,20 +28,20 @@ def build_feature(upstream: str) -> Feature:
         _forward,
         init=_init,
         layers=[TransformerListener(upstream)],
-        attrs={"traits": Trait.LISTENS | Trait.TORCH, "listen": _listen},
+        attrs={"traits": Traits(hints=_HINTS, listen=_listen)},
     )
 
 
-def _init(model: Feature, X: Lattice | None = None, Y: None = None) -> None:
+def _init(model: Feature, X: ModelInput | None = None, Y: None = None) -> None:
     if not model.layers[0].has_dim("nO"):
         raise InputError(f"This model listens to a transformer, and found none. {_REMEDY}")
 
 
-def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarray, Callable]:
-    context = lattice.context
-    if context is None:  # Initialization is measuring the features' width.
+def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
+    context = inputs.context
+    if context is None:  # The features' width is being measured.
         zeros = np.zeros((1, model.layers[0].get_dim("nO")), np.float32)
-        context = Context(zeros, zeros, np.zeros(len(lattice.codes), np.int64))
+        context = Context(zeros, zeros, np.zeros(len(inputs.lattice.codes), np.int64))
 
     def backprop(dY: np.ndarray) -> None:
         context.gradient[context.rows] += dY
@@ -47,9 +49,7 @@ def _forward(model: Feature, lattice: Lattice, is_train: bool) -> tuple[np.ndarr
     return context.vectors[context.rows], backprop
 
 
-def _listen(
-    model: Feature, docs: Sequence[Doc], is_train: bool
-) -> tuple[Context | None, Callable[[], object]]:
+def _listen(model: Feature, docs: Sequence[Doc], is_train: bool) -> Heard:
     """A listener takes a whole batch, in its order, and sends one gradient back."""
     if not any(map(len, docs)):
         return None, lambda: None

@@ -17,7 +17,7 @@ _TAKES_SQUARE_MASKS = not transformers.__version__.startswith("4.")
 _Rows = list[list[int]]
 
 
-def encode(module: Any, windows: Sequence[np.ndarray], pad_id: int) -> list[torch.Tensor]:
+def read_windows(module: Any, windows: Sequence[np.ndarray], pad_id: int) -> list[torch.Tensor]:
     """Return each window's last states. Where the model allows it, windows share a row."""
     shares_rows = module.config.model_type == "bert" and _TAKES_SQUARE_MASKS
     lengths = [len(ids) for ids in windows]

@@ -20,7 +20,7 @@ from thinc.api import Model, Ragged, torch2xp, xp2torch
 from transformers.utils.generic import ModelOutput
 
 from ...errors import InputError
-from .packing import encode
+from .packing import read_windows
 from .tuning import SlowLearner, set_mode
 from .wordpieces import Windows, cut_windows, find_ids
 
@@ -78,7 +78,7 @@ def _forward(
         torch.autocast(module.device.type, torch.bfloat16, enabled=bfloat16 and is_train),
     ):
         rows = iter(
-            encode(module, [row for part in cut for row in part.ids], tokenizer.pad_token_id)
+            read_windows(module, [row for part in cut for row in part.ids], tokenizer.pad_token_id)
         )
         states = [torch.stack([next(rows) for _ in part.ids]) for part in cut]
     data = [TransformerData.empty() for _ in docs]

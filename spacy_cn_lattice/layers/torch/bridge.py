@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from thinc.api import Model, get_torch_default_device
 
 from ...errors import InputError, describe_missing_extra
 from ..ops import add_gradient, get_weights
-from ..traits import Trait
+from ..traits import RunHints, Traits
 
 if TYPE_CHECKING:
     import torch
@@ -25,6 +26,8 @@ else:
     from thinc.compat import torch
 
 Weights = dict[str, "torch.Tensor"]
+# Each call has a high fixed cost, which large groups spread.
+TORCH_HINTS = RunHints(group_size=8192, requirements=frozenset({"torch>=2.3"}))
 
 if torch is not None and hasattr(os, "register_at_fork"):
     # A forked worker would wait for ever on the threads of its parent's pool.
@@ -37,13 +40,14 @@ def TorchLayer(
     init: Callable,
     *,
     params: Sequence[str],
-    traits: Trait = Trait.NONE,
+    traits: Traits,
     attrs: dict[str, Any] | None = None,
     **options: Any,
 ) -> Model:
     if torch is None:
         raise InputError(describe_missing_extra(f"This model's {name}", "torch"))
-    attrs = {**(attrs or {}), "traits": traits | Trait.TORCH}
+    hints = TORCH_HINTS._replace(window=traits.hints.window)
+    attrs = {**(attrs or {}), "traits": replace(traits, hints=hints)}
     return Model(name, forward, init=init, params=dict.fromkeys(params), attrs=attrs, **options)
 
 

@@ -26,17 +26,17 @@ from typing import NamedTuple
 import numpy as np
 from spacy.util import registry
 
-from ..ops import Dropout, draw_weights, set_weights
-from ..traits import Trait
+from ..ops import Dropout, check_params, draw_weights, set_weights
+from ..traits import Sizes, Traits
 from ..types import Encoder, Rows
-from ..words import embed_words, get_word_attrs, init_words
+from ..words import check_words, embed_words, get_word_attrs, init_words
 from .bridge import TorchLayer, Weights, apply_torch, place, take, torch
 from .lstm import check_even
 
 PARAMS = [f"{cell}{part}" for cell in ("", "word_", "link_") for part in ("W", "U", "b")]
 
 
-class Plan(NamedTuple):
+class Timetable(NamedTuple):
     """The order of the work. Sequences are ranked longest first, so each step's are a prefix.
 
     Both directions take a step together, and the one with fewer words there is padded with
@@ -69,7 +69,7 @@ def LatticeLSTM(
         _forward,
         _init,
         params=["E", "V", *PARAMS],
-        traits=Trait.LEXICON,
+        traits=Traits(reads_lexicon=True, check=_check),
         dims={"nI": input_width, "nO": width, "word_width": word_width},
         attrs={**get_word_attrs(min_count, 0, id_dropout, word_dropout), "dropout_rate": 0.0},
     )
@@ -86,11 +86,20 @@ def _init(model: Encoder, X: Rows, Y: None = None) -> None:
         set_weights(model, f"{cell}b", np.zeros((2, 1, n_out)))
 
 
+def _check(model: Encoder, sizes: Sizes) -> None:
+    n_in, n_word = model.get_dim("nI"), model.get_dim("word_width")
+    width = model.get_dim("nO") // 2
+    check_words(model, sizes.lexicon, n_word)
+    for cell, size, n_gates in (("", n_in, 3), ("word_", n_word, 3), ("link_", n_in, 1)):
+        heights = {"W": size, "U": width, "b": 1}
+        check_params(model, **{cell + k: (2, n, n_gates * width) for k, n in heights.items()})
+
+
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
     lattice, vectors, backprop_words = embed_words(model, rows.get_lattice(), is_train)
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
     starts, ends, _ = lattice.matches
-    function = partial(encode, plan=make_plan(rows.offsets, starts, ends))
+    function = partial(run_lattice, table=make_timetable(rows.offsets, starts, ends))
     Y, backprop_torch = apply_torch(
         model, function, rows.data, dropout(vectors), is_train=is_train, names=PARAMS
     )
@@ -103,7 +112,7 @@ def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable
     return Rows(Y, rows.offsets), backprop
 
 
-def make_plan(offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Plan:
+def make_timetable(offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Timetable:
     lengths = np.diff(offsets)
     sequences = np.arange(len(lengths)).repeat(lengths)
     ranks = np.argsort(np.argsort(-lengths, kind="stable"))[sequences]
@@ -130,29 +139,31 @@ def make_plan(offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Plan
     for key, size in zip(legs.tolist(), sizes.tolist(), strict=True):
         routes[key // n_steps].append((key % n_steps, size))
     n_words = [sum(size for _, size in route) for route in routes]
-    return Plan(
+    return Timetable(
         chars, np.bincount(steps[0]).tolist(), slots[0], slots[1], slots[2], n_words, routes
     )
 
 
-def encode(weights: Weights, X: torch.Tensor, vectors: torch.Tensor, *, plan: Plan) -> torch.Tensor:
+def run_lattice(
+    weights: Weights, X: torch.Tensor, vectors: torch.Tensor, *, table: Timetable
+) -> torch.Tensor:
     """Return both directions' h for each character. `vectors` has a row for each match."""
 
-    def project(cell: str, table: torch.Tensor, rows: np.ndarray, sizes: list[int]) -> tuple:
-        inputs = take(table, rows.ravel()).view(*rows.shape, table.shape[1])
+    def project(cell: str, source: torch.Tensor, rows: np.ndarray, sizes: list[int]) -> tuple:
+        inputs = take(source, rows.ravel()).view(*rows.shape, source.shape[1])
         return torch.baddbmm(weights[f"{cell}b"], inputs, weights[f"{cell}W"]).split(sizes, dim=1)
 
     U, word_U, link_U = weights["U"], weights["word_U"], weights["link_U"]
     width = U.shape[1]
-    char_inputs = project("", X, plan.chars, plan.n_chars)
-    word_inputs = project("word_", vectors, plan.words, plan.n_words)
-    link_inputs = project("link_", X, plan.last_chars, plan.n_words)
-    word_ranks = np.split(plan.ranks, np.cumsum(plan.n_words)[:-1], axis=1)
+    char_inputs = project("", X, table.chars, table.n_chars)
+    word_inputs = project("word_", vectors, table.words, table.n_words)
+    link_inputs = project("link_", X, table.last_chars, table.n_words)
+    word_ranks = np.split(table.ranks, np.cumsum(table.n_words)[:-1], axis=1)
     # By step: what the words that end there add to c's numerator and denominator, and for whom.
     arrivals: dict[int, list[tuple[torch.Tensor, np.ndarray]]] = defaultdict(list)
-    h = c = X.new_zeros(2, plan.n_chars[0], width)
+    h = c = X.new_zeros(2, table.n_chars[0], width)
     outputs = []
-    for step, n in enumerate(plan.n_chars):
+    for step, n in enumerate(table.n_chars):
         if n < h.shape[1]:
             h, c = h[:, :n], c[:, :n]
         i, o, g = _open_gates(char_inputs[step], h, U)
@@ -161,7 +172,7 @@ def encode(weights: Weights, X: torch.Tensor, vectors: torch.Tensor, *, plan: Pl
             c = _merge_words(c, i, g, arrivals.pop(step))
         h = o * c.tanh()
         outputs.append(h)
-        if route := plan.routes[step]:
+        if route := table.routes[step]:
             ranks = word_ranks[step]
             rows = place((np.maximum(ranks, 0) + np.array([[0], [n]])).ravel(), X)
             h_b, c_b = (s.view(-1, width).index_select(0, rows).view(2, -1, width) for s in (h, c))
@@ -173,7 +184,7 @@ def encode(weights: Weights, X: torch.Tensor, vectors: torch.Tensor, *, plan: Pl
             for (end, size), part in zip(route, parts, strict=True):
                 arrivals[end].append((part, ranks[:, first : first + size]))
                 first += size
-    by_direction = zip(torch.cat(outputs, dim=1), np.argsort(plan.chars), strict=True)
+    by_direction = zip(torch.cat(outputs, dim=1), np.argsort(table.chars), strict=True)
     return torch.cat([take(states, rows) for states, rows in by_direction], dim=1)
 
 

@@ -11,7 +11,9 @@ from thinc.api import Model
 
 from ...errors import InputError
 from ..chain import Chain
-from ..ops import draw_weights, set_weights
+from ..ops import check_params, draw_weights, set_weights
+from ..settings import Setting
+from ..traits import Sizes, Traits
 from ..types import Encoder, Rows
 from .bridge import TorchLayer, Weights, apply_torch, torch
 from .padding import Padding
@@ -49,6 +51,11 @@ def init_lstm(model: Model, name: str, n_in: int, width: int) -> None:
     set_weights(model, f"{name}_b", np.repeat([0, 1, 0, 0], width))
 
 
+def check_lstm(model: Model, name: str, n_in: int, width: int) -> None:
+    shapes = (4 * width, n_in), (4 * width, width), (4 * width,)
+    check_params(model, **dict(zip(name_lstms(name), shapes, strict=True)))
+
+
 def run_lstm(weights: Weights, name: str, X: torch.Tensor, padding: Padding) -> torch.Tensor:
     """Return the state after each row."""
     W, U, b = (weights[key] for key in name_lstms(name))
@@ -70,7 +77,8 @@ def _stack(name: str, directions: tuple[str, ...], width: int, n_in: int, depth:
         _init,
         params=name_lstms(*directions),
         dims={"nI": n_in, "nO": width},
-        attrs={"directions": directions},
+        traits=Traits(check=_check),
+        attrs={"directions": Setting(directions)},
     )
     if depth == 1:
         return layer
@@ -78,13 +86,19 @@ def _stack(name: str, directions: tuple[str, ...], width: int, n_in: int, depth:
 
 
 def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
-    directions = model.attrs["directions"]
+    directions = model.attrs["directions"].value
     for name in directions:
         init_lstm(model, name, model.get_dim("nI"), model.get_dim("nO") // len(directions))
 
 
+def _check(model: Encoder, sizes: Sizes) -> None:
+    directions = model.attrs["directions"].value
+    for name in directions:
+        check_lstm(model, name, model.get_dim("nI"), model.get_dim("nO") // len(directions))
+
+
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
-    function = partial(_encode, directions=model.attrs["directions"], offsets=rows.offsets)
+    function = partial(_encode, directions=model.attrs["directions"].value, offsets=rows.offsets)
     Y, backprop = apply_torch(model, function, rows.data, is_train=is_train)
     return Rows(Y, rows.offsets), lambda d_rows: Rows(backprop(d_rows.data)[0], rows.offsets)
 

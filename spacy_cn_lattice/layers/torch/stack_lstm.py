@@ -18,12 +18,12 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...crf.scheme import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, OUTSIDE, read_tags
-from ...crf.search import NOTHING, Scored
-from ..ops import Dropout, draw_weights, get_weights, set_weights
-from ..traits import Trait
+from ...types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, NO_MENTIONS, MentionArrays
+from ..ops import Dropout, check_params, draw_weights, get_weights, set_weights
+from ..traits import Sizes, Traits
+from ..types import Decoder, Frame, Target
 from .bridge import TorchLayer, Weights, apply_torch, load_weights, place, take, to_numpy, torch
-from .lstm import init_lstm, name_lstms, run_lstm
+from .lstm import check_lstm, init_lstm, name_lstms, run_lstm
 from .padding import Padding
 
 # REDUCE of label `i` is `REDUCE + i`.
@@ -31,7 +31,7 @@ OUT, SHIFT, REDUCE = range(3)
 _LSTMS = ("buffer", "stack", "output")
 
 
-class Units(NamedTuple):
+class _Buffer(NamedTuple):
     """The head's output. Its real work depends on the actions, so the loss or search does it."""
 
     head: Model
@@ -46,15 +46,39 @@ def StackLSTMHead(*, width: int = 100) -> Model:
         _forward,
         _init,
         params=[*name_lstms(*_LSTMS), "compose", "labels", "hidden", "hidden_b", "W", "b"],
-        traits=Trait.FULL_GOLD,
+        traits=Traits(decoder=_StackDecoder(), check=_check),
         dims={"width": width},
-        attrs={
-            "get_loss": _get_loss,
-            "search": _search,
-            "add_labels": _add_labels,
-            "dropout_rate": 0.0,
-        },
+        attrs={"dropout_rate": 0.0},
     )
+
+
+class _StackDecoder(Decoder):
+    takes_unknown = False
+
+    def loss(self, output: _Buffer, frame: Frame, target: Target) -> tuple[float, np.ndarray]:
+        """Add to the head's own gradient, and return the loss and the gradient of its input."""
+        function = partial(_follow_gold, mentions=target.mentions, offsets=frame.offsets)
+        loss, backprop = apply_torch(output.head, function, output.X, is_train=True)
+        return float(loss), backprop(np.ones_like(loss))[0]
+
+    def search(
+        self, output: _Buffer, frame: Frame, temperature: float, min_score: float | None
+    ) -> tuple[MentionArrays, MentionArrays]:
+        """The only candidates are the mentions found."""
+        rows, scores = best = _search(*output, frame, temperature)
+        if min_score is None:
+            return best, NO_MENTIONS
+        return best, MentionArrays(rows[scores >= min_score], scores[scores >= min_score])
+
+    def add_labels(self, head: Model, n_new: int) -> None:
+        """Append actions that score far below the first label's, as `heads` does with tags."""
+        labels, W, b = (get_weights(head, name) for name in ("labels", "W", "b"))
+        new = draw_weights(n_new, labels.shape[1], scale=0.1)
+        set_weights(head, "labels", np.vstack([labels, new]))
+        like, handicap = (REDUCE, 4.0) if len(labels) else (OUT, 0.0)
+        noise = draw_weights(len(W), n_new, scale=0.1 * len(W) ** -0.5)
+        set_weights(head, "W", np.hstack([W, W[:, [like]] + noise]))
+        set_weights(head, "b", np.append(b, np.full(n_new, b[like] - handicap)))
 
 
 def _init(model: Model, X: np.ndarray, Y: None = None) -> None:
@@ -69,20 +93,17 @@ def _init(model: Model, X: np.ndarray, Y: None = None) -> None:
     set_weights(model, "b", np.zeros(REDUCE))
 
 
-def _add_labels(model: Model, n_new: int) -> None:
-    """Append actions that score far below the first label's, as `heads` does with tags."""
-    labels, W, b = (get_weights(model, name) for name in ("labels", "W", "b"))
-    new = draw_weights(n_new, labels.shape[1], scale=0.1)
-    set_weights(model, "labels", np.vstack([labels, new]))
-    like, handicap = (REDUCE, 4.0) if len(labels) else (OUT, 0.0)
-    noise = draw_weights(len(W), n_new, scale=0.1 * len(W) ** -0.5)
-    set_weights(model, "W", np.hstack([W, W[:, [like]] + noise]))
-    set_weights(model, "b", np.append(b, np.full(n_new, b[like] - handicap)))
+def _check(model: Model, sizes: Sizes) -> None:
+    n_in, width, n_actions = sizes.width, model.get_dim("width"), REDUCE + sizes.n_labels
+    for name in _LSTMS:
+        check_lstm(model, name, n_in, width)
+    check_params(model, compose=(width, n_in), labels=(sizes.n_labels, n_in), b=(n_actions,))
+    check_params(model, hidden=(3 * width, width), hidden_b=(width,), W=(width, n_actions))
 
 
-def _forward(model: Model, X: np.ndarray, is_train: bool) -> tuple[Units, Callable]:
+def _forward(model: Model, X: np.ndarray, is_train: bool) -> tuple[_Buffer, Callable]:
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
-    return Units(model, dropout(X.copy())), dropout
+    return _Buffer(model, dropout(X.copy())), dropout
 
 
 def _score_actions(weights: Weights, *tops: torch.Tensor) -> torch.Tensor:
@@ -116,21 +137,14 @@ class _Rules:
         return legal
 
 
-def _get_loss(
-    units: Units, legal: np.ndarray, gold: np.ndarray, offsets: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """Add to the head's own gradient, and return the loss and the gradient of its input."""
-    function = partial(_follow_gold, tags=gold.argmax(axis=1), offsets=offsets)
-    loss, backprop = apply_torch(units.head, function, units.X, is_train=True)
-    return float(loss), backprop(np.ones_like(loss))[0]
-
-
 def _follow_gold(
-    weights: Weights, X: torch.Tensor, *, tags: np.ndarray, offsets: np.ndarray
+    weights: Weights, X: torch.Tensor, *, mentions: np.ndarray, offsets: np.ndarray
 ) -> torch.Tensor:
     """Return the loss of the gold actions: an OUT or SHIFT for each unit, then each REDUCE."""
-    starts, ends, labels = read_tags(tags).T
-    is_shifted, n_units = tags != OUTSIDE, len(tags)
+    (starts, ends, labels), n_units = mentions.T, len(X)
+    is_shifted = np.zeros(n_units, bool)
+    for start, end in zip(starts, ends, strict=True):
+        is_shifted[start:end] = True
     # Row 0 of each table of states stands for empty.
     empty = X.new_zeros(1, len(weights["compose"]))
     buffer = torch.cat([empty, run_lstm(weights, "buffer", X, Padding(offsets, reverse=True))])
@@ -165,16 +179,10 @@ def _follow_gold(
     return torch.nn.functional.cross_entropy(scores, place(actions, X), reduction="sum")
 
 
-def _search(
-    units: Units,
-    roles: np.ndarray,
-    offsets: np.ndarray,
-    temperature: float,
-    min_score: float | None,
-) -> tuple[Scored, Scored]:
-    """Take one action in every sequence at a time. The only candidates are the mentions found."""
-    weights = load_weights(units.head, units.head.param_names)
-    X, rules = place(units.X, weights["W"]), _Rules(roles, offsets, len(weights["b"]))
+def _search(head: Model, inputs: np.ndarray, frame: Frame, temperature: float) -> MentionArrays:
+    """Take one action in every sequence at a time."""
+    weights, offsets = load_weights(head, head.param_names), frame.offsets
+    X, rules = place(inputs, weights["W"]), _Rules(frame.roles, offsets, len(weights["b"]))
     buffer = run_lstm(weights, "buffer", X, Padding(offsets, reverse=True))
     buffer = torch.cat([buffer.new_zeros(1, buffer.shape[1]), buffer])
     following, ends = offsets[:-1].copy(), offsets[1:]
@@ -203,12 +211,11 @@ def _search(
         if len(reduces := live[actions >= REDUCE]):
             labels, last = actions[actions >= REDUCE] - REDUCE, following[reduces]
             mentions = np.column_stack([last - depths[reduces], last, labels])
-            found.append(Scored(mentions, products[reduces]))
+            found.append(MentionArrays(mentions, products[reduces]))
             push("output", output, reduces, _compose(weights, take(stack[0], reduces), labels))
             stack[:, place(reduces, X)] = depths[reduces] = 0
         following[live[actions < REDUCE]] += 1
         products[live[actions != SHIFT]] = 1
-    mentions, products = map(np.concatenate, zip(NOTHING, *found, strict=True))
+    mentions, products = map(np.concatenate, zip(NO_MENTIONS, *found, strict=True))
     order = np.argsort(mentions[:, 0])
-    likely = order[products[order] >= min_score] if min_score is not None else order[:0]
-    return Scored(mentions[order], products[order]), Scored(mentions[likely], products[likely])
+    return MentionArrays(mentions[order], products[order])

@@ -9,8 +9,8 @@ import numpy as np
 from spacy.util import registry
 
 from ...errors import InputError
-from ..ops import Dropout, draw_weights, set_weights
-from ..traits import Trait
+from ..ops import Dropout, check_params, draw_weights, set_weights
+from ..traits import RunHints, Sizes, Traits
 from ..types import Encoder, Rows
 from .bridge import TorchLayer, Weights, apply_torch, place, torch
 from .padding import Padding
@@ -34,7 +34,8 @@ def Transformer(
         _forward,
         _init,
         params=[f"{part}{i}" for i in range(depth) for part in _PARTS],
-        traits=Trait.QUADRATIC,
+        # Attention costs the square of a length.
+        traits=Traits(hints=RunHints(window=512), check=_check),
         dims={"nI": width, "nO": width, "depth": depth, "n_heads": n_heads, "reach": max_distance},
         attrs={"dropout_rate": 0.0},
     )
@@ -55,6 +56,14 @@ def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
         )
         for part, value in zip(_PARTS, values, strict=True):
             set_weights(model, f"{part}{i}", value)
+
+
+def _check(model: Encoder, sizes: Sizes) -> None:
+    n, n_heads, reach = (model.get_dim(name) for name in ("nO", "n_heads", "reach"))
+    relative = (n_heads, n // n_heads, 2 * reach + 1)
+    shapes = (n, 3 * n), (3 * n,), relative, (n, n), (n, 2 * n), (2 * n,), (2 * n, n)
+    for i in range(model.get_dim("depth")):
+        check_params(model, **{f"{k}{i}": shape for k, shape in zip(_PARTS, shapes, strict=True)})
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

@@ -10,11 +10,12 @@ from spacy.util import registry
 
 from ...lexicon.lattice import Lattice, Words
 from ..embed import Embed, get_chars
-from ..ops import draw_weights, set_weights
-from ..traits import Trait
-from ..types import Encoder, Rows
+from ..ops import check_params, draw_weights, set_weights
+from ..traits import Sizes, Traits
+from ..types import Encoder, ModelInput, Rows
+from ..word_level import WordDecoder
 from .bridge import TorchLayer, Weights, apply_torch, place, take, torch
-from .lstm import DIRECTIONS, check_even, init_lstm, name_lstms, run_lstm
+from .lstm import DIRECTIONS, check_even, check_lstm, init_lstm, name_lstms, run_lstm
 from .padding import Padding
 
 _HASH_BASE = np.uint64(0x9E3779B97F4A7C15)
@@ -41,7 +42,7 @@ def WordCharLSTM(
         _forward,
         _init,
         params=[*name_lstms(*DIRECTIONS), "V"],
-        traits=Trait.SEGMENTER | Trait.TAGS_WORDS,
+        traits=Traits(reads_segmenter=True, wrap_decoder=WordDecoder, check=_check),
         dims={"nI": input_width, "nO": char_width + word_width},
         layers=[Embed("word_embed", _hash_words, word_width, min_count, 0, id_dropout)],
     )
@@ -63,17 +64,24 @@ def _hash_words(lattice: Lattice) -> np.ndarray:
 
 def _init(model: Encoder, X: Rows, Y: None = None) -> None:
     lattice, (embed,) = X.get_lattice(), model.layers
-    embed.initialize(X=lattice)
+    embed.initialize(X=ModelInput(lattice))
     word_width = embed.get_dim("nO")
     for name in DIRECTIONS:
         init_lstm(model, name, model.get_dim("nI"), (model.get_dim("nO") - word_width) // 2)
     set_weights(model, "V", draw_weights(lattice.lexicon.vectors.shape[1], word_width, scale=0.01))
 
 
+def _check(model: Encoder, sizes: Sizes) -> None:
+    word_width = model.layers[0].get_dim("nO")
+    for name in DIRECTIONS:
+        check_lstm(model, name, model.get_dim("nI"), (model.get_dim("nO") - word_width) // 2)
+    check_params(model, V=(sizes.lexicon.vectors.shape[1], word_width))
+
+
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
     lattice = rows.get_lattice()
     words = lattice.get_words()
-    own, backprop_own = model.layers[0](lattice, is_train)
+    own, backprop_own = model.layers[0](ModelInput(lattice), is_train)
     function = partial(_encode, words=words, pretrained=lattice.get_word_vectors(words))
     Y, backprop_torch = apply_torch(model, function, rows.data, own, is_train=is_train)
 

@@ -2,20 +2,20 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from spacy.util import registry
 
-from ..crf.scheme import ANY_ROLE
-from ..errors import InputError
+from ..errors import check_share
+from ..inference.batch import Batch, join_texts
 from ..lexicon.dictionaries import MAX_WORD_LENGTH
 from ..lexicon.edits import Edit, Edits
 from ..lexicon.lattice import Lattice, build_lattice
 from ..lexicon.normalize import decode
 from ..lexicon.table import Lexicon
-from .gold import Gold
-from .text import Text, join_texts
+from ..types import ANY_ROLE, Record
 
 _UNLABELLED = Edit()
 _UNLABELLED_RATE = 0.1
@@ -50,27 +50,29 @@ class Augmenter:
     invented_name_rate: float
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if not 0 <= value <= 1:
-                raise InputError(f"The augmenter's {name} must be from 0 to 1, not {value}.")
         self.reset()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dataclass_fields__:
+            check_share(f"The augmenter's {name}", value)
+        super().__setattr__(name, value)
 
     def reset(self) -> None:
         self._seen: set[tuple[str, str]] = set()
         self._hints = Edits()
 
-    def observe(self, golds: Sequence[Gold], label_ids: dict[str, int], lexicon: Lexicon) -> None:
+    def observe(self, records: Sequence[Record], labels: Sequence[str], lexicon: Lexicon) -> None:
         """Add the batch's new names to the made-up list, with wrong entries in proportion."""
-        names = {(gold.text[m.start : m.end], m.label) for gold in golds for m in gold.mentions}
+        names = {(r.text[m.start : m.end], m.label) for r in records for m in r.mentions}
         new = sorted(name for name in names - self._seen if len(name[0]) <= MAX_WORD_LENGTH)
         if not new:
             return
         self._seen.update(new)
         words = lexicon.normalizer.normalize_words([name for name, _ in new])
-        labels = [label_ids[label] for _, label in new]
-        entries = list(zip(words, labels, strict=True))
+        ids = [labels.index(label) for _, label in new]
+        entries = list(zip(words, ids, strict=True))
         n_wrong = np.random.binomial(len(new), self.wrong_hint_rate)
-        entries += [(word, random.choice(labels)) for word in _draw_words(golds, lexicon, n_wrong)]
+        entries += [(word, random.choice(ids)) for word in _draw_words(records, lexicon, n_wrong)]
         changes: dict[str, Edit] = {}
         for word, label_id in entries:
             known = changes.get(word) or self._hints.words.get(word, _UNLABELLED)
@@ -78,28 +80,28 @@ class Augmenter:
         self._hints = self._hints.updated(changes)
 
     def invent_names(
-        self, text: Text, mentions: np.ndarray, lexicon: Lexicon
-    ) -> tuple[Text, Edits]:
+        self, batch: Batch, mentions: np.ndarray, lexicon: Lexicon
+    ) -> tuple[Batch, Edits]:
         """Respell some (start, end, label) rows with the characters of all, and list them."""
         lengths = mentions[:, 1] - mentions[:, 0]
         is_drawn = np.random.random(len(mentions)) < self.invented_name_rate
         chosen = mentions[is_drawn & (lengths > 1) & (lengths <= MAX_WORD_LENGTH)]
         if not len(chosen):
-            return text, Edits()
+            return batch, Edits()
         places = np.concatenate([np.arange(start, end) for start, end, _ in mentions])
-        codes, invented = lexicon.normalizer(text.codes), {}
-        alphabet = codes[places[text.roles[places] == ANY_ROLE]]
+        codes, invented = lexicon.normalizer(batch.codes), {}
+        alphabet = codes[places[batch.roles[places] == ANY_ROLE]]
         for start, end, label in chosen.tolist():
             codes[start:end] = np.random.choice(alphabet, end - start)
             invented[decode(codes[start:end])] = Edit((label,))
-        return text._replace(codes=codes), Edits(invented)
+        return batch._replace(codes=codes), Edits(invented)
 
-    def join_sequences(self, text: Text) -> np.ndarray:
+    def join_sequences(self, batch: Batch) -> np.ndarray:
         """Return the batch's offsets, less some of those between two texts."""
-        inner = text.offsets[1:-1]
-        at_break = (text.roles[inner] == 0) | (text.roles[inner - 1] == 0)
+        inner = batch.offsets[1:-1]
+        at_break = (batch.roles[inner] == 0) | (batch.roles[inner - 1] == 0)
         joins = ~at_break & (np.random.random(len(inner)) < self.join_rate)
-        return np.delete(text.offsets, 1 + np.flatnonzero(joins))
+        return np.delete(batch.offsets, 1 + np.flatnonzero(joins))
 
     def add_hints(self, lattice: Lattice, invented: Edits) -> Lattice:
         """Act as if a user had added part of the list, so that the model learns to weigh one."""
@@ -114,18 +116,18 @@ class Augmenter:
         ]
         return lattice.with_edits(hints + invented.match(lattice.codes, lattice.offsets))
 
-    def add_noise(self, lattice: Lattice, d_noise: np.ndarray) -> Lattice:
+    def aim_noise(self, d_noise: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Move each sequence's features a fixed distance the way that most raises the loss."""
-        lengths = np.diff(lattice.offsets)
-        squares = np.add.reduceat(np.einsum("ij,ij->i", d_noise, d_noise), lattice.offsets[:-1])
+        lengths = np.diff(offsets)
+        squares = np.add.reduceat(np.einsum("ij,ij->i", d_noise, d_noise), offsets[:-1])
         scales = self.adversarial_noise * np.sqrt(lengths / (squares + 1e-20))
-        return lattice._replace(noise=d_noise * scales.astype(np.float32).repeat(lengths)[:, None])
+        return d_noise * scales.astype(np.float32).repeat(lengths)[:, None]
 
 
-def _draw_words(golds: Sequence[Gold], lexicon: Lexicon, n_words: int) -> list[str]:
+def _draw_words(records: Sequence[Record], lexicon: Lexicon, n_words: int) -> list[str]:
     """Draw lexicon words of several characters from the texts."""
-    text = join_texts([gold.text for gold in golds])
-    lattice = build_lattice(lexicon, text.codes, text.offsets)
+    batch = join_texts([record.text for record in records])
+    lattice = build_lattice(lexicon, batch.codes, batch.offsets)
     normalized = decode(lattice.codes)
     bounds = zip(lattice.matches.starts.tolist(), lattice.matches.ends.tolist(), strict=True)
     words = sorted({normalized[start:end] for start, end in bounds if end - start > 1})

@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..layers.types import TaggerModel
-from ..lexicon.edits import Edits
-from ..lexicon.lattice import Context
-from .decode import decode
-from .docs import split_by_text
-from .gold import Gold
-from .scorer import is_judged
-from .text import join_texts
+from ..inference.batch import join_texts
+from ..inference.recognizer import Recognizer
+from ..layers.types import Context
+from ..types import Record
 
 _TEMPERATURES = np.geomspace(0.25, 4.0, 49)
 # With fewer mentions, or none wrong, the best fit would be chance or infinite confidence.
@@ -19,22 +15,18 @@ _MIN_MENTIONS = 20
 
 
 def fit_temperature(
-    model: TaggerModel,
-    golds: Sequence[Gold],
-    labels: Sequence[str],
-    edits: Edits,
-    context: Context | None,
+    recognizer: Recognizer, records: Sequence[Record], context: Context | None
 ) -> float:
     """Return the temperature whose scores have the least squared error on predicted mentions."""
-    text = join_texts([gold.text for gold in golds])._replace(context=context)
+    batch = join_texts([record.text for record in records])
 
     def judge(temperature: float) -> np.ndarray:
         """Return a (score, is right) row for each predicted mention."""
-        best, _ = decode(model, text, edits, temperature, with_candidates=False)
+        predictions = recognizer._replace(temperature=temperature).predict(batch, context)
         rows = []
-        for gold, mentions in zip(golds, split_by_text(best, text, labels), strict=True):
-            wanted = set(gold.mentions)
-            rows += [(m.score, m[:3] in wanted) for m in mentions if is_judged(gold, *m[:2])]
+        for record, (mentions, _) in zip(records, predictions, strict=True):
+            wanted = set(record.mentions)
+            rows += [(m.score, m.mention in wanted) for m in mentions if record.judges(*m[:2])]
         return np.array(rows).reshape(-1, 2)
 
     def get_error(index: int) -> float:

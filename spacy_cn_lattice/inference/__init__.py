@@ -1,0 +1,1 @@
+"""From texts to scored mentions, with nothing of Docs."""

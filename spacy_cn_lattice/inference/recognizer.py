@@ -1,0 +1,90 @@
+"""Texts in, scored mentions out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..layers.tagger import get_lexicon, get_model_traits
+from ..layers.types import Context, Frame, ModelInput, TaggerModel
+from ..lexicon.edits import Edits
+from ..lexicon.lattice import build_lattice
+from ..types import MAY_START, NO_MENTIONS, MentionArrays, ScoredMention
+from .batch import Batch
+from .windows import cut_pieces
+
+MIN_CANDIDATE_SCORE = 0.01
+
+
+class Prediction(NamedTuple):
+    mentions: list[ScoredMention]
+    candidates: list[ScoredMention]
+
+
+class Recognizer(NamedTuple):
+    """A model, and all else that its results depend on. It never writes, so threads share it."""
+
+    model: TaggerModel
+    labels: Sequence[str]
+    temperature: float
+    edits: Edits
+
+    def predict(
+        self,
+        batch: Batch,
+        context: Context | None = None,
+        *,
+        threshold: float = 0.0,
+        with_candidates: bool = False,
+    ) -> list[Prediction]:
+        """Return each text's best mentions that reach the threshold, and candidates if asked."""
+        found = self._search(batch, context, MIN_CANDIDATE_SCORE if with_candidates else None)
+        best, candidates = (self._split_by_text(part, batch) for part in found)
+        return [
+            Prediction([mention for mention in mentions if mention.score >= threshold], others)
+            for mentions, others in zip(best, candidates, strict=True)
+        ]
+
+    def _search(
+        self, batch: Batch, context: Context | None, min_score: float | None
+    ) -> tuple[MentionArrays, MentionArrays]:
+        lexicon, traits = get_lexicon(self.model), get_model_traits(self.model)
+        best: list[MentionArrays] = []
+        candidates: list[MentionArrays] = []
+        reached = 0
+        for piece in cut_pieces(batch.offsets, traits.hints.group_size, traits.hints.window):
+            first = piece.offsets[0]
+            chars, offsets = slice(first, piece.offsets[-1]), piece.offsets - first
+            if not (batch.roles[chars] & MAY_START).any():
+                continue
+            lattice = build_lattice(lexicon, batch.codes[chars], offsets, self.edits)
+            output = self.model.predict(ModelInput(lattice, context and context.select(chars)))
+            frame = Frame(batch.roles[chars], offsets, lattice)
+            found = traits.decoder.search(output, frame, self.temperature, min_score)
+            # A mention from the window before may reach into this one.
+            starts = (max(piece.start, reached), piece.start)
+            for (rows, scores), start, kept in zip(found, starts, (best, candidates), strict=True):
+                if len(rows):
+                    rows = rows + np.array([first, first, 0])
+                    low, high = rows[:, 0].searchsorted((start, piece.end))
+                    if low < high:
+                        kept.append(MentionArrays(rows[low:high], scores[low:high]))
+            reached = best[-1].rows[-1, 1] if best else 0
+        return _join(best), _join(candidates)
+
+    def _split_by_text(self, found: MentionArrays, batch: Batch) -> Iterator[list[ScoredMention]]:
+        """Yield each text's mentions, with offsets into that text."""
+        bounds, labels = found.rows[:, 0].searchsorted(batch.text_offsets).tolist(), self.labels
+        rows = list(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
+        for first, (low, high) in zip(batch.text_offsets.tolist(), pairwise(bounds), strict=False):
+            yield [
+                ScoredMention(start - first, end - first, labels[label], score)
+                for (start, end, label), score in rows[low:high]
+            ]
+
+
+def _join(parts: list[MentionArrays]) -> MentionArrays:
+    if len(parts) == 1:
+        return parts[0]
+    return MentionArrays(*map(np.concatenate, zip(*parts, strict=True))) if parts else NO_MENTIONS
