@@ -35,7 +35,8 @@ def test_drives_a_stock_component(factory, listens, tmp_path):
     texts = ["", *(text for text, _ in DATA)]
 
     def tag(nlp):
-        groups = [doc.spans.get("sc", doc.ents) for doc in nlp.pipe(texts)]
+        docs = list(nlp.pipe(texts))
+        groups = [doc.spans.get("sc", doc.ents) for doc in docs]
         return [sorted((s.start_char, s.end_char, s.label_) for s in spans) for spans in groups]
 
     expected = [[], *(entities for _, entities in DATA)]
