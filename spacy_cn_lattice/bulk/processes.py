@@ -17,14 +17,14 @@ from queue import SimpleQueue
 from typing import Any
 
 from ..errors import InputError
-from .tagger import Tagger
-from .types import Chunk, Recipe, Result
+from .tagger import ChunkTagger
+from .types import Chunk, Result, TagSettings
 
 _CHUNKS_PER_WORKER = 4
 
 
 def tag_in_processes(
-    recipe: Recipe, chunks: Iterable[Chunk], *, n_workers: int
+    settings: TagSettings, chunks: Iterable[Chunk], *, n_workers: int
 ) -> Generator[Result, None, None]:
     idle: SimpleQueue[_Worker] = SimpleQueue()
 
@@ -42,7 +42,7 @@ def tag_in_processes(
             workers.append(_Worker())
             stack.callback(workers[-1].stop)
         for worker, error in zip(
-            workers, threads.map(lambda worker: worker.ask(recipe), workers), strict=True
+            workers, threads.map(lambda worker: worker.ask(settings), workers), strict=True
         ):
             if error:
                 raise error
@@ -73,7 +73,7 @@ class _Worker:
             signal.signal(signal.SIGINT, handler)
         far_end.close()
 
-    def ask(self, message: Recipe | Chunk) -> Any:
+    def ask(self, message: TagSettings | Chunk) -> Any:
         try:
             self.pipe.send(message)
             return self.pipe.recv()
@@ -91,9 +91,9 @@ class _Worker:
 def _serve(pipe: Connection) -> None:
     sys.stdout = sys.stderr  # What a component prints is no part of the output.
     with suppress(EOFError, ConnectionError):  # The parent is gone.
-        recipe = pipe.recv()
+        settings = pipe.recv()
         try:
-            tagger = Tagger.load(recipe)
+            tagger = ChunkTagger.load(settings)
         except (InputError, OSError) as error:
             pipe.send(error)
             return

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .ray_session import connect
-from .tagger import Tagger
-from .types import Chunk, Recipe, Result
+from .tagger import ChunkTagger
+from .types import Chunk, Result, TagSettings
 
 # Workers idle for part of a task at the end of each round, so a round holds many tasks.
 _TASKS_PER_WORKER = 16
@@ -25,15 +25,15 @@ _CHUNK_OVERHEAD = 1_000
 
 
 def tag_on_ray(
-    recipe: Recipe, chunks: Iterable[Chunk], *, address: str, n_workers: int | None = None
+    settings: TagSettings, chunks: Iterable[Chunk], *, address: str, n_workers: int | None = None
 ) -> Generator[Result, None, None]:
     """Tag on the cluster at `address`, with `n_workers` tasks at a time or one per CPU."""
-    Tagger.load(recipe)  # A wrong model or label is reported here, plainly and at once.
+    ChunkTagger.load(settings)  # A wrong model or label is reported here, plainly and at once.
     with connect(address, n_cpus=n_workers) as ray:
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True
         context.enable_progress_bars = False
-        shipment = ray.put((recipe, pack_model(recipe.model)))
+        shipment = ray.put((settings, pack_model(settings.model)))
         chunks = iter(chunks)
         while True:
             # Asked each round, since a cluster may grow. A head node alone may have no CPUs.
@@ -69,15 +69,15 @@ def pack_model(model: str) -> dict[str, bytes]:
 
 
 @lru_cache(maxsize=1)
-def _get_tagger(shipment: Any) -> Tagger:
+def _get_tagger(shipment: Any) -> ChunkTagger:
     import ray
 
-    recipe, files = ray.get(shipment)
+    settings, files = ray.get(shipment)
     with TemporaryDirectory() as folder:
         for name, data in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
-        return Tagger.load(recipe._replace(model=folder) if files else recipe)
+        return ChunkTagger.load(settings._replace(model=folder) if files else settings)
 
 
 def _take(chunks: Iterator[Chunk], n_chars: int) -> Iterator[Chunk]:

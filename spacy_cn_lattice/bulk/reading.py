@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from ..errors import InputError
 from .plan import JSON_SUFFIXES
-from .types import Chunk, Format, Job, Place
+from .types import Chunk, ChunkPlace, Format, Job
 
 # A fraction of a second's tagging: enough to hide the cost of sending it to a worker.
 CHUNK_BYTES = 128 * 1024
@@ -41,18 +41,18 @@ def read_chunks(
             for lines, n_bytes, is_last in _read_lines(job, encoding):
                 if is_json is None and (first := _FIRST_CHARS.search(lines)):
                     is_json = bool(_JSON_START.match(first[0]))
-                yield Chunk(Place(job, line, n_bytes, is_last), lines, bool(is_json))
+                yield Chunk(ChunkPlace(job, line, n_bytes, is_last), lines, bool(is_json))
                 line += lines.count("\n")
                 if job in abandoned:
                     break
         except OSError as error:
-            yield Chunk(Place(job, line, 0, True, f"{job.name}: {error.strerror or error}."))
+            yield Chunk(ChunkPlace(job, line, 0, True, f"{job.name}: {error.strerror or error}."))
         except UnicodeError as error:
             failure = (
                 f"{job.name}, line {line} or later: not valid {encoding} ({error}). "
                 "Give the file's encoding with --encoding."
             )
-            yield Chunk(Place(job, line, 0, True, failure))
+            yield Chunk(ChunkPlace(job, line, 0, True, failure))
 
 
 def _format_by_name(job: Job, format: Format) -> bool | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # A byte that did not decode, or the NUL that fills UTF-16 and binary files.
@@ -25,7 +25,7 @@ class BadRecord(ValueError):
         self.cause = cause
 
 
-def parse_record(line: str, *, is_json: bool, text_field: str) -> Record:
+def parse_record(line: str, *, is_json: bool, text_field: str) -> JsonObject:
     """Return a record whose `text_field` is a string."""
     line = line.lstrip("\ufeff")  # On any line, since files with a BOM get joined by `cat`.
     if bad := _NOT_TEXT.search(line):
@@ -61,7 +61,7 @@ def parse_record(line: str, *, is_json: bool, text_field: str) -> Record:
     return record
 
 
-def make_placeholder(line: str, problem: str, *, text_field: str) -> Record:
+def make_placeholder(line: str, problem: str, *, text_field: str) -> JsonObject:
     """Stand in for a bad line, so that output line n always answers input line n."""
     return {text_field: "", "ents": [], "error": problem, "input": replace_surrogates(line)}
 
@@ -71,7 +71,7 @@ def replace_surrogates(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def serialize(records: Iterable[Record]) -> bytes:
+def serialize(records: Iterable[JsonObject]) -> bytes:
     lines = "".join([_encode_json(record) + "\n" for record in records])
     lines = _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
     # Python's escape for a lone surrogate is also JSON's, so it leaves as it came.

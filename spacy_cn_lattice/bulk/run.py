@@ -13,7 +13,7 @@ from .processes import tag_in_processes
 from .ray_data import tag_on_ray
 from .reading import read_chunks
 from .tagger import tag_here
-from .types import Backend, Format, Job, Recipe, Result
+from .types import Backend, Format, Job, Result, TagSettings
 from .writing import Totals, Writer
 
 LOG_SECONDS = 10
@@ -29,7 +29,7 @@ def choose_backend(n_process: int | None, ray_address: str | None) -> Backend:
 
 def run_jobs(
     jobs: list[Job],
-    recipe: Recipe,
+    settings: TagSettings,
     backend: Backend = tag_here,
     *,
     encoding: str = "utf-8",
@@ -43,7 +43,7 @@ def run_jobs(
     results_fill_screen = sys.stdout.isatty() and any(job.target is None for job in jobs)
     show = _draw_bar if sys.stderr.isatty() else _log_progress
     # What a component or Ray prints is no part of the output.
-    with redirect_stdout(sys.stderr), closing(backend(recipe, chunks)) as results:
+    with redirect_stdout(sys.stderr), closing(backend(settings, chunks)) as results:
         if progress and not results_fill_screen:
             with closing(show(results, count_bytes(jobs))) as shown:
                 writer.write(shown)

@@ -15,36 +15,36 @@ from spacy.tokens import Doc, Span
 from ..errors import InputError
 from .records import (
     BadRecord,
-    Record,
+    JsonObject,
     make_placeholder,
     parse_record,
     replace_surrogates,
     serialize,
 )
-from .types import Chunk, Recipe, Result, Word
+from .types import Chunk, Result, TagSettings, Word
 
 _PIECE_CHARS = 50_000
 # Where to cut an overlong text, best first. Each matches up to its last such place.
 _CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in ("。！？!?\n", r"，；,;\s")]
 
 
-def tag_here(recipe: Recipe, chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
+def tag_here(settings: TagSettings, chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
     """The backend that tags in the calling process."""
-    yield from map(Tagger.load(recipe), chunks)
+    yield from map(ChunkTagger.load(settings), chunks)
 
 
-class Tagger:
+class ChunkTagger:
     def __init__(self, nlp: Language, *, text_field: str = "text") -> None:
         self.nlp = nlp
         self.text_field = text_field
         self.spans_key = _find_spans_key(nlp)
 
     @classmethod
-    def load(cls, recipe: Recipe) -> "Tagger":
-        nlp = _load_pipeline(recipe.model)
-        if recipe.words:
-            _add_words(nlp, recipe.words)
-        return cls(nlp, text_field=recipe.text_field)
+    def load(cls, settings: TagSettings) -> "ChunkTagger":
+        nlp = _load_pipeline(settings.model)
+        if settings.words:
+            _add_words(nlp, settings.words)
+        return cls(nlp, text_field=settings.text_field)
 
     def __call__(self, chunk: Chunk) -> Result:
         place, field = chunk.place, self.text_field
@@ -70,7 +70,7 @@ class Tagger:
             n_ents=sum(map(len, all_ents)),
         )
 
-    def find_ents(self, texts: list[str]) -> list[list[Record]]:
+    def find_ents(self, texts: list[str]) -> list[list[JsonObject]]:
         pieces = [
             (i, offset, piece)
             for i, text in enumerate(texts)
@@ -82,7 +82,7 @@ class Tagger:
         for char in set("".join(inputs)):
             self.nlp.vocab[char]
 
-        all_ents: list[list[Record]] = [[] for _ in texts]
+        all_ents: list[list[JsonObject]] = [[] for _ in texts]
         with self.nlp.memory_zone():
             for (i, offset, _), doc in zip(pieces, self.nlp.pipe(inputs), strict=True):
                 for span, score in self._scored_spans(doc):

@@ -23,7 +23,7 @@ class Job(NamedTuple):
         return str(self.source or "standard input")
 
 
-class Place(NamedTuple):
+class ChunkPlace(NamedTuple):
     """Where a chunk comes from. A job's last chunk says why, if the rest could not be read."""
 
     job: Job
@@ -36,7 +36,7 @@ class Place(NamedTuple):
 class Chunk(NamedTuple):
     """Whole lines, each ended by a line feed. They stay one string, which is cheap to send."""
 
-    place: Place
+    place: ChunkPlace
     lines: str = ""
     is_json: bool = False
 
@@ -44,7 +44,7 @@ class Chunk(NamedTuple):
 class Result(NamedTuple):
     """A chunk's output lines. `n_good` counts the records that are neither bad nor blank."""
 
-    place: Place
+    place: ChunkPlace
     output: bytes
     problems: list[str]
     n_lines: int
@@ -59,8 +59,8 @@ class Word(NamedTuple):
     origin: str
 
 
-class Recipe(NamedTuple):
-    """All that a worker needs to build its Tagger."""
+class TagSettings(NamedTuple):
+    """All that a worker needs to build its ChunkTagger."""
 
     model: str
     words: tuple[Word, ...] = ()
@@ -68,4 +68,4 @@ class Recipe(NamedTuple):
 
 
 # Tags chunks and yields their results in the same order, reading only a bounded way ahead.
-Backend = Callable[[Recipe, Iterable[Chunk]], Generator[Result, None, None]]
+Backend = Callable[[TagSettings, Iterable[Chunk]], Generator[Result, None, None]]

@@ -30,7 +30,7 @@ def annotate_command(
     check_outputs([output], inputs=[Path(text), *words])
     records = label_texts(read_texts(text, encoding=encoding), words, words_encoding)
     write_corpus(records, output)
-    typer.echo(f"Wrote {output}: {describe(records)}")
+    typer.echo(f"Wrote {output}: {describe_weak_labels(records)}")
 
 
 def label_texts(
@@ -48,7 +48,7 @@ def label_texts(
     return list(annotate(list(texts), names))
 
 
-def describe(records: Sequence[Record]) -> str:
+def describe_weak_labels(records: Sequence[Record]) -> str:
     labels = Counter(mention.label for record in records for mention in record.mentions)
     n_unknown = sum(end - start for record in records for start, end in record.unknown)
     share = n_unknown / sum(len(record.text) for record in records)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import typer
 
-from .annotate import describe, label_texts
+from .annotate import describe_weak_labels, label_texts
 from .convert import Join
 from .expand import list_rows, parse_seeds, write_rows
 from .project import Name, convert, project
 
 
-@project.command()
-def expand(corpus: Name, seeds: Name, raw: str = "", join: Join = Join.NONE) -> None:
+@project.command("expand")
+def expand_step(corpus: Name, seeds: Name, raw: str = "", join: Join = Join.NONE) -> None:
     """List the seeds, and the names like them in the raw text."""
     from ..mining.expansion import expand
     from ..workflow.bootstrap import read_raw
@@ -26,15 +26,15 @@ def expand(corpus: Name, seeds: Name, raw: str = "", join: Join = Join.NONE) -> 
     typer.echo(f"Wrote {target}: {len(rows):,} names")
 
 
-@project.command()
-def annotate(corpus: Name, raw: str = "") -> None:
+@project.command("annotate")
+def annotate_step(corpus: Name, raw: str = "") -> None:
     """Label the raw text from those names."""
     from ..workflow.bootstrap import read_raw, write_weak_corpus
 
     names = _get_names_path(corpus)
     records = label_texts(read_raw(corpus, raw), [names])
     write_weak_corpus(corpus, raw, records)
-    typer.echo(f"Wrote {names.parent}: {describe(records)}")
+    typer.echo(f"Wrote {names.parent}: {describe_weak_labels(records)}")
     if raw:
         typer.echo("The test set has weak labels too, so its scores are not accuracy.")
 

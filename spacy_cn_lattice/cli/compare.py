@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from ..evaluation.comparison import Model, find_metrics, read_models
+from ..evaluation.comparison import ModelRuns, find_metrics, read_models
 from ..reports.comparison import comparison_table, write_comparison_page
 from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
@@ -38,7 +38,7 @@ def compare_command(
         typer.echo(f"Wrote {path}")
 
 
-def _write_chart(path: Path, corpora: dict[str, list[Model]]) -> None:
+def _write_chart(path: Path, corpora: dict[str, list[ModelRuns]]) -> None:
     from ..reports.comparison_plots import speed_plot
 
     models, *others = corpora.values()

@@ -21,8 +21,8 @@ class Join(StrEnum):
         return " " if self is Join.SPACE else ""
 
 
-@app.command()
-def convert(
+@app.command("convert")
+def convert_command(
     input: Annotated[Path, typer.Argument(help="An annotation file, or a folder of them.")],
     output: Annotated[
         Path, typer.Argument(help="A .spacy, .bmes, .bio or .jsonl file, or a folder for shards.")

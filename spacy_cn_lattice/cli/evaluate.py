@@ -10,7 +10,7 @@ from ..corpus import read_corpus
 from ..errors import InputError
 from ..evaluation import evaluate, load_pipeline
 from ..evaluation.predictions import get_word_matcher
-from ..reports.evaluation_tables import evaluation_tables, find_warnings
+from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
 from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
 from ..textio.files import replacing
@@ -71,7 +71,7 @@ def run_evaluation(
     result = evaluate(nlp, records, train_names=train_names)
 
     typer.echo(format_tables(evaluation_tables(result)) + "\n")
-    for warning in find_warnings(result):
+    for warning in find_evaluation_warnings(result):
         typer.echo(f"Warning: {warning}", err=True)
     if html:
         from ..reports.evaluation_page import write_evaluation_page

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..corpus.stats import describe_corpus, find_in_lexicon, load_jieba
+from ..corpus.stats import describe_corpus, find_in_lexicon, load_default_segmenter
 from ..corpus.stats_splits import find_splits, pair_with_train
 from ..reports.outputs import check_outputs
-from ..reports.stats_tables import find_warnings, stats_tables
+from ..reports.stats_tables import find_stats_warnings, stats_tables
 from ..reports.tables import format_tables
 from .app import app
 
@@ -35,7 +35,10 @@ def stats(
     splits = find_splits(corpus, format=format, encoding=encoding)
     records = {name: list(split.corpus) for name, split in splits.items()}
     result = describe_corpus(
-        records, trains=pair_with_train(splits), find_known=find_in_lexicon, segment=load_jieba()
+        records,
+        trains=pair_with_train(splits),
+        find_known=find_in_lexicon,
+        segment=load_default_segmenter(),
     )
     reports = {name: split.corpus.report for name, split in splits.items()}
     findings = [
@@ -46,7 +49,7 @@ def stats(
     for name, report in reports.items():
         typer.echo(f"Read {name}. {report.describe_formats()}")
     typer.echo(f"\n{format_tables(stats_tables(result))}\n")
-    for message in [*findings, *(f"Warning: {warning}" for warning in find_warnings(result))]:
+    for message in [*findings, *(f"Warning: {warning}" for warning in find_stats_warnings(result))]:
         typer.echo(message, err=True)
     if html:
         from ..reports.stats_page import write_stats_page

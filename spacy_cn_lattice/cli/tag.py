@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import Format, Recipe, Word
+from ..bulk.types import Format, TagSettings, Word
 from ..errors import InputError
 from .app import app
 from .words import read_words
@@ -60,7 +60,7 @@ def tag(
     check_encoding(encoding)
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
-    recipe = Recipe(model, tuple(_read_words(words or [], words_encoding)), text_field)
+    settings = TagSettings(model, tuple(_read_words(words or [], words_encoding)), text_field)
     jobs = plan_jobs(source, output, keep=words or [])
     if Path(source).is_dir() and not force:
         n_planned = len(jobs)
@@ -76,7 +76,7 @@ def tag(
     with _exiting_cleanly():
         totals = run_jobs(
             jobs,
-            recipe,
+            settings,
             choose_backend(n_process, ray),
             encoding=encoding,
             format=format,

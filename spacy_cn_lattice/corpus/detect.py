@@ -16,7 +16,7 @@ from .readers import (
     rows,
     yedda,
 )
-from .source import Source, quote
+from .source import SourceFile, quote
 
 _SLASH_END = re.compile(r"/[^\W\d_][\w.-]*(\]/?\w+)*\s*$")
 # A label may hold a slash too: B-疾病/症状.
@@ -24,7 +24,7 @@ _COLUMN_END = re.compile(r"[\s,;][BIMELSU][-_]\S+\s*$")
 _COMMON_POS = ("n", "v", "w", "u", "p", "d", "a", "m", "r", "x")
 
 
-def detect_format(source: Source) -> str | None:
+def detect_format(source: SourceFile) -> str | None:
     """Return the name of the file's reader, or None if it does not look annotated."""
     if docbin.is_docbin(source):
         return "spacy"
@@ -68,7 +68,7 @@ def _detect_slashes(head: list[str]) -> str | None:
     return "people-daily" if has_marks or has_pos or has_groups else "chunks"
 
 
-def _detect_json(source: Source) -> str:
+def _detect_json(source: SourceFile) -> str:
     """Go by the first object that only one tool could have written."""
     has_lists = False
     first = None

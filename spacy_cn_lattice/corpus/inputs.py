@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .layout import find_layout
 from .readers.parallel import holds_only_tags
-from .source import Source
+from .source import SourceFile
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e)\b.*|.*\.(md|conf|bak)|thumbs\.db|desktop\.ini|~\$.*|.*~", re.IGNORECASE
@@ -96,7 +96,7 @@ def _find_pairs(folder: Path, encoding: str) -> Iterator[Input]:
 
 def _peek(path: Path, encoding: str) -> list[str]:
     try:
-        return Source(path, encoding).head[:200]
+        return SourceFile(path, encoding).head[:200]
     except (InputError, OSError):
         # It may be an unrelated neighbour. If it is an input, reading it will say what is wrong.
         return []

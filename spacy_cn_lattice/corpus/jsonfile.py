@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..types import Record
 from .records import RawSpan, make_record
-from .source import Source, quote
+from .source import SourceFile, quote
 
 _KINDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 _GAP = re.compile(r"[\s,]*")
@@ -17,7 +17,7 @@ _GAP = re.compile(r"[\s,]*")
 class Item(NamedTuple):
     """One object of a file. Its methods check what they return."""
 
-    source: Source
+    source: SourceFile
     line: int
     data: dict[str, Any]
 
@@ -73,7 +73,7 @@ def looks_like_json(lines: list[str]) -> bool:
     return bool(re.match(r"""\s*(\[\s*)?\{\s*["'}]|\s*\[\s*\]\s*$""", "\n".join(lines[:3])))
 
 
-def read_items(source: Source) -> Iterator[Item]:
+def read_items(source: SourceFile) -> Iterator[Item]:
     is_by_line = bool(source.head) and re.fullmatch(r"\s*\{.*\}[\s,]*", source.head[0])
     if is_by_line:
         chunks: Iterator[tuple[int, str]] = source.filled_lines()
@@ -86,7 +86,7 @@ def read_items(source: Source) -> Iterator[Item]:
             yield Item(source, line, value)
 
 
-def _decode_values(source: Source, line: int, text: str) -> Iterator[tuple[int, Any]]:
+def _decode_values(source: SourceFile, line: int, text: str) -> Iterator[tuple[int, Any]]:
     """Yield each value in the text, or in its outer arrays, with the line that it starts on."""
     position = counted = 0
     in_array = False

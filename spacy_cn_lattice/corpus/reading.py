@@ -24,10 +24,10 @@ from .readers import (
     yedda,
 )
 from .report import Finding, Report
-from .source import Source, quote
+from .source import SourceFile, quote
 from .tags import SCHEMES
 
-FORMATS: dict[str, Callable[[Source], Iterator[Record]]] = {
+FORMATS: dict[str, Callable[[SourceFile], Iterator[Record]]] = {
     "columns": columns.read,
     **{scheme.lower(): partial(columns.read, scheme=scheme) for scheme in SCHEMES},
     "cluener": cluener.read,
@@ -71,7 +71,7 @@ class Corpus:
         for path in self.skipped:
             self.report.add(Finding.SKIPPED_FILE, str(path))
         for path, partner in self.inputs:
-            source = Source(path, self.encoding, self.join, self.strict, partner, self.report)
+            source = SourceFile(path, self.encoding, self.join, self.strict, partner, self.report)
             yield from read_source(source, self.format)
         if not self.report.texts:
             raise InputError(
@@ -108,7 +108,7 @@ def read_corpus(
     return Corpus(pair_files(files, encoding), _check(format), encoding, join, strict, skipped)
 
 
-def read_source(source: Source, format: str | None = None) -> Iterator[Record]:
+def read_source(source: SourceFile, format: str | None = None) -> Iterator[Record]:
     """Read one file, and count its records in its report."""
     name = source.path.name.lower()
     if name.endswith(_WORKBOOKS):

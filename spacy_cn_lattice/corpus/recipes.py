@@ -16,7 +16,7 @@ from .inputs import is_data, list_files, pair_files
 from .readers.people_daily import read_articles
 from .reading import read_source
 from .report import Finding, Report
-from .source import Source
+from .source import SourceFile
 from .writing import write_docbin
 
 SPLITS = ("train", "dev", "test")
@@ -51,7 +51,7 @@ def _read_cluener(files: list[Path], report: Report) -> Splits:
 def _read_people_daily(files: list[Path], report: Report) -> Splits:
     splits: Splits = {split: [] for split in SPLITS}
     with zipfile.ZipFile(files[0]) as archive:
-        source = Source(_member(archive, "199801.txt"), "gb18030", report=report)
+        source = SourceFile(_member(archive, "199801.txt"), "gb18030", report=report)
         for article, record in read_articles(source):
             split = "train" if article < "19980125" else "dev" if article < "19980127" else "test"
             splits[split].append(record)
@@ -127,7 +127,7 @@ def convert_corpus(
 
 
 def _read(path: Path | zipfile.Path, report: Report) -> list[Record]:
-    return list(read_source(Source(path, report=report)))
+    return list(read_source(SourceFile(path, report=report)))
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
@@ -155,7 +155,7 @@ def _read_own(folder: Path, join: str, report: Report) -> Splits:
         split: [
             record
             for path, partner in pair_files(paths, "utf-8")
-            for record in read_source(Source(path, join=join, partner=partner, report=report))
+            for record in read_source(SourceFile(path, join=join, partner=partner, report=report))
         ]
         for split, paths in files.items()
         if paths

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..types import Mention, Record
 from .report import Finding
-from .source import Source, is_unicode, quote
+from .source import SourceFile, is_unicode, quote
 
 
 class RawSpan(NamedTuple):
@@ -23,7 +23,7 @@ class RawSpan(NamedTuple):
 
 
 def make_record(
-    source: Source,
+    source: SourceFile,
     line: int | str,
     text: str,
     spans: Sequence[RawSpan],
@@ -60,7 +60,7 @@ def make_record(
 
 
 def align(
-    source: Source, text: str, spans: Sequence[RawSpan], *, had_bom: bool = False
+    source: SourceFile, text: str, spans: Sequence[RawSpan], *, had_bom: bool = False
 ) -> Sequence[RawSpan]:
     """Check the offsets against the text, and against each span's own text if it has one.
 
@@ -100,7 +100,7 @@ def _squeeze(text: str) -> str:
     return re.sub(r"\s|\\n", "", text)
 
 
-def _check_range(source: Source, text: str, span: RawSpan) -> None:
+def _check_range(source: SourceFile, text: str, span: RawSpan) -> None:
     if not 0 <= span.start < span.end <= len(text):
         cause = "runs past the end of" if span.end > len(text) else "is not a range in"
         raise source.error(
@@ -111,7 +111,7 @@ def _check_range(source: Source, text: str, span: RawSpan) -> None:
         )
 
 
-def _trim(source: Source, text: str, span: RawSpan) -> Mention | None:
+def _trim(source: SourceFile, text: str, span: RawSpan) -> Mention | None:
     name = text[span.start : span.end]
     label = span.label.strip()
     if not label:
@@ -127,7 +127,7 @@ def _trim(source: Source, text: str, span: RawSpan) -> Mention | None:
     return Mention(start, start + len(trimmed), label)
 
 
-def _check_spelling(source: Source, line: int | str, label: str) -> None:
+def _check_spelling(source: SourceFile, line: int | str, label: str) -> None:
     """Report once each label that differs from an earlier one only in case, width or marks."""
     seen = source.report.spellings[_fold(label)]
     if label not in seen:

@@ -15,7 +15,7 @@ _HEAD_LINES = 2000
 
 
 @dataclass
-class Source:
+class SourceFile:
     """A file and the options to read it with.
 
     `join` goes between the units of a sentence. `partner` is the file that holds the text, where

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from ..lexicon.dictionaries import DEFAULT_SOURCES, read_dictionary
+from ..lexicon.dictionaries import DEFAULT_SOURCES, find_in_package, read_dictionary
 from ..lexicon.normalize import build_normalizer
+from ..lexicon.segmenter import load_jieba
 from ..types import Record
 from .stats_conflicts import Conflict, count_labels, find_conflicts
 
-Segmenter = Callable[[str], Iterable[str]]
+SplitWords = Callable[[str], Iterable[str]]
 
 _SENTENCE = re.compile(r"[^\s。！？!?][^。！？!?\r\n]*[。！？!?]*[”’」』）]*")
 
@@ -63,7 +64,7 @@ def describe_corpus(
     *,
     trains: Mapping[str, str],
     find_known: Callable[[list[str]], set[str]],
-    segment: Segmenter,
+    segment: SplitWords,
 ) -> CorpusStats:
     """Describe each split.
 
@@ -109,18 +110,12 @@ def find_in_lexicon(names: list[str]) -> set[str]:
     return {name for name, key in zip(names, normalize(names), strict=True) if key in words}
 
 
-def load_jieba() -> Segmenter:
+def load_default_segmenter() -> SplitWords:
     """Return jieba's default segmenter: pkuseg's would need a download."""
-    import jieba
-
-    tokenizer = jieba.Tokenizer()
-    # Its own `initialize` logs to the terminal, and keeps a cache in the shared temporary folder.
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return tokenizer.cut
+    return load_jieba(find_in_package("jieba", "dict.txt").read_bytes()).cut
 
 
-def _find_cuts(record: Record, segment: Segmenter) -> Iterator[Cut]:
+def _find_cuts(record: Record, segment: SplitWords) -> Iterator[Cut]:
     if not record.mentions:
         return
     words = tuple(segment(record.text))

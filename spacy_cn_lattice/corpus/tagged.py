@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..types import Record
 from .records import RawSpan, make_record
 from .report import Finding, Report
-from .source import Source, quote
+from .source import SourceFile, quote
 from .tags import Scheme, explain_bad_tag, parse_tag
 
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -26,8 +26,8 @@ class Sentence(NamedTuple):
 
 
 def read_tagged(
-    source: Source,
-    sentences: Callable[[Source], Iterable[Sentence]],
+    source: SourceFile,
+    sentences: Callable[[SourceFile], Iterable[Sentence]],
     format: str,
     scheme_name: str | None = None,
 ) -> Iterator[Record]:
@@ -48,7 +48,9 @@ def read_tagged(
         yield _decode(source, sentence, scheme)
 
 
-def pair_up(source: Source, line: int, text: str, tags: Sequence[str], *, spaced: bool) -> Sentence:
+def pair_up(
+    source: SourceFile, line: int, text: str, tags: Sequence[str], *, spaced: bool
+) -> Sentence:
     readings = _divide(text, spaced)
     for units in readings:
         if len(units) == len(tags):
@@ -86,7 +88,7 @@ def join_units(units: Sequence[str], join: str) -> tuple[str, list[int]]:
     return join.join(units), list(accumulate((len(u) + len(join) for u in units), initial=0))
 
 
-def _decode(source: Source, sentence: Sentence, scheme: Scheme) -> Record:
+def _decode(source: SourceFile, sentence: Sentence, scheme: Scheme) -> Record:
     units, tags, lines = sentence
     text, starts = join_units(units, source.join)
     spans, unknown = [], []
@@ -106,7 +108,7 @@ def _decode(source: Source, sentence: Sentence, scheme: Scheme) -> Record:
 class UnitCheck:
     """Notices a file whose units are whole sentences, or are words that need spaces."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.sentences = 0
         self.counts: Counter[Finding] = Counter()

@@ -23,7 +23,7 @@ class Tag(NamedTuple):
     label: str = ""
 
 
-class Run(NamedTuple):
+class TagRun(NamedTuple):
     """Units that go together. `label` is None if their annotation is unknown or `is_broken`."""
 
     start: int
@@ -86,7 +86,7 @@ class Scheme:
             return "BIOES" if letters["I"] > letters["M"] else "BMES"
         return "IOB1" if openers["I"] > 9 * openers["B"] else "BIO"
 
-    def find_runs(self, texts: Sequence[str]) -> Iterator[Run]:
+    def find_runs(self, texts: Sequence[str]) -> Iterator[TagRun]:
         tags = [self.tags[text] for text in texts]
         end = 0
         for start, first in enumerate(tags):
@@ -96,11 +96,11 @@ class Scheme:
             while end < len(tags) and self._continues(tags[end - 1], tags[end]):
                 end += 1
             if first.role == UNKNOWN_TAG:
-                yield Run(start, end, None)
+                yield TagRun(start, end, None)
             elif self._is_whole(tags[start:end]):
-                yield Run(start, end, first.label)
+                yield TagRun(start, end, first.label)
             else:
-                yield Run(start, end, None, is_broken=True)
+                yield TagRun(start, end, None, is_broken=True)
 
     def _continues(self, before: Tag, tag: Tag) -> bool:
         if self.name == "IOB1" and before.label != tag.label:

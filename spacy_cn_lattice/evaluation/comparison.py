@@ -17,7 +17,7 @@ _COSTS = ("speed", "size", "train_seconds")
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelRuns:
     corpus: str
     name: str
     runs: Sequence[dict[str, Any]]
@@ -49,7 +49,7 @@ def find_metrics(paths: Iterable[Path]) -> list[Path]:
     return list(files.values())
 
 
-def read_models(files: Iterable[Path]) -> dict[str, list[Model]]:
+def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
     """Return each corpus's models, best first. A model takes the shortest of its files' names."""
     groups: dict[tuple[str, str], dict[Path, dict[str, Any]]] = defaultdict(dict)
     for path in files:
@@ -63,7 +63,7 @@ def read_models(files: Iterable[Path]) -> dict[str, list[Model]]:
     models = defaultdict(list)
     for (corpus, key), path in firsts.items():
         name = path.stem if n_named[corpus, path.stem] == 1 else str(path)
-        models[corpus].append(Model(corpus, name, list(groups[corpus, key].values())))
+        models[corpus].append(ModelRuns(corpus, name, list(groups[corpus, key].values())))
     return {corpus: sorted(models[corpus], key=lambda m: -m.f1) for corpus in sorted(models)}
 
 

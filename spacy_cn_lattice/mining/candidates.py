@@ -42,7 +42,7 @@ class Candidates:
         return sums[self.ends[places]] - sums[self.firsts[places]]
 
 
-def find_candidates(units: Units, seeds: list[str]) -> tuple[Candidates, dict[str, int]]:
+def collect_candidates(units: Units, seeds: list[str]) -> tuple[Candidates, dict[str, int]]:
     """Return the candidates, and which of them each normalised seed is, if it occurs."""
     is_apart = units.find_tagged(_APART_TAGS) | units.find_function_words()
     is_apart &= (np.diff(units.offsets) > 1) | ~units.find_tagged("vdmqft")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..textio.files import read_text
-from .units import Units, get_tag, normalize
+from .units import Units, get_tag, normalize_words
 from .weak import match_names
 
 DEFAULT_TEMPLATES = Path(__file__).with_name("details.txt")
@@ -60,7 +60,7 @@ def find_details(
     units: Units, names: Sequence[str], templates: Sequence[Template]
 ) -> dict[str, dict[str, str]]:
     """Return each name's fields. One takes its commonest value, but `aliases` takes them all."""
-    keys = dict(zip(names, normalize(list(names)), strict=True))
+    keys = dict(zip(names, normalize_words(list(names)), strict=True))
     firsts, ends, matched = match_names(units, {key: key for key in keys.values()})
     starts, places = units.offsets[firsts].tolist(), defaultdict(list)
     # In `text` a flag stands before each name, which moves the later ones along.

@@ -9,7 +9,7 @@ from thinc.api import NumpyOps
 
 from ..errors import InputError
 from ..lexicon.dictionaries import check_word
-from .units import Units, cut_units, normalize
+from .units import Units, cut_units, normalize_words
 from .weak import match_names
 
 _TABLE = "cn_lattice_names"
@@ -85,7 +85,7 @@ def _sum_lines(units: Units, rows: np.ndarray, *, last_counts_double: bool = Fal
 
 
 def _sum_contexts(units: Units, rows: np.ndarray, names: list[str]) -> np.ndarray:
-    keys = normalize(names)
+    keys = normalize_words(names)
     numbers = {key: i for i, key in enumerate(keys)}
     firsts, ends, found = match_names(units, numbers)
     steps = np.arange(_WINDOW)

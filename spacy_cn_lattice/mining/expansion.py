@@ -13,9 +13,9 @@ from ..errors import InputError
 from ..lexicon.dictionaries import check_word
 from ..lexicon.vectors import Vectors, read_vectors
 from . import scoring
-from .candidates import Candidates, find_candidates
-from .templates import build_shapes, build_templates, describe
-from .units import Units, cut_units, normalize
+from .candidates import Candidates, collect_candidates
+from .templates import build_shapes, build_templates, describe_template
+from .units import Units, cut_units, normalize_words
 
 N_ROUNDS, N_PROMOTED = 5, 3
 # A promoted name counts for less than a seed, and the seeds alone keep a share of each score.
@@ -25,7 +25,7 @@ _MAX_CUTTING = 0.6
 _MIN_PROMOTED_SCORE, _EVEN_SCORE, _SCORE_SCALE = 6.0, 8.0, 2.5
 
 
-class Name(NamedTuple):
+class FoundName(NamedTuple):
     text: str
     label: str
     confidence: float
@@ -34,7 +34,7 @@ class Name(NamedTuple):
 
 
 class Expansion(NamedTuple):
-    names: list[Name]  # best first
+    names: list[FoundName]  # best first
     missing: list[str]  # the seeds that never occur
     units: Units
 
@@ -51,7 +51,7 @@ def expand(
     keys = _check_seeds(seeds)
     table = None if vectors is None else read_vectors(vectors)
     units = cut_units(texts, list(keys))
-    candidates, found = find_candidates(units, list(keys))
+    candidates, found = collect_candidates(units, list(keys))
     missing = [seed for key, (seed, _) in keys.items() if key not in found]
     if not found:
         raise InputError(f"No seed occurs in the text: {', '.join(missing)}. Give some that do.")
@@ -78,14 +78,14 @@ def _check_seeds(seeds: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, str
             raise InputError(f"The seeds of {label} are {names!r}. Give a list of a few names.")
         for name in names:
             check_word(name)
-            _, other = keys.setdefault(normalize([name.strip()])[0], (name, label))
+            _, other = keys.setdefault(normalize_words([name.strip()])[0], (name, label))
             if other != label:
                 raise InputError(f"{name} is a seed of both {other} and {label}. Keep one.")
     return keys
 
 
 def _align(table: Vectors, units: Units) -> np.ndarray:
-    rows = dict(zip(normalize(table.words)[::-1], table.rows[::-1].tolist(), strict=True))
+    rows = dict(zip(normalize_words(table.words)[::-1], table.rows[::-1].tolist(), strict=True))
     centred = np.vstack([table.table - table.table.mean(axis=0), np.zeros_like(table.table[0])])
     vectors = centred[[rows.get(word, -1) for word in units.words]]
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
@@ -132,7 +132,7 @@ class _Search:
         for group in self.classes:
             group.scores = _SEEDS_SHARE * group.by_seeds + (1 - _SEEDS_SHARE) * self._score(group)
 
-    def list_names(self, group: _Class, top: int) -> Iterator[Name]:
+    def list_names(self, group: _Class, top: int) -> Iterator[FoundName]:
         units, candidates = self.units, self.candidates
         templates = [
             (view, scoring.score_view(view, candidates, group.known, group.trust)[1])
@@ -146,11 +146,11 @@ class _Search:
             i = worth.sum(axis=0).argmax()
             view, place = templates[worth[:, i].argmax()][0], places.start + i
             bounds = candidates.firsts[place], candidates.ends[place]
-            yield Name(
+            yield FoundName(
                 units.get_text(*bounds),
                 group.label,
                 float(expit((group.scores[name] - _EVEN_SCORE) / _SCORE_SCALE)),
-                describe(view, place, units, candidates),
+                describe_template(view, place, units, candidates),
                 units.get_sentence(*bounds),
             )
 

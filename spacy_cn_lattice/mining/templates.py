@@ -68,7 +68,7 @@ def build_shapes(units: Units, candidates: Candidates) -> Iterator[View]:
         yield _make_view(name, values, np.arange(len(values)), candidates)
 
 
-def describe(view: View, place: int, units: Units, candidates: Candidates) -> str:
+def describe_template(view: View, place: int, units: Units, candidates: Candidates) -> str:
     """Write the template that finds a place, with X for the name, and ^ and $ for a line's ends."""
     first, end = int(candidates.firsts[place]), int(candidates.ends[place])
     if view.name == "list":

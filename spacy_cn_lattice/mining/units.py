@@ -57,7 +57,7 @@ def get_sentence(text: str, start: int, end: int) -> str:
     return " ".join((before + text[start:end] + after[: stop.end() if stop else None]).split())
 
 
-def normalize(words: list[str]) -> list[str]:
+def normalize_words(words: list[str]) -> list[str]:
     return build_normalizer().normalize_words(words)
 
 
@@ -80,7 +80,7 @@ def _cut(text: str, names: Sequence[str]) -> Iterator[str]:
     is_edge = np.zeros(len(text) + 1, bool)
     is_edge[np.cumsum([0, *lengths])] = True
     cuts = []
-    for name in normalize(list(names)):
+    for name in normalize_words(list(names)):
         spans = [match.span() for match in re.finditer(re.escape(name), text)]
         apart = [(a, b) for a, b in spans if is_edge[a + 1 : b].any() or is_edge[[a, b]].all()]
         cuts += [edge for span in apart or spans for edge in span]

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..examples import find_runs
 from ..textio.wordlists import Entry
 from ..types import Mention, Record
-from .units import Units, cut_units, normalize
+from .units import Units, cut_units, normalize_words
 
 # A word is outside every entity if it is in listed names this seldom, beside the average word.
 MAX_OUTSIDE_RATIO = 0.3
@@ -29,7 +29,7 @@ def gather_names(entries: Iterable[Entry]) -> dict[str, str | None]:
     """Give each normalised name and alias its label, or None if it has none or several."""
     labels: dict[str, set[str | None]] = defaultdict(set)
     for entry in entries:
-        for name in normalize([entry.word, *entry.aliases]):
+        for name in normalize_words([entry.word, *entry.aliases]):
             labels[name] |= {entry.label} - {None}
     if not any(labels.values()):
         raise InputError("No listed name has a label. Write each line as the name, a tab, a label.")

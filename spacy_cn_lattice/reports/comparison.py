@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..evaluation.comparison import Model
+from ..evaluation.comparison import ModelRuns
 from .tables import Table, percent
 
 _HEADER = ("Model", "Runs", "P", "R", "F1", "±", "Characters/s", "MB", "Training, s")
 
 
-def comparison_table(corpus: str, models: Sequence[Model]) -> Table:
+def comparison_table(corpus: str, models: Sequence[ModelRuns]) -> Table:
     def show(value: float | None, unit: float = 1, places: int = 0) -> str:
         return "-" if value is None else f"{value / unit:,.{places}f}"
 
@@ -30,7 +30,7 @@ def comparison_table(corpus: str, models: Sequence[Model]) -> Table:
     return Table(corpus, _HEADER, rows, note)
 
 
-def write_comparison_page(path: Path, corpora: Mapping[str, Sequence[Model]]) -> None:
+def write_comparison_page(path: Path, corpora: Mapping[str, Sequence[ModelRuns]]) -> None:
     from .comparison_plots import bar_plot, speed_plot
     from .page import write_page
 

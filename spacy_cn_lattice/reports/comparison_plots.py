@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.text import Annotation
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from ..evaluation.comparison import Model
+from ..evaluation.comparison import ModelRuns
 from .plots import as_svg, colour
 from .tables import printable, shorten
 
@@ -15,12 +15,12 @@ _PLACES = [(6, 0, "left"), (-6, 0, "right"), (0, 9, "center"), (0, -10, "center"
 _PLACES += [(x, y, "left" if x > 0 else "right") for y in (10, -11, 20, -21) for x in (5, -5)]
 
 
-def _name(model: Model) -> str:
+def _name(model: ModelRuns) -> str:
     return shorten(printable(model.name))
 
 
 @as_svg(6.4, 3.6)
-def bar_plot(axes: Axes, models: Sequence[Model]) -> None:
+def bar_plot(axes: Axes, models: Sequence[ModelRuns]) -> None:
     axes.figure.set_size_inches(6.4, 0.7 + 0.26 * len(models))  # type: ignore[union-attr]
     f1 = [100 * model.f1 for model in models]
     spreads = [100 * (model.spread or 0) for model in models]
@@ -32,7 +32,7 @@ def bar_plot(axes: Axes, models: Sequence[Model]) -> None:
 
 
 @as_svg(6.4, 3.6)
-def speed_plot(axes: Axes, models: Sequence[Model]) -> None:
+def speed_plot(axes: Axes, models: Sequence[ModelRuns]) -> None:
     points = [(m, (speed, 100 * m.f1)) for m in models if (speed := m.get_mean("speed"))]
     speeds, f1 = zip(*(point for _, point in points), strict=True)
     axes.scatter(speeds, f1, color=colour(0), s=24)

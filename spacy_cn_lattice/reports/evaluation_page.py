@@ -10,7 +10,7 @@ from ..evaluation import Evaluation
 from ..evaluation.mistakes import Mistake
 from ..evaluation.predictions import WordMatcher
 from . import plots
-from .evaluation_tables import find_warnings, format_interval, label_confusion
+from .evaluation_tables import find_evaluation_warnings, format_interval, label_confusion
 from .page import write_page
 
 CONTEXT_CHARS = 20
@@ -34,7 +34,7 @@ def write_evaluation_page(
         data=data,
         train=train,
         result=result,
-        warnings=find_warnings(result),
+        warnings=find_evaluation_warnings(result),
         intervals={key: format_interval(result, key) for key in result.intervals or ()},
         confusion=label_confusion(result),
         threshold_plot=plots.threshold_plot(curve, result.threshold) if curve else None,

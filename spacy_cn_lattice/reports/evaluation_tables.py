@@ -58,7 +58,7 @@ def format_interval(result: Evaluation, key: str) -> str:
     return " to ".join(map(percent, result.intervals[key])) if result.intervals else "-"
 
 
-def find_warnings(result: Evaluation) -> list[str]:
+def find_evaluation_warnings(result: Evaluation) -> list[str]:
     """Explain the zeros that come from the set-up, and say nothing of the model's quality."""
     if not result.micro.gold:
         return ["The data has no gold entities, so every score is 0. Give an annotated file."]

@@ -33,7 +33,7 @@ def write_stats_page(
         "stats.html",
         title=f"Statistics of {corpus}",
         corpus=corpus,
-        warnings=[*findings, *stats_tables.find_warnings(stats)],
+        warnings=[*findings, *stats_tables.find_stats_warnings(stats)],
         colours={name: plots.colour(i) for i, name in enumerate(stats.splits)},
         sizes=stats_tables.size_table(stats),
         checks=stats_tables.check_table(stats),

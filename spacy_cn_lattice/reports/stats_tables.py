@@ -111,7 +111,7 @@ def example_tables(stats: CorpusStats, *, limit: int) -> list[Table]:
     ]
 
 
-def find_warnings(stats: CorpusStats) -> list[str]:
+def find_stats_warnings(stats: CorpusStats) -> list[str]:
     warnings = []
     for name, split in stats.splits.items():
         if not split.text_lengths:

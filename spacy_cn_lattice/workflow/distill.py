@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..bulk.tagger import Tagger
+from ..bulk.tagger import ChunkTagger
 from ..bulk.texts import read_texts
-from ..bulk.types import Recipe
+from ..bulk.types import TagSettings
 from ..corpus import read_corpus, write_corpus
 from ..errors import InputError
 from ..types import Mention, Record
@@ -26,7 +26,7 @@ def label_for_student(teacher: Run, raw: str) -> str:
     texts = [text for text in dict.fromkeys(lines) if text.strip() not in known]
     if not texts:
         raise InputError(f"Every line of {raw} is in the corpus already. Give other text.")
-    tagger = Tagger.load(Recipe(str(teacher.model)))
+    tagger = ChunkTagger.load(TagSettings(str(teacher.model)))
     write_corpus(chain(gold, _label(tagger, texts)), teacher.distilled)
     return (
         f"Wrote {teacher.distilled}: {len(gold):,} gold texts, and {len(texts):,} that "
@@ -48,7 +48,7 @@ def check_distillation(student: Run, teacher_name: str, raw: str) -> None:
         raise InputError(f"--vars.raw is {raw!r}. Give a file or folder with a text on each line.")
 
 
-def _label(tagger: Tagger, texts: list[str]) -> Iterator[Record]:
+def _label(tagger: ChunkTagger, texts: list[str]) -> Iterator[Record]:
     for start in tqdm(range(0, len(texts), _BATCH_SIZE), "Labelling", disable=None):
         batch = texts[start : start + _BATCH_SIZE]
         for text, ents in zip(batch, tagger.find_ents(batch), strict=True):

@@ -13,7 +13,7 @@ import pytest
 
 from spacy_cn_lattice.bulk import reading
 from spacy_cn_lattice.bulk.processes import tag_in_processes
-from spacy_cn_lattice.bulk.types import Chunk, Job, Place, Recipe
+from spacy_cn_lattice.bulk.types import Chunk, ChunkPlace, Job, TagSettings
 
 LINES = "".join(f"第{i}次到南京市\n" for i in range(30_000)).encode()
 
@@ -31,8 +31,8 @@ def test_workers_give_the_same_output_and_reports(tag, ruler, monkeypatch):
 
 def test_workers_read_a_bounded_way_ahead(ruler):
     numbers = count(1)
-    endless = (Chunk(Place(Job(None, None), n, 0, False), "南京市\n") for n in numbers)
-    with closing(tag_in_processes(Recipe(str(ruler)), endless, n_workers=2)) as results:
+    endless = (Chunk(ChunkPlace(Job(None, None), n, 0, False), "南京市\n") for n in numbers)
+    with closing(tag_in_processes(TagSettings(str(ruler)), endless, n_workers=2)) as results:
         assert [result.place.first_line for result in islice(results, 50)] == list(range(1, 51))
     assert next(numbers) < 60
 

@@ -5,7 +5,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.bulk.tagger import Tagger, _cut
+from spacy_cn_lattice.bulk.tagger import ChunkTagger, _cut
 
 
 def offsets(ents):
@@ -15,7 +15,7 @@ def offsets(ents):
 def test_line_past_max_length_is_cut_between_sentences(ruler):
     nlp = spacy.load(ruler)
     nlp.max_length = 12
-    [ents] = Tagger(nlp).find_ents(["他在南京市。" * 3 + "走，过长江大桥"])
+    [ents] = ChunkTagger(nlp).find_ents(["他在南京市。" * 3 + "走，过长江大桥"])
     assert offsets(ents) == [(2, 5), (8, 11), (14, 17), (21, 25)]
     assert ents[-1]["text"] == "长江大桥"
 
@@ -33,14 +33,14 @@ def test_span_group_is_read_unless_ents_are_written(annotate_ents):
     nlp = spacy.blank("zh")
     ruler = nlp.add_pipe("span_ruler", config={"annotate_ents": annotate_ents})
     ruler.add_patterns([{"label": "X", "pattern": word} for word in ("南京市", "市长")])
-    [ents] = Tagger(nlp).find_ents(["南京市长"])
+    [ents] = ChunkTagger(nlp).find_ents(["南京市长"])
     assert offsets(ents) == ([(0, 3)] if annotate_ents else [(0, 3), (2, 4)])
     assert ents[0]["score"] is None
 
 
 def test_vocabulary_does_not_grow_with_the_corpus():
     nlp = spacy.blank("en")
-    tagger = Tagger(nlp)
+    tagger = ChunkTagger(nlp)
     sizes = set()
     for start in range(0, 3000, 1000):
         tagger.find_ents([f"word{i}" for i in range(start, start + 1000)])

@@ -7,11 +7,16 @@ from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
-from spacy_cn_lattice.corpus.stats import Cut, describe_corpus, find_in_lexicon, load_jieba
+from spacy_cn_lattice.corpus.stats import (
+    Cut,
+    describe_corpus,
+    find_in_lexicon,
+    load_default_segmenter,
+)
 from spacy_cn_lattice.corpus.stats_conflicts import find_conflicts
 from spacy_cn_lattice.corpus.stats_splits import find_splits, pair_with_train
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.reports.stats_tables import find_warnings
+from spacy_cn_lattice.reports.stats_tables import find_stats_warnings
 from spacy_cn_lattice.types import Mention, Record
 
 
@@ -70,7 +75,7 @@ def test_conflicts_point_to_the_odd_one_out(stats):
 
 
 def test_warnings(stats):
-    assert find_warnings(stats) == [
+    assert find_stats_warnings(stats) == [
         "dev has labels that train lacks: ORG.",
         "dev shares 1 of its 3 texts with train, which flatters its scores.",
         "test has no texts.",
@@ -93,7 +98,7 @@ def test_the_lexicon_is_read_as_the_model_reads_it():
 
 def test_jieba_keeps_every_character_and_is_silent(capfd):
     text = " 南京市长江大桥\r\n\t𠮷 a+b\u3000"
-    words = list(load_jieba()(text))
+    words = list(load_default_segmenter()(text))
     assert "".join(words) == text
     assert "长江大桥" in words
     assert capfd.readouterr() == ("", "")

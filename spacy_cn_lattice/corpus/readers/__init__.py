@@ -1,1 +1,1 @@
-"""One reader for each annotation format. A reader takes a `Source` and yields `Record`s."""
+"""One reader for each annotation format. A reader takes a `SourceFile` and yields `Record`s."""

@@ -8,14 +8,14 @@ from itertools import pairwise
 from ...types import Record
 from ..records import RawSpan, align, make_record
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 
 SPAN_LINE = re.compile(r"T\d+\s+(\S+)\s+(\d+ +\d+(?:;\d+ +\d+)*)(?:\s+(.*))?")
 # Relations, events, attributes, normalisations and notes.
 _OTHER_LINE = re.compile(r"([REAMN#]\d*|\*)\s")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     if source.partner is None:
         raise source.error(None, "a brat NAME.ann needs its text, NAME.txt. Put that beside it.")
     source.announce("brat")
@@ -37,7 +37,7 @@ def read(source: Source) -> Iterator[Record]:
     yield make_record(source, 1, text, spans, unknown)
 
 
-def _read_fragments(source: Source) -> Iterator[list[RawSpan]]:
+def _read_fragments(source: SourceFile) -> Iterator[list[RawSpan]]:
     for number, line in source.filled_lines():
         if _OTHER_LINE.match(line):
             continue

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...types import Record
 from ..records import RawSpan, make_record
-from ..source import Source, quote
+from ..source import SourceFile, quote
 from ..tagged import Sentence, join_units, read_tagged
 from ..tags import parse_tag
 from .people_daily import NAME_TAGS
@@ -14,7 +14,7 @@ SLASH_TAG = re.compile(r"/([^\W\d_][\w.-]*)(?:[ \t]+|\s*$)")
 _LOST_TAG = re.compile(r"[^\0-\x7f][ \t]+[^\0-\x7f]")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     tags = [parse_tag(tag) for line in source.head for tag in SLASH_TAG.findall(line)]
     if sum(bool(tag and tag.label) for tag in tags) > tags.count(None):
         yield from read_tagged(source, _read_sentences, "chunks")
@@ -30,7 +30,7 @@ def read(source: Source) -> Iterator[Record]:
         yield make_record(source, lines[0], text, spans)
 
 
-def _read_sentences(source: Source) -> Iterator[Sentence]:
+def _read_sentences(source: SourceFile) -> Iterator[Sentence]:
     for number, line in source.filled_lines():
         *parts, rest = SLASH_TAG.split(line.lstrip(" \t"))
         chunks, tags = [chunk or " " for chunk in parts[::2]], parts[1::2]

@@ -8,7 +8,7 @@ from ...errors import InputError
 from ...types import Record
 from ..layout import POSITIONED, Layout, find_layout, is_header
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 from ..table import split_cells
 from ..tagged import Sentence, read_tagged
 from ..tags import explain_bad_tag, parse_tag
@@ -17,12 +17,12 @@ _ESCAPE = re.compile(r"<U\+([0-9A-CEF][0-9A-F]{3})>")
 _TAG_LIKE = re.compile(r"[A-Za-z][-_]\w+|\w+[-_][A-Za-z]")
 
 
-def read(source: Source, scheme: str | None = None) -> Iterator[Record]:
+def read(source: SourceFile, scheme: str | None = None) -> Iterator[Record]:
     layout = find_layout(source.head) or Layout(" ")
     return read_tagged(source, partial(_read_sentences, layout=layout), str(layout), scheme)
 
 
-def _read_sentences(source: Source, layout: Layout) -> Iterator[Sentence]:
+def _read_sentences(source: SourceFile, layout: Layout) -> Iterator[Sentence]:
     # A corpus repeats the same few thousand lines.
     parse_row = lru_cache(maxsize=2**15)(partial(_parse_row, layout))
     has_ids = bool(layout.ids or layout.counters)
@@ -103,7 +103,7 @@ def _is_break(line: str, layout: Layout) -> bool:
 
 
 def _pass_over(
-    source: Source, number: int, line: str, layout: Layout, *, has_begun: bool, inside: bool
+    source: SourceFile, number: int, line: str, layout: Layout, *, has_begun: bool, inside: bool
 ) -> None:
     """Accept a header, title or comment; any other line without a tag is an error."""
     cells = [cell.strip() for cell in _split(line, layout)]
@@ -119,7 +119,7 @@ def _pass_over(
     source.note(Finding.SKIPPED_LINE, number, quote(line))
 
 
-def _explain(source: Source, number: int, line: str, layout: Layout) -> InputError:
+def _explain(source: SourceFile, number: int, line: str, layout: Layout) -> InputError:
     cells = [cell.strip() for cell in _split(line, layout)]
     if len(cells) > layout.width:
         cause = f"{quote(line)} has {len(cells)} columns, not {layout.width}. Keep one unit a line."

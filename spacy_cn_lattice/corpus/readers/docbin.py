@@ -10,20 +10,20 @@ from thinc.types import Ints2d
 from ...examples import get_mentions, get_unknown
 from ...types import Record
 from ..records import RawSpan, make_record
-from ..source import Source
+from ..source import SourceFile
 from ..tagged import UnitCheck
 
 SPANS_KEY = "sc"
 ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
 
 
-def is_docbin(source: Source) -> bool:
+def is_docbin(source: SourceFile) -> bool:
     with source.path.open("rb") as file:
         start = file.read(2)
     return start == b"x\x9c" or (bool(start) and source.path.name.lower().endswith(".spacy"))
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     source.announce("spacy")
     check = UnitCheck(source)
     joined = False
@@ -36,7 +36,7 @@ def read(source: Source) -> Iterator[Record]:
     check.warn(joined=joined)
 
 
-def _load(source: Source) -> Iterator[Doc]:
+def _load(source: SourceFile) -> Iterator[Doc]:
     data = source.path.read_bytes()
     try:
         yield from DocBin().from_bytes(data).get_docs(Vocab())
@@ -57,7 +57,7 @@ def _respace(doc: Doc, join: str) -> Doc:
     return respaced
 
 
-def _to_record(source: Source, place: str, doc: Doc) -> Record:
+def _to_record(source: SourceFile, place: str, doc: Doc) -> Record:
     ents = get_mentions(doc.ents)
     group = get_mentions(doc.spans.get(SPANS_KEY, []))
     unknown = get_unknown(doc) if len(doc) else []

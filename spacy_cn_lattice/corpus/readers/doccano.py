@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from ...types import Record
 from ..jsonfile import read_items
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 
 SPAN_KEYS = ("entities", "label", "labels", "annotations")
 
 
-def read(source: Source, format: str = "doccano") -> Iterator[Record]:
+def read(source: SourceFile, format: str = "doccano") -> Iterator[Record]:
     source.announce(format)
     for item in read_items(source):
         text = item.get_text()

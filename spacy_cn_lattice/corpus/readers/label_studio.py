@@ -7,12 +7,12 @@ from ...types import Record
 from ..jsonfile import Item, read_items
 from ..records import RawSpan, align, make_record
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 
 _BOOKKEEPING = {"created_at", "updated_at", "annotator"}
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     source.announce("label-studio")
     for item in read_items(source):
         if isinstance(item.data.get("data"), dict):

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import zip_longest
 
 from ...types import Record
-from ..source import Source
+from ..source import SourceFile
 from ..tagged import Sentence, is_spaced, pair_up, read_tagged
 from ..tags import parse_tag
 from .rows import split_tags
@@ -19,7 +19,7 @@ def holds_only_tags(lines: list[str]) -> bool:
     return 3 * hits > 2 * len(rows) and any(len(row) > 1 for row in rows)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     if source.partner is None:
         raise source.error(
             None,
@@ -30,7 +30,7 @@ def read(source: Source) -> Iterator[Record]:
     return read_tagged(source, partial(_read_sentences, texts), "parallel")
 
 
-def _read_sentences(texts: Source, tags: Source) -> Iterator[Sentence]:
+def _read_sentences(texts: SourceFile, tags: SourceFile) -> Iterator[Sentence]:
     spaced = is_spaced(list(zip(texts.head[:200], map(split_tags, tags.head), strict=False)))
     pairs = zip_longest(texts.filled_lines(), tags.filled_lines(), fillvalue=(0, ""))
     for (text_number, text), (number, line) in pairs:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...types import Record
 from ..records import RawSpan, make_record
-from ..source import Source, quote
+from ..source import SourceFile, quote
 
 NAME_TAGS = {"nr": "PER", "ns": "LOC", "nt": "ORG"}
 LINE_ID = re.compile(r"\s*(\d{8}-\d\d-\d{3})-\d{3}(?:/m)?(?:\s+|$)")
@@ -25,11 +25,11 @@ class _Word(NamedTuple):
     tag: str
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     return (record for _, record in read_articles(source))
 
 
-def read_articles(source: Source) -> Iterator[tuple[str, Record]]:
+def read_articles(source: SourceFile) -> Iterator[tuple[str, Record]]:
     """Yield each article's id and record. A line with no id is an article of its own."""
     source.announce("people-daily (nr, ns and nt as PER, LOC and ORG)")
     for article, lines in groupby(source.filled_lines(), key=_get_article):
@@ -52,7 +52,7 @@ def _get_article(numbered: tuple[int, str]) -> str:
     return match[1] if match else f"line {numbered[0]}"
 
 
-def _parse(source: Source, number: int, line: str) -> tuple[str, list[_Word]]:
+def _parse(source: SourceFile, number: int, line: str) -> tuple[str, list[_Word]]:
     """Return a line's text and its words, with each group as one word."""
     if match := LINE_ID.match(line):
         line = line[match.end() :]

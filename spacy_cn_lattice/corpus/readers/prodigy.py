@@ -6,10 +6,10 @@ from ...types import Record
 from ..jsonfile import read_items
 from ..records import make_record
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     source.announce("prodigy")
     for item in read_items(source):
         text = item.get_text()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...types import Mention, Record
 from ..layout import is_header
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 from ..table import DELIMITERS, split_cells
 from ..tagged import Sentence, count_fits, is_spaced, pair_up, read_tagged
 from ..tags import parse_tag
@@ -52,12 +52,12 @@ def is_lac(lines: list[str], columns: Columns) -> bool:
     return has_pos and all(tag.endswith(("-B", "-I")) for tag in tags)
 
 
-def read(source: Source, format: str = "rows") -> Iterator[Record]:
+def read(source: SourceFile, format: str = "rows") -> Iterator[Record]:
     columns = find_columns(source.head) or Columns()
     return read_tagged(source, partial(_read_sentences, columns=columns), format)
 
 
-def read_lac(source: Source) -> Iterator[Record]:
+def read_lac(source: SourceFile) -> Iterator[Record]:
     for record in read(source, "lac (names kept, parts of speech left out)"):
         labelled = (Mention(s, e, NAME_TAGS.get(label, label)) for s, e, label in record.mentions)
         yield record._replace(mentions=[m for m in labelled if not _LAC_POS.fullmatch(m.label)])
@@ -78,7 +78,7 @@ def _rank_text(rows: list[list[str]], tags: int, i: int) -> tuple[int, ...]:
     return 2 * fits > len(rows), not all(row[i].isascii() for row in rows), -i
 
 
-def _find_header(source: Source, columns: Columns) -> int:
+def _find_header(source: SourceFile, columns: Columns) -> int:
     """Return the number of the header's line, or 0. Lines above it are a title."""
     for number, line in islice(source.filled_lines(), 10):
         cells = split_cells(line, columns.delimiter)
@@ -89,7 +89,7 @@ def _find_header(source: Source, columns: Columns) -> int:
     return 0
 
 
-def _read_sentences(source: Source, columns: Columns) -> Iterator[Sentence]:
+def _read_sentences(source: SourceFile, columns: Columns) -> Iterator[Sentence]:
     header = _find_header(source, columns)
     for number, line in source.filled_lines():
         cells = split_cells(line, columns.delimiter)

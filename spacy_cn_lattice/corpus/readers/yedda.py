@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from ...types import Record
 from ..records import RawSpan, make_record
 from ..report import Finding
-from ..source import Source, quote
+from ..source import SourceFile, quote
 
 CLOSING = re.compile(r"#([^#\[\]*]*)\*\]")
 _MARK = re.compile(rf"(\[[@$])|{CLOSING.pattern}")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: SourceFile) -> Iterator[Record]:
     source.announce("yedda")
     for number, line in source.filled_lines():
         parts = _MARK.split(line.rstrip(" \t"))
