@@ -21,6 +21,8 @@ from tempfile import TemporaryDirectory
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
+MAX_SECONDS = 12 * 3600
+
 
 def read_lines(path: Path) -> list[str]:
     if path.suffix == ".spacy":
@@ -62,6 +64,9 @@ def run(*args: str | Path) -> tuple[float, int]:
     started = time.perf_counter()
     with subprocess.Popen([*command, *args]) as process:
         while process.poll() is None:
+            if time.perf_counter() - started > MAX_SECONDS:
+                process.terminate()
+                sys.exit(f"The command took over {MAX_SECONDS:,} seconds. Lower --chars.")
             peak = max(peak, measure_memory(process.pid))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(timeout=1)

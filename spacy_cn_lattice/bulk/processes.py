@@ -1,102 +1,98 @@
-"""The backend that tags in several processes of this machine.
+"""The backend that tags in several processes of this machine, on loky's pool."""
 
-Each worker has a pipe of its own, so either side sees at once when the other dies. The standard
-pools share one queue, and wait for ever on a worker that is killed while it writes a result.
-"""
-
-import multiprocessing
 import os
+import pickle
+import shutil
 import signal
 import sys
 from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
 
-from ..errors import InputError
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from ..errors import InputError, name_argument
 from .tagger import ChunkTagger
 from .types import Chunk, Result, TagSettings
 
 _CHUNKS_PER_WORKER = 4
 
+_tagger: ChunkTagger | Exception  # A worker's, or why it has none.
+
 
 def tag_in_processes(
     settings: TagSettings, chunks: Iterable[Chunk], *, n_workers: int
 ) -> Generator[Result, None, None]:
-    idle: SimpleQueue[_Worker] = SimpleQueue()
-
-    def tag(chunk: Chunk) -> Result:
-        worker = idle.get()
+    lifeline, held_end = Pipe(duplex=False)
+    # Workers that each start a thread per core only get in each other's way.
+    env = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
+    with TemporaryDirectory() as folder, lifeline, held_end:
+        pool = ProcessPoolExecutor(
+            n_workers, initializer=_start_worker, initargs=(settings, lifeline, folder), env=env
+        )
         try:
-            return worker.ask(chunk)
-        finally:
-            idle.put(worker)
-
-    # The threads only wait on pipes. The workers are stopped first, which releases them.
-    with ThreadPoolExecutor(n_workers) as threads, ExitStack() as stack:
-        workers = []
-        for _ in range(n_workers):
-            workers.append(_Worker())
-            stack.callback(workers[-1].stop)
-        for worker, error in zip(
-            workers, threads.map(lambda worker: worker.ask(settings), workers), strict=True
-        ):
-            if error:
-                raise error
-            idle.put(worker)
-
-        pending: deque[Future[Result]] = deque()
-        for chunk in chunks:
-            pending.append(threads.submit(tag, chunk))
-            if len(pending) >= _CHUNKS_PER_WORKER * n_workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-class _Worker:
-    def __init__(self) -> None:
-        # Workers that each start a thread per core only get in each other's way.
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
-        # A forked child can hang in a library whose threads stayed behind, as torch's do.
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        # The child inherits this from its first instruction on, and leaves Ctrl-C to the parent.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
-            self.process.start()
-        finally:
-            signal.signal(signal.SIGINT, handler)
-        far_end.close()
-
-    def ask(self, message: TagSettings | Chunk) -> Any:
-        try:
-            self.pipe.send(message)
-            return self.pipe.recv()
-        except (EOFError, OSError):
+            # The first task starts the workers, which inherit this and leave Ctrl-C to the parent.
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            try:
+                loading = pool.submit(_check_loaded)
+            finally:
+                signal.signal(signal.SIGINT, handler)
+            loading.result()
+            # The pool's own `map` would read all of the input first.
+            pending: deque[Future[Path]] = deque()
+            for i, chunk in enumerate(chunks):
+                pending.append(pool.submit(_tag, chunk, Path(folder, str(i))))
+                if len(pending) >= _CHUNKS_PER_WORKER * n_workers:
+                    yield _collect(pending.popleft())
+            yield from map(_collect, pending)
+            pool.shutdown()
+        except BrokenProcessPool:
             raise ChildProcessError(
-                f"Worker process {self.process.pid} died. If memory ran out, lower --n-process. "
+                f"A worker process died. If memory ran out, lower {name_argument('n_process')}. "
                 "Finished files are kept: run the command again for the rest."
             ) from None
-
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.join()
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
-def _serve(pipe: Connection) -> None:
+def _start_worker(settings: TagSettings, lifeline: Connection, folder: str) -> None:
+    global _tagger
     sys.stdout = sys.stderr  # What a component prints is no part of the output.
-    with suppress(EOFError, ConnectionError):  # The parent is gone.
-        settings = pipe.recv()
-        try:
-            tagger = ChunkTagger.load(settings)
-        except (InputError, OSError) as error:
-            pipe.send(error)
-            return
-        pipe.send(None)
-        while True:
-            pipe.send(tagger(pipe.recv()))
+    Thread(target=_exit_with_parent, args=(lifeline, folder), daemon=True).start()
+    try:
+        _tagger = ChunkTagger(settings)
+    except (InputError, OSError) as error:
+        _tagger = error  # loky would only log it.
+
+
+def _exit_with_parent(lifeline: Connection, folder: str) -> None:
+    """loky's workers outlive a parent that is killed. Its end of this pipe does not."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
+def _check_loaded() -> None:
+    if isinstance(_tagger, Exception):
+        raise _tagger
+
+
+def _tag(chunk: Chunk, path: Path) -> Path:
+    """Answer in a file: loky waits for ever on a worker that is killed while it sends much."""
+    if isinstance(_tagger, Exception):
+        raise _tagger
+    path.write_bytes(pickle.dumps(_tagger(chunk)))
+    return path
+
+
+def _collect(future: Future[Path]) -> Result:
+    result = pickle.loads(future.result().read_bytes())
+    future.result().unlink()
+    return result

@@ -7,12 +7,13 @@ keeps its pipeline from round to round; Ray repeats a task whose worker dies.
 """
 
 import pickle
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..textio.batches import batch_by_size
 from .ray_session import connect
 from .tagger import ChunkTagger
 from .types import Chunk, Result, TagSettings
@@ -28,7 +29,7 @@ def tag_on_ray(
     settings: TagSettings, chunks: Iterable[Chunk], *, address: str, n_workers: int | None = None
 ) -> Generator[Result, None, None]:
     """Tag on the cluster at `address`, with `n_workers` tasks at a time or one per CPU."""
-    ChunkTagger.load(settings)  # A wrong model or label is reported here, plainly and at once.
+    ChunkTagger(settings)  # A wrong model or label is reported here, plainly and at once.
     with connect(address, n_cpus=n_workers) as ray:
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True
@@ -38,10 +39,8 @@ def tag_on_ray(
         while True:
             # Asked each round, since a cluster may grow. A head node alone may have no CPUs.
             width = n_workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
-            rows = [
-                {"chunk": pickle.dumps(chunk)}
-                for chunk in _take(chunks, width * ROUND_CHARS_PER_WORKER)
-            ]
+            rounds = batch_by_size(chunks, _get_cost, width * ROUND_CHARS_PER_WORKER)
+            rows = [{"chunk": pickle.dumps(chunk)} for chunk in next(rounds, [])]
             if not rows:
                 return
             n_tasks = min(len(rows), width * _TASKS_PER_WORKER)
@@ -77,10 +76,8 @@ def _get_tagger(shipment: Any) -> ChunkTagger:
         for name, data in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
-        return ChunkTagger.load(settings._replace(model=folder) if files else settings)
+        return ChunkTagger(settings._replace(model=folder) if files else settings)
 
 
-def _take(chunks: Iterator[Chunk], n_chars: int) -> Iterator[Chunk]:
-    while n_chars > 0 and (chunk := next(chunks, None)):
-        yield chunk
-        n_chars -= len(chunk.lines) + _CHUNK_OVERHEAD
+def _get_cost(chunk: Chunk) -> int:
+    return len(chunk.lines) + _CHUNK_OVERHEAD

@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from ..errors import InputError
+from ..errors import InputError, name_argument
 
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -51,7 +51,7 @@ def _import_ray() -> Any:
         import ray.data.exceptions
     except ImportError as error:
         raise InputError(
-            f"--ray needs the extra 'ray' ({error}). Install it with: "
+            f"Tagging on Ray needs the extra 'ray' ({error}). Install it with: "
             "pip install --upgrade 'ray[data]'"
         ) from None
     return ray
@@ -71,7 +71,7 @@ def _join(ray: Any, address: str) -> None:
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
             f"Cannot join Ray at {address!r}: {error}\n"
-            "Run this on a node of a started cluster, or use --ray local."
+            f"Run this on a started cluster's node, or use {name_argument('ray_address', 'local')}."
         ) from None
 
 
@@ -84,7 +84,7 @@ def _check_address(address: str) -> None:
         host = port = None
     if not host or not port:
         raise InputError(
-            f"--ray {address!r} is not an address that Ray Data can use. Give local, auto, or the "
+            f"{address!r} is not an address that Ray Data can use. Give local, auto, or the "
             "HOST:PORT that `ray start --head` printed."
         )
     try:
@@ -92,5 +92,5 @@ def _check_address(address: str) -> None:
     except OSError as error:
         raise InputError(
             f"No Ray answers at {address} ({error}). Start one with `ray start --head`, "
-            "or use --ray local."
+            f"or use {name_argument('ray_address', 'local')}."
         ) from None

@@ -13,8 +13,8 @@ from .processes import tag_in_processes
 from .ray_data import tag_on_ray
 from .reading import read_chunks
 from .tagger import tag_here
-from .types import Backend, Format, Job, Result, TagSettings
-from .writing import Totals, Writer
+from .types import Backend, Format, Job, Result, TagSettings, Tally
+from .writing import Writer
 
 LOG_SECONDS = 10
 
@@ -36,7 +36,7 @@ def run_jobs(
     format: Format = Format.AUTO,
     strict: bool = False,
     progress: bool = False,
-) -> Totals:
+) -> Tally:
     """Tag the jobs in order. Bad records and refused inputs are reported on standard error."""
     writer = Writer(sys.stdout.buffer, partial(tqdm.write, file=sys.stderr), strict=strict)
     chunks = read_chunks(jobs, encoding=encoding, format=format, abandoned=writer.abandoned)

@@ -1,6 +1,7 @@
 """What passes between the reader, the workers and the writer."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -34,23 +35,25 @@ class ChunkPlace(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Whole lines, each ended by a line feed. They stay one string, which is cheap to send."""
+    """Whole lines. They stay one string, which is cheap to send."""
 
     place: ChunkPlace
     lines: str = ""
     is_json: bool = False
 
 
+# Counts of "lines", "chars" and "ents", of "bad" records, and of "good" ones, which are neither bad
+# nor blank. A run's total also has the "files" that were written and the inputs that "failed".
+Tally = Counter[str]
+
+
 class Result(NamedTuple):
-    """A chunk's output lines. `n_good` counts the records that are neither bad nor blank."""
+    """A chunk's output lines."""
 
     place: ChunkPlace
     output: bytes
     problems: list[str]
-    n_lines: int
-    n_good: int
-    n_chars: int
-    n_ents: int
+    tally: Tally
 
 
 class Word(NamedTuple):
@@ -65,6 +68,7 @@ class TagSettings(NamedTuple):
     model: str
     words: tuple[Word, ...] = ()
     text_field: str = "text"
+    flags: Mapping[str, str] | None = None  # `errors.FLAGS`, which no other process inherits
 
 
 # Tags chunks and yields their results in the same order, reading only a bounded way ahead.

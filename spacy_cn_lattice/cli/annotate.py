@@ -10,22 +10,22 @@ import typer
 from ..corpus import write_corpus
 from ..reports.outputs import check_outputs
 from ..types import Record
-from .app import app
+from .app import Encoding, RawText, app
 from .words import read_words
 
 
 @app.command("annotate")
 def annotate_command(
-    text: Annotated[str, typer.Argument(help="Text or JSON lines: a file, a folder, or -.")],
+    text: RawText,
     output: Annotated[Path, typer.Argument(help="A .spacy file, or any that `convert` writes.")],
     words: Annotated[
         list[Path], typer.Option(metavar="FILE", help="Names with labels. It may repeat.")
     ],
-    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
-    words_encoding: Annotated[str, typer.Option(metavar="E")] = "utf-8",
+    encoding: Encoding = "utf-8",
+    words_encoding: Encoding = "utf-8",
 ) -> None:
     """Label raw text from lists of names. What they do not settle is left unknown."""
-    from ..bulk.texts import read_texts
+    from ..bulk.reading import read_texts
 
     check_outputs([output], inputs=[Path(text), *words])
     records = label_texts(read_texts(text, encoding=encoding), words, words_encoding)

@@ -10,7 +10,7 @@ from ..evaluation.comparison import ModelRuns, find_metrics, read_models
 from ..reports.comparison import comparison_table, write_comparison_page
 from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
-from ..textio.files import replacing
+from ..textio.files import write_text
 from .app import app
 
 
@@ -46,5 +46,4 @@ def _write_chart(path: Path, corpora: dict[str, list[ModelRuns]]) -> None:
         raise InputError("--chart draws one corpus, and needs a speed. Give only such metrics.")
     # A page that shows the file may have a dark background.
     svg = str(speed_plot(models)).replace("<svg ", '<svg style="background: white" ', 1)
-    with replacing(path) as scratch:
-        scratch.write_text(svg, "utf-8")
+    write_text(path, svg)

@@ -8,13 +8,13 @@ import typer
 
 from ..corpus import read_corpus
 from ..errors import InputError
-from ..evaluation import evaluate, load_pipeline
-from ..evaluation.predictions import get_word_matcher
+from ..evaluation import evaluate
 from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
 from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
-from ..textio.files import replacing
-from .app import app
+from ..runner import get_word_matcher, load_pipeline
+from ..textio.files import write_text
+from .app import CorpusFormat, Encoding, app
 
 
 @app.command("evaluate")
@@ -35,17 +35,14 @@ def evaluate_command(
     json_path: Annotated[
         Path | None, typer.Option("--json", metavar="FILE", help="Write the figures as JSON.")
     ] = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="F", help="The format, if the content leaves a doubt.")
-    ] = None,
-    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+    format: CorpusFormat = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Score a pipeline on gold data, and sort its errors."""
     check_outputs([html, json_path], inputs=[data, train])
     metrics = run_evaluation(model, data, train=train, html=html, format=format, encoding=encoding)
     if json_path:
-        with replacing(json_path) as scratch:
-            scratch.write_text(json.dumps(metrics, ensure_ascii=False, indent=2) + "\n", "utf-8")
+        write_text(json_path, json.dumps(metrics, ensure_ascii=False, indent=2) + "\n")
         typer.echo(f"Wrote {json_path}")
 
 

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..reports.outputs import check_outputs
 from ..reports.tables import printable
 from ..textio.files import replacing
-from .app import app
+from .app import Encoding, RawText, app
 
 if TYPE_CHECKING:
     from ..mining.expansion import Expansion
@@ -23,7 +23,7 @@ DEFAULT_LABEL = "ENTITY"
 
 @app.command("expand")
 def expand_command(
-    text: Annotated[str, typer.Argument(help="Text or JSON lines: a file, a folder, or -.")],
+    text: RawText,
     seeds: Annotated[
         list[str], typer.Option(metavar="[LABEL=]A,B,C", help="Repeat it for each class.")
     ],
@@ -41,10 +41,10 @@ def expand_command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Not standard output.")
     ] = None,
-    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Find more names like the seeds: name, label, confidence, template and sentence."""
-    from ..bulk.texts import read_texts
+    from ..bulk.reading import read_texts
     from ..mining.details import DEFAULT_TEMPLATES, find_details, read_templates
     from ..mining.expansion import expand
 

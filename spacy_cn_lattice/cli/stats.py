@@ -10,7 +10,7 @@ from ..corpus.stats_splits import find_splits, pair_with_train
 from ..reports.outputs import check_outputs
 from ..reports.stats_tables import find_stats_warnings, stats_tables
 from ..reports.tables import format_tables
-from .app import app
+from .app import CorpusFormat, Encoding, app
 
 
 @app.command()
@@ -25,10 +25,8 @@ def stats(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a page that adds the plots.")
     ] = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="F", help="The format, if the content leaves a doubt.")
-    ] = None,
-    encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
+    format: CorpusFormat = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Describe a corpus, and check it for leaks and conflicting labels."""
     check_outputs([html], inputs=corpus)

@@ -13,7 +13,8 @@ import typer
 from typer import Argument, Option
 
 from ..bulk.types import Format, TagSettings, Word
-from ..errors import InputError
+from ..errors import FLAGS, InputError
+from ..textio.lines import check_encoding
 from .app import app
 from .words import read_words
 
@@ -36,9 +37,9 @@ def tag(
         int | None,
         Option(min=1, metavar="N", help="Workers. The default is 1, or on Ray one per CPU."),
     ] = None,
-    ray: Annotated[
+    ray_address: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="Run on Ray Data: local, auto, or a cluster's HOST:PORT."),
+        Option("--ray", metavar="ADDRESS", help="Run on Ray Data: local, auto, or HOST:PORT."),
     ] = None,
     format: Annotated[Format, Option(help="Read text lines or JSON lines.")] = Format.AUTO,
     text_field: Annotated[str, Option(metavar="NAME", help="The field to tag.")] = "text",
@@ -50,7 +51,6 @@ def tag(
 ) -> None:
     """Tag a file or folder: a line in, a JSON line with its entities out."""
     from ..bulk.plan import is_finished, plan_jobs
-    from ..bulk.reading import check_encoding
     from ..bulk.run import choose_backend, run_jobs
 
     def tell(message: str) -> None:
@@ -60,7 +60,9 @@ def tag(
     check_encoding(encoding)
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
-    settings = TagSettings(model, tuple(_read_words(words or [], words_encoding)), text_field)
+    entries = ((entry, path) for path in words or [] for entry in read_words(path, words_encoding))
+    added = tuple(Word(entry.word, entry.label, str(path)) for entry, path in entries)
+    settings = TagSettings(model, added, text_field, FLAGS.get())
     jobs = plan_jobs(source, output, keep=words or [])
     if Path(source).is_dir() and not force:
         n_planned = len(jobs)
@@ -77,32 +79,24 @@ def tag(
         totals = run_jobs(
             jobs,
             settings,
-            choose_backend(n_process, ray),
+            choose_backend(n_process, ray_address),
             encoding=encoding,
             format=format,
             strict=strict,
             progress=not quiet,
         )
-    if totals.n_files:
-        tell(
-            f"Tagged {_count(totals.n_lines, 'line')} ({_count(totals.n_chars, 'character')}) from "
-            f"{_count(totals.n_files, 'input')} in {time.perf_counter() - started:.1f} s. "
-            f"Entities: {totals.n_ents:,}."
-        )
-    if totals.n_bad:
-        message = f'{_count(totals.n_bad, "bad record")} left untagged: see "error" in the output.'
-        typer.echo(message, err=True)
-    if totals.n_failed and len(jobs) > 1:
-        typer.echo(f"{len(jobs) - totals.n_files:,} of {len(jobs):,} inputs not tagged.", err=True)
-    if totals.n_bad or totals.n_failed:
+    if totals["files"]:
+        lines, chars = _count(totals["lines"], "line"), _count(totals["chars"], "character")
+        inputs, seconds = _count(totals["files"], "input"), time.perf_counter() - started
+        ents = f"Entities: {totals['ents']:,}."
+        tell(f"Tagged {lines} ({chars}) from {inputs} in {seconds:.1f} s. {ents}")
+    if totals["bad"]:
+        bad = _count(totals["bad"], "bad record")
+        typer.echo(f'{bad} left untagged: see "error" in the output.', err=True)
+    if totals["failed"] and len(jobs) > 1:
+        typer.echo(f"{len(jobs) - totals['files']:,} of {len(jobs):,} inputs not tagged.", err=True)
+    if totals["bad"] or totals["failed"]:
         raise typer.Exit(1)
-
-
-def _read_words(paths: list[Path], encoding: str) -> Iterator[Word]:
-    for path in paths:
-        yield from (
-            Word(entry.word, entry.label, str(path)) for entry in read_words(path, encoding)
-        )
 
 
 @contextmanager

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import typer
 
-from ..errors import InputError
+from ..errors import FLAGS, using_flags
 from ..textio.wordlists import Entry, read_word_list
 
 
 def read_words(path: Path, encoding: str) -> list[Entry]:
-    try:
+    flag = (FLAGS.get() or {}).get("words_encoding")
+    with using_flags({"encoding": flag} if flag else {}):
         word_list = read_word_list(path, encoding=encoding)
-    except InputError as error:
-        raise InputError(str(error).replace("--encoding", "--words-encoding")) from None
     if word_list.damaged:
         typer.echo(word_list.report(), err=True)
     if not word_list.entries:

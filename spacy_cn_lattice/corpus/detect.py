@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from ..errors import advise
 from .jsonfile import looks_like_json, read_items
 from .layout import find_layout
 from .readers import (
@@ -35,9 +36,8 @@ def detect_format(source: SourceFile) -> str | None:
     if not head:
         raise source.error(None, "the file is empty. Check the path, or export it again.")
     if "\0" in head[0]:
-        raise source.error(
-            None, "the file holds NUL bytes. Save it as UTF-8 text, or try --encoding utf-16-le."
-        )
+        remedy = f"Save it as UTF-8 text{advise(', or try {}', 'encoding', 'utf-16-le')}."
+        raise source.error(None, f"the file holds NUL bytes. {remedy}")
     if looks_like_json(head):
         return _detect_json(source)
     if any(yedda.CLOSING.search(line) and re.search(r"\[[@$]", line) for line in head):

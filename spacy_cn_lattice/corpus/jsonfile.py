@@ -1,17 +1,16 @@
 """The objects of a JSON lines file or a JSON array, each with its line, and their fields."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..errors import InputError, advise
+from ..textio.jsonlines import JsonObject, read_objects
 from ..types import Record
 from .records import RawSpan, make_record
 from .source import SourceFile, quote
 
 _KINDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
-_GAP = re.compile(r"[\s,]*")
 
 
 class Item(NamedTuple):
@@ -19,16 +18,16 @@ class Item(NamedTuple):
 
     source: SourceFile
     line: int
-    data: dict[str, Any]
+    data: JsonObject
 
     def error(self, message: str) -> InputError:
         return self.source.error(self.line, message)
 
     def expect(self, value: Any, kind: type, what: str) -> Any:
         if not isinstance(value, kind):
-            name = _KINDS[kind]
+            remedy = f"Correct it{advise(' or the {}', 'format')}."
             found = "missing" if value is None else quote(value)
-            raise self.error(f"{what} must be {name}, but is {found}. Correct it or the --format.")
+            raise self.error(f"{what} must be {_KINDS[kind]}, but is {found}. {remedy}")
         return value
 
     def get_text(self) -> str:
@@ -74,56 +73,4 @@ def looks_like_json(lines: list[str]) -> bool:
 
 
 def read_items(source: SourceFile) -> Iterator[Item]:
-    is_by_line = bool(source.head) and re.fullmatch(r"\s*\{.*\}[\s,]*", source.head[0])
-    if is_by_line:
-        chunks: Iterator[tuple[int, str]] = source.filled_lines()
-    else:
-        chunks = iter([(1, "\n".join(line for _, line in source.lines()))])
-    for first_line, chunk in chunks:
-        for line, value in _decode_values(source, first_line, chunk):
-            if not isinstance(value, dict):
-                raise source.error(line, f'{quote(value)} is not an object with a "text" in it.')
-            yield Item(source, line, value)
-
-
-def _decode_values(source: SourceFile, line: int, text: str) -> Iterator[tuple[int, Any]]:
-    """Yield each value in the text, or in its outer arrays, with the line that it starts on."""
-    position = counted = 0
-    in_array = False
-    while (position := _skip(text, position)) < len(text):
-        line += text.count("\n", counted, position)
-        counted = position
-        if text[position] == "[]"[in_array]:
-            in_array = not in_array
-            position += 1
-            continue
-        try:
-            value, position = _DECODER.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            raise source.error(
-                line + text.count("\n", counted, error.pos),
-                f"this is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}, "
-                f"in the object that starts on line {line}. Repair it, or export the file again.",
-            ) from None
-        except (ValueError, RecursionError) as error:
-            raise source.error(line, f"{error}. Repair it, or export the file again.") from None
-        yield line, value
-    if in_array:
-        raise source.error(line, "the JSON array has no closing ]. Export the whole file again.")
-
-
-def _skip(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
-
-
-def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A plain decoder keeps the last of two values under one key, and so would lose spans."""
-    result: dict[str, Any] = {}
-    for key, value in pairs:
-        if result.setdefault(key, value) is not value and result[key] != value:
-            raise ValueError(f"the key {quote(key)} occurs twice in one object")
-    return result
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_refuse_repeats, strict=False)
+    return (Item(source, *pair) for pair in read_objects(source.lines(), str(source.path)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from .table import DELIMITERS, normalize_heading, split_cells
+from ..textio.tables import DELIMITERS, normalize_heading, split_cells
 from .tags import parse_tag
 
 _UNIT_HEADING = re.compile("(char|character|token|word|text|form)s?|字|字符|汉字|词|词语|文本")

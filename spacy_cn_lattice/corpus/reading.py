@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, advise, name_argument
+from ..textio.lines import check_encoding
 from ..types import Record
 from .detect import detect_format
 from .inputs import Input, is_data, list_files, pair_files
@@ -94,6 +95,7 @@ def read_corpus(
     `join` goes between the units of formats that have no running text. `strict` makes each problem
     an InputError. `exclude` is a file or folder to leave out, such as the output.
     """
+    check_encoding(encoding)
     path = Path(path)
     files, skipped = list(list_files(path)), []
     if path.is_dir():
@@ -118,12 +120,12 @@ def read_source(source: SourceFile, format: str | None = None) -> Iterator[Recor
     format = format or detect_format(source)
     if format is None:
         number, line = next(source.filled_lines())
+        remedy = f" If the file is annotated, give {{}} ({', '.join(FORMATS)}) to see its fault."
         raise source.error(
             number,
             f"cannot tell the format: no tags or spans were found in {quote(line)} and the lines "
-            f"after it. If the file is annotated, give --format ({', '.join(FORMATS)}) to see "
-            "what is wrong. If it is the text of a brat or parallel pair, put the other file "
-            "beside it.",
+            f"after it.{advise(remedy, 'format')} If it is the text of a brat or parallel pair, "
+            "put the other file beside it.",
         )
     return _count(FORMATS[format](source), source.report)
 
@@ -141,5 +143,7 @@ def _check(format: str | None) -> str | None:
     name = format.lower().replace("_", "-")
     name = _ALIASES.get(name, name)
     if name not in FORMATS:
-        raise InputError(f"Unknown --format {format!r}. Choose from {', '.join(FORMATS)}.")
+        raise InputError(
+            f"Unknown {name_argument('format')} {format!r}. Choose from {', '.join(FORMATS)}."
+        )
     return name

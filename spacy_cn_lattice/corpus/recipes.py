@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError
+from ..errors import InputError, using_flags
 from ..textio.files import replacing
 from ..types import Record
 from .inputs import is_data, list_files, pair_files
@@ -83,6 +83,10 @@ def find_sources(name: str, folder: str | Path) -> list[Path]:
     return [file for split in SPLITS for file in files[split]]
 
 
+# A project has one reading option. A file that needs another is converted by hand first.
+@using_flags(
+    {"join": "--vars.join"} | {n: f"cn-lattice convert --{n}" for n in ("encoding", "format")}
+)
 def convert_corpus(
     name: str,
     folder: str | Path,
@@ -136,12 +140,15 @@ def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
     return zipfile.Path(archive, name)
 
 
+def get_split_role(name: str) -> str | None:
+    return next(filter(name.lower().startswith, SPLITS), None)
+
+
 def _find_own_files(folder: Path) -> dict[str, list[Path]]:
     """Sort the files by how their name starts, or that of the subfolder that they are in."""
     files: dict[str, list[Path]] = {split: [] for split in (*SPLITS, "other")}
     for file in filter(is_data, list_files(folder) if folder.is_dir() else []):
-        top = file.relative_to(folder).parts[0].lower()
-        files[next(filter(top.startswith, SPLITS), "other")].append(file)
+        files[get_split_role(file.relative_to(folder).parts[0]) or "other"].append(file)
     return files
 
 

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import accumulate, product
 from typing import NamedTuple
 
+from ..textio.lines import SURROGATE
 from ..types import Mention, Record
 from .report import Finding
-from .source import SourceFile, is_unicode, quote
+from .source import SourceFile, quote
 
 
 class RawSpan(NamedTuple):
@@ -30,7 +31,7 @@ def make_record(
     unknown: Sequence[tuple[int, int]] = (),
 ) -> Record:
     """Check and trim the spans, and settle their overlaps."""
-    if not is_unicode(text + "".join(span.label for span in spans)):
+    if SURROGATE.search(text + "".join(span.label for span in spans)):
         raise source.error(line, "half of a UTF-16 surrogate pair stands alone. Remove it.")
     for start, end in unknown:
         _check_range(source, text, RawSpan(start, end, "unknown", line))

@@ -11,7 +11,7 @@ _SHOWN = 10
 
 
 class Finding(Enum):
-    """A kind of finding, with what is done about it. `--strict` refuses those in `PROBLEMS`."""
+    """A kind of finding, with what is done about it. `strict` refuses those in `PROBLEMS`."""
 
     BROKEN = "broken spans, left unknown"
     OVERLAP = "overlapping spans, kept out of doc.ents"

@@ -1,6 +1,5 @@
 """One input file: its lines, and the messages that point into it."""
 
-import codecs
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +7,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, name_argument
+from ..textio.lines import BOM, read_lines
 from .report import PROBLEMS, Finding, Report
 
 _HEAD_LINES = 2000
@@ -29,34 +29,13 @@ class SourceFile:
     partner: Path | None = None
     report: Report = field(default_factory=Report)
 
-    def __post_init__(self) -> None:
-        try:
-            "".encode(codecs.lookup(self.encoding).name)
-        except LookupError:
-            raise InputError(
-                f"Unknown --encoding {self.encoding!r}. Try utf-8, gb18030, big5 or utf-16."
-            ) from None
-
-    def raw_lines(self) -> Iterator[str]:
-        """Yield the lines as they are, but with any line end as `\\n`."""
-        try:
-            with self.path.open("r", encoding=self.encoding) as file:
-                yield from file
-        except UnicodeError:
-            raise self.error(
-                self._find_undecodable_line(),
-                f"this is not {self.encoding} text. Save the file as UTF-8, or give its encoding "
-                "to `cn-lattice convert`: --encoding gb18030 reads what Chinese Windows saves, "
-                "and --encoding utf-16 a spreadsheet's Unicode text.",
-            ) from None
-
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line's number and text."""
-        for number, line in enumerate(self.raw_lines(), 1):
+        for number, line in read_lines(self.path, self.encoding):
             # Joining files leaves BOMs on later lines too, but one before a delimiter is data.
-            if line[0] == "\ufeff" and (number == 1 or line[1:2] not in " \t,;\x02"):
+            if line.startswith(BOM) and (number == 1 or line[1:2] not in list(" \t,;\x02")):
                 line = line[1:]
-            yield number, line.rstrip("\n")
+            yield number, line
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         return ((number, line) for number, line in self.lines() if line.strip())
@@ -77,30 +56,12 @@ class SourceFile:
 
     def note(self, kind: Finding, line: int | str | None, message: str) -> None:
         if self.strict and kind in PROBLEMS:
-            raise self.error(
-                line, f"{message}. Correct it, or leave out --strict to accept {kind.value}."
-            )
+            remedy = f"Correct it, or leave out {name_argument('strict')} to accept {kind.value}."
+            raise self.error(line, f"{message}. {remedy}")
         self.report.add(kind, f"{self.place(line)}: {message}")
 
     def announce(self, format: str) -> None:
         self.report.formats[format] += 1
-
-    def _find_undecodable_line(self) -> int | None:
-        with self.path.open("r", encoding=self.encoding, errors="surrogateescape") as file:
-            try:
-                numbered = enumerate(file, 1)
-                return next((n for n, line in numbered if not is_unicode(line)), None)
-            except UnicodeError:
-                return None
-
-
-def is_unicode(text: str) -> bool:
-    """Tell whether the text has no lone surrogate, which no UTF can store."""
-    try:
-        text.encode("utf-8")
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 def quote(value: object) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .inputs import Input
 from .reading import Corpus, read_corpus
-from .recipes import SPLITS
+from .recipes import SPLITS, get_split_role
 
 
 class Split(NamedTuple):
@@ -25,7 +25,7 @@ def find_splits(
         corpus = read_corpus(path, format=format, encoding=encoding)
         groups = _group(corpus.inputs, path) if path.is_dir() else {}
         if not groups.keys() - {None}:
-            found[str(path)] = Split(path, _get_role(path.resolve().name), corpus)
+            found[str(path)] = Split(path, get_split_role(path.resolve().name), corpus)
             continue
         # As in the project's convert step, the folder's other files are left out, with a note.
         skipped = [item.path for item in groups.get(None, [])]
@@ -54,9 +54,5 @@ def pair_with_train(splits: dict[str, Split]) -> dict[str, str]:
 def _group(inputs: list[Input], folder: Path) -> dict[str | None, list[Input]]:
     groups: dict[str | None, list[Input]] = {}
     for item in inputs:
-        groups.setdefault(_get_role(item.path.relative_to(folder).parts[0]), []).append(item)
+        groups.setdefault(get_split_role(item.path.relative_to(folder).parts[0]), []).append(item)
     return groups
-
-
-def _get_role(name: str) -> str | None:
-    return next(filter(name.lower().startswith, SPLITS), None)

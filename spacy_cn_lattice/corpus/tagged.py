@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from ..errors import FLAGS, advise
 from ..types import Record
 from .records import RawSpan, make_record
 from .report import Finding, Report
@@ -126,10 +127,11 @@ class UnitCheck:
             self._count(Finding.UNSPACED, line, "".join(units))
 
     def warn(self, *, joined: bool) -> None:
+        space = " " if FLAGS.get() is None else "space"
         advice = {
             Finding.UNSPLIT: "is one token, so a tag can only cover all of it. The export split "
             "the text at spaces: export JSON, which has offsets",
-            Finding.UNSPACED: "has lost its spaces. Use --join space",
+            Finding.UNSPACED: "has lost its spaces" + advise(". Use {}", "join", space),
         }
         if self.source.join or not joined:
             del advice[Finding.UNSPACED]

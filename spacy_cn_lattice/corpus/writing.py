@@ -1,17 +1,18 @@
 """Records to a DocBin, a folder of DocBins, BMES, BIO or doccano JSON lines."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
-from ..errors import InputError
+from ..errors import InputError, advise, name_argument
 from ..examples import make_gold_doc
+from ..textio.batches import batch_by_size
 from ..textio.files import replacing
+from ..textio.jsonlines import encode_objects
 from ..types import Record
 from .readers.docbin import ENT_ATTRS, SPANS_KEY
 from .tags import UNKNOWN_TAG
@@ -54,20 +55,8 @@ def write_docbin(records: Iterable[Record], path: Path) -> None:
 
 def _write_shards(records: Iterable[Record], folder: Path) -> None:
     folder.mkdir()
-    for i, shard in enumerate(_divide(records)):
+    for i, shard in enumerate(batch_by_size(records, lambda r: len(r.text), SHARD_CHARS)):
         write_docbin(shard, folder / f"part-{i:05}.spacy")
-
-
-def _divide(records: Iterable[Record]) -> Iterator[list[Record]]:
-    shard, size = [], 0
-    for record in records:
-        shard.append(record)
-        size += len(record.text)
-        if size >= SHARD_CHARS:
-            yield shard
-            shard, size = [], 0
-    if shard:
-        yield shard
 
 
 def _write_text(render: Callable[[Record], str], records: Iterable[Record], path: Path) -> None:
@@ -99,8 +88,7 @@ def _render_doccano(record: Record) -> str:
     data: dict[str, object] = {"text": record.text, "label": spans}
     if record.unknown:
         data["unknown"] = record.unknown
-    line = json.dumps(data, ensure_ascii=False)
-    return re.sub("[\x85\u2028\u2029]", lambda match: json.dumps(match[0])[1:-1], line) + "\n"
+    return encode_objects([data]).decode()
 
 
 WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
@@ -119,10 +107,10 @@ def _choose_format(path: Path, to: str | None) -> str:
         if to is None:
             raise InputError(
                 f"Cannot tell what to write to {path}. End the name in .spacy, .bmes, .bio or "
-                f".jsonl, name a folder, or give --to ({choices})."
+                ".jsonl, or name a folder." + advise(f" Or give {{}} ({choices}).", "to")
             )
     if to not in WRITERS:
-        raise InputError(f"Unknown --to {to!r}. Choose from {choices}.")
+        raise InputError(f"Unknown {name_argument('to')} {to!r}. Choose from {choices}.")
     if path.exists() and not (path.is_dir() if to == "shards" else path.is_file()):
         needed = "a folder" if to == "shards" else "a regular file"
         raise InputError(f"{path} is not {needed}, which {to} output needs. Choose another name.")

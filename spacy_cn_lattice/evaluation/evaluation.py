@@ -1,17 +1,16 @@
 """One pipeline's results on one corpus."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from time import perf_counter
 from typing import Any
 
 from spacy.language import Language
 
-from ..types import Counts, Record
+from ..runner import get_our_components, run_pipeline
+from ..types import Counts, Record, ScoredMention
 from .mistakes import Kind, Mistake, find_mistakes
-from .predictions import Predictions, get_threshold, predict, predict_without_threshold
 from .scores import (
     Outcome,
     ScoreBin,
@@ -102,18 +101,28 @@ def evaluate(
     """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen."""
     records = list(records)
     texts = [record.text for record in records]
-    predictions, speed = predict(nlp, texts)
+    # The first call compiles loops and loads dictionaries, which is no part of the speed.
+    list(run_pipeline(nlp, [text[:200] for text in texts[:32]]))
+    started = perf_counter()
+    predictions = list(run_pipeline(nlp, texts))
+    speed = sum(map(len, texts)) / (perf_counter() - started)
     result = replace(score(records, predictions, train_names=train_names), speed=speed)
-    if threshold := get_threshold(nlp):
+
+    ours = get_our_components(nlp)
+    if ours and (threshold := getattr(ours[-1], "threshold", 0.0)):
         # The curve is for choosing a threshold, so it needs the mentions that this one drops.
-        unfiltered = score(records, predict_without_threshold(nlp, texts))
-        result = replace(result, threshold=threshold, curve=unfiltered.curve)
+        ours[-1].threshold = 0.0
+        try:
+            curve = score(records, run_pipeline(nlp, texts)).curve
+        finally:
+            ours[-1].threshold = threshold
+        result = replace(result, threshold=threshold, curve=curve)
     return result
 
 
 def score(
     records: Sequence[Record],
-    predictions: Sequence[Predictions],
+    predictions: Iterable[Iterable[ScoredMention]],
     *,
     train_names: set[str] | None = None,
 ) -> Evaluation:
@@ -123,15 +132,16 @@ def score(
     per_text = []
     outcomes: list[Outcome] = []
     mistakes: list[Mistake] = []
-    for i, (record, predicted) in enumerate(zip(records, predictions, strict=True)):
+    for i, (record, scored) in enumerate(zip(records, predictions, strict=True)):
         gold = set(record.mentions)
-        predicted = _drop_unknown(predicted, record.unknown)
+        record = record._replace(unknown=sorted(record.unknown))  # A caller may have made it.
+        predicted = {m.mention: m for m in scored if record.judges(m.start, m.end)}
         correct = gold & predicted.keys()
         n_correct.update(mention.label for mention in correct)
         n_predicted.update(mention.label for mention in predicted)
         n_gold.update(mention.label for mention in gold)
         per_text.append(Counts(len(correct), len(predicted), len(gold)))
-        outcomes += [(value, mention in gold) for mention, value in predicted.items()]
+        outcomes += [(m.score, m.mention in gold) for m in predicted.values()]
         mistakes += find_mistakes(i, gold, predicted)
         if train_names is not None:
             for mention in gold:
@@ -150,16 +160,3 @@ def score(
         bins=bin_scores(outcomes),
         curve=threshold_curve(outcomes, n_gold.total()),
     )
-
-
-def _drop_unknown(predicted: Predictions, unknown: Iterable[tuple[int, int]]) -> Predictions:
-    """Drop the mentions that lie wholly inside a range which nobody annotated."""
-    ranges = sorted(unknown)
-    starts = [start for start, _ in ranges]
-    # How far the first n ranges reach, for each n.
-    reach = list(accumulate((end for _, end in ranges), max, initial=0))
-    return {
-        mention: value
-        for mention, value in predicted.items()
-        if mention.end > reach[bisect_right(starts, mention.start)]
-    }

@@ -1,11 +1,11 @@
 """Sorting the disagreements between gold and predictions into four kinds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from math import isnan
 
-from ..types import Mention
-from .predictions import Predictions
+from ..types import Mention, ScoredMention
 
 
 class Kind(StrEnum):
@@ -27,7 +27,7 @@ class Mistake:
     start: int
     end: int
     gold: list[Mention]
-    predicted: Predictions
+    predicted: list[ScoredMention]
 
     @property
     def kind(self) -> Kind:
@@ -35,25 +35,25 @@ class Mistake:
             return Kind.MISSED
         if not self.gold:
             return Kind.SPURIOUS
-        if len(self.gold) == len(self.predicted) == 1 and all(
-            mention[:2] == self.gold[0][:2] for mention in self.predicted
-        ):
+        if len(self.gold) == len(self.predicted) == 1 and self.gold[0][:2] == self.predicted[0][:2]:
             return Kind.WRONG_LABEL
         return Kind.WRONG_BOUNDARY
 
     @property
     def score(self) -> float | None:
-        return max((score for score in self.predicted.values() if score is not None), default=None)
+        return max((m.score for m in self.predicted if not isnan(m.score)), default=None)
 
 
-def find_mistakes(text_index: int, gold: set[Mention], predicted: Predictions) -> Iterator[Mistake]:
+def find_mistakes(
+    text_index: int, gold: set[Mention], predicted: Mapping[Mention, ScoredMention]
+) -> Iterator[Mistake]:
     for group in _overlapping(sorted(gold ^ predicted.keys())):
         yield Mistake(
             text_index,
             start=group[0].start,
             end=max(mention.end for mention in group),
             gold=[mention for mention in group if mention in gold],
-            predicted={mention: predicted[mention] for mention in group if mention not in gold},
+            predicted=[predicted[mention] for mention in group if mention not in gold],
         )
 
 

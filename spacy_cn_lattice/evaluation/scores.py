@@ -1,6 +1,7 @@
 """The arithmetic of an evaluation: counts in, figures out."""
 
 from collections.abc import Sequence
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from ..types import Counts
 N_BINS = 10
 N_RESAMPLES = 2000
 
-# A prediction's score, if it has one, and whether the prediction is right.
-Outcome = tuple[float | None, bool]
+# A prediction's score, which may be UNSCORED, and whether the prediction is right.
+Outcome = tuple[float, bool]
 
 
 class ScoreBin(NamedTuple):
@@ -49,9 +50,9 @@ def bootstrap(per_text: Sequence[Counts]) -> dict[str, list[float]] | None:
 
 def bin_scores(outcomes: Sequence[Outcome]) -> list[ScoreBin]:
     """Sort the scored predictions into bins of equal width, and return those that are not empty."""
-    bins: list[list[tuple[float, bool]]] = [[] for _ in range(N_BINS)]
+    bins: list[list[Outcome]] = [[] for _ in range(N_BINS)]
     for score, is_correct in outcomes:
-        if score is not None:
+        if not isnan(score):
             bins[min(int(score * N_BINS), N_BINS - 1)].append((score, is_correct))
     means = [(np.mean(items, axis=0).tolist(), len(items)) for items in bins if items]
     return [ScoreBin(score, precision, size) for (score, precision), size in means]
@@ -66,12 +67,12 @@ def calibration_error(bins: Sequence[ScoreBin]) -> float | None:
 
 def threshold_curve(outcomes: Sequence[Outcome], n_gold: int) -> dict[float, Counts]:
     """Return the counts at thresholds 0, 0.01 ... 0.99. No threshold drops an unscored mention."""
-    if all(score is None for score, _ in outcomes):
+    scores = np.array([score for score, _ in outcomes])
+    if np.isnan(scores).all():
         return {}
-    scores = np.array([np.inf if score is None else score for score, _ in outcomes])
     is_correct = np.array([correct for _, correct in outcomes])
     curve = {}
     for threshold in (step / 100 for step in range(100)):
-        kept = is_correct[scores >= threshold]
+        kept = is_correct[~(scores < threshold)]
         curve[threshold] = Counts(int(kept.sum()), len(kept), n_gold)
     return curve

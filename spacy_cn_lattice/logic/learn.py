@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..types import Counts
 from .ground import Network
 from .rules import HARD
 from .solve import solve
@@ -24,11 +25,6 @@ def learn_weights(lessons: Sequence[Lesson], weights: Sequence[float]) -> list[f
     weights = list(weights)
     n_gold = sum(lesson.n_gold for lesson in lessons)
     counts = {i: _count(lesson, weights) for i, lesson in enumerate(lessons)}
-
-    def get_f1(counts: dict[int, tuple[int, int]]) -> float:
-        n_right, n_found = (sum(pair[i] for pair in counts.values()) for i in (0, 1))
-        return 2 * n_right / (n_found + n_gold)
-
     users: dict[int, list[int]] = {i: [] for i in range(1, len(weights)) if weights[i] != HARD}
     for i, lesson in enumerate(lessons):
         for rule in {clause.rule for clause in lesson.network.clauses} & users.keys():
@@ -38,13 +34,17 @@ def learn_weights(lessons: Sequence[Lesson], weights: Sequence[float]) -> list[f
             for change in (step, -step):
                 trial = [weight + change * (i == rule) for i, weight in enumerate(weights)]
                 recounted = counts | {i: _count(lessons[i], trial) for i in affected}
-                if get_f1(recounted) > get_f1(counts) + _MIN_GAIN / (2 * n_gold):
+                if _add(recounted).f > _add(counts).f + _MIN_GAIN / (2 * n_gold):
                     weights, counts = trial, recounted
                     break
     return weights
 
 
-def _count(lesson: Lesson, weights: Sequence[float]) -> tuple[int, int]:
+def _count(lesson: Lesson, weights: Sequence[float]) -> Counts:
     pairs = zip(lesson.is_right, solve(lesson.network, weights), strict=True)
     verdicts = [is_right for is_right, is_true in pairs if is_true and is_right is not None]
-    return sum(verdicts), len(verdicts)
+    return Counts(sum(verdicts), len(verdicts), lesson.n_gold)
+
+
+def _add(counts: dict[int, Counts]) -> Counts:
+    return Counts(*map(sum, zip(*counts.values(), strict=True)))

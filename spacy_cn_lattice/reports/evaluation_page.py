@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 from ..evaluation import Evaluation
 from ..evaluation.mistakes import Mistake
-from ..evaluation.predictions import WordMatcher
+from ..runner import WordMatcher
 from . import plots
 from .evaluation_tables import find_evaluation_warnings, format_interval, label_confusion
 from .page import write_page
@@ -77,8 +78,8 @@ def _describe(mistake: Mistake, text: str, words: Sequence[tuple[int, int]] | No
         excerpt,
         [[start - shift, end - shift, label] for start, end, label in mistake.gold],
         [
-            [start - shift, end - shift, label, None if score is None else round(score, 3)]
-            for (start, end, label), score in mistake.predicted.items()
+            [start - shift, end - shift, label, None if isnan(score) else round(score, 3)]
+            for start, end, label, score in mistake.predicted
         ],
         None if words is None else [text[start:end] for start, end in words],
     ]

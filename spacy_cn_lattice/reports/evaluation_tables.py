@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..evaluation import Evaluation
-from ..types import Counts, Mention
+from ..types import Counts, Mention, ScoredMention
 from .tables import Table, percent, printable, shorten
 
 N_SHOWN_MISTAKES = 10
@@ -111,6 +111,6 @@ def _mistake_table(result: Evaluation) -> Table:
     )
 
 
-def _quote(text: str, mentions: Iterable[Mention]) -> str:
-    quoted = " + ".join(f"{shorten(text[start:end])}/{label}" for start, end, label in mentions)
+def _quote(text: str, mentions: Iterable[Mention | ScoredMention]) -> str:
+    quoted = " + ".join(f"{shorten(text[m.start : m.end])}/{m.label}" for m in mentions)
     return shorten(quoted, 80) or "-"

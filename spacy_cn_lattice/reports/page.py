@@ -9,7 +9,7 @@ from fontTools.ttLib import TTFont
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..about import __version__
-from ..textio.files import replacing
+from ..textio.files import write_text
 from .tables import percent
 
 FONT = Path(__file__).parent / "fonts" / "DroidSansFallback.woff"
@@ -29,9 +29,7 @@ def write_page(path: Path, template: str, *, title: str, **context: object) -> N
     page = environment.get_template("page.html").render(
         title=title, body=body, font=_subset_font(title + body), version=__version__
     )
-    with replacing(path) as scratch:
-        # JSON input can hold half a surrogate pair, which UTF-8 cannot.
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    write_text(path, page)
 
 
 def _subset_font(text: str) -> str:

@@ -23,3 +23,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch = Path(folder, "partial")
         yield scratch
         scratch.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        # JSON input can hold half a surrogate pair, which UTF-8 cannot.
+        scratch.write_text(text, "utf-8", errors="replace")

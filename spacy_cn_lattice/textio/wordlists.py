@@ -5,7 +5,6 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -13,6 +12,8 @@ from statistics import median_low
 from typing import NamedTuple
 
 from ..errors import InputError
+from .lines import BOM, read_lines
+from .tables import join_broken_rows
 
 _HEADINGS = {
     heading: role
@@ -33,7 +34,6 @@ _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
 _N_EXPAND_COLUMNS, _SHOWN = 5, 10
-_MAX_ROW_LINES = 100
 
 
 class Entry(NamedTuple):
@@ -94,19 +94,9 @@ def _read_lines(path: Path, encoding: str) -> dict[int, str]:
     """Return the lines that are neither blank nor comments, by number."""
     if not path.is_file():
         raise InputError(f"The word list {path} is not a file. Check the path.")
-    try:
-        text = path.read_text(encoding)
-    except LookupError:
-        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or gb18030.") from None
-    except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        raise InputError(
-            f"{path}, line {len((before + b'.').splitlines())}: this is not {encoding} text. Save "
-            "the list as UTF-8 text or CSV UTF-8, or give its encoding (--encoding gb18030)."
-        ) from None
-    if "\0" in text:
+    lines = [(n, line.replace(BOM, "")) for n, line in read_lines(path, encoding)]
+    if any("\0" in line for _, line in lines):
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save the list as UTF-8 text.")
-    lines = enumerate(text.replace("\ufeff", "").split("\n"), 1)
     return {n: line for n, line in lines if line.strip() and not line.startswith(_COMMENTS)}
 
 
@@ -153,7 +143,7 @@ def _parse_jieba(row: str) -> Entry:
 
 
 def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None:
-    lines = _join_broken_rows(lines, delimiter)
+    lines = join_broken_rows(lines, delimiter)
     rows = _split_rows(lines, delimiter, result.damaged)
     widths = {n: len(cells) for n, cells in rows.items()}
     columns = _take_header(rows) or _infer_columns(list(rows.values()))
@@ -177,23 +167,6 @@ def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None
         if cause:
             result.damaged.append(DamagedRow(n, lines[n], cause))
     result.damaged.sort()
-
-
-def _join_broken_rows(lines: dict[int, str], delimiter: str) -> dict[int, str]:
-    """A quoted cell may hold line breaks, but a stray quotation mark must not take later rows."""
-    numbers, texts = list(lines), list(lines.values())
-    rows, start = {}, 0
-    while start < len(texts):
-        end = start + 1
-        if '"' in texts[start]:
-            ahead = texts[start : start + _MAX_ROW_LINES]
-            reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
-            with suppress(csv.Error):
-                next(reader)
-                end = start + reader.line_num
-        rows[numbers[start]] = "\n".join(texts[start:end])
-        start = end
-    return rows
 
 
 def _split_rows(

@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.util import load_model_from_config
 
 from ..errors import InputError
-from ..evaluation import load_pipeline
+from ..runner import load_pipeline
 
 
 def assemble(models: Sequence[str], *, method: str, threshold: float | None = None) -> Language:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..bulk.texts import read_texts
+from ..bulk.reading import read_texts
 from ..corpus import read_corpus, write_corpus
 from ..corpus.recipes import SPLITS, split_off
 from ..types import Record

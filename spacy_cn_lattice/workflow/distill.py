@@ -1,20 +1,16 @@
 """A student's training set: the gold, and raw text with a teacher's labels."""
 
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
 
-from ..bulk.tagger import ChunkTagger
-from ..bulk.texts import read_texts
-from ..bulk.types import TagSettings
+from ..bulk.reading import read_texts
 from ..corpus import read_corpus, write_corpus
 from ..errors import InputError
-from ..types import Mention, Record
+from ..runner import load_pipeline, run_pipeline
+from ..types import Record
 from .layout import Run
-
-_BATCH_SIZE = 64
 
 
 def label_for_student(teacher: Run, raw: str) -> str:
@@ -26,8 +22,12 @@ def label_for_student(teacher: Run, raw: str) -> str:
     texts = [text for text in dict.fromkeys(lines) if text.strip() not in known]
     if not texts:
         raise InputError(f"Every line of {raw} is in the corpus already. Give other text.")
-    tagger = ChunkTagger.load(TagSettings(str(teacher.model)))
-    write_corpus(chain(gold, _label(tagger, texts)), teacher.distilled)
+    found = run_pipeline(load_pipeline(str(teacher.model)), tqdm(texts, "Labelling", disable=None))
+    labelled = (
+        Record(text, [m.mention for m in mentions], [])
+        for text, mentions in zip(texts, found, strict=True)
+    )
+    write_corpus(chain(gold, labelled), teacher.distilled)
     return (
         f"Wrote {teacher.distilled}: {len(gold):,} gold texts, and {len(texts):,} that "
         f"{teacher.name} labelled. {len(lines) - len(texts):,} were repeats or in the corpus."
@@ -46,10 +46,3 @@ def check_distillation(student: Run, teacher_name: str, raw: str) -> None:
         )
     if not raw or not Path(raw).exists():
         raise InputError(f"--vars.raw is {raw!r}. Give a file or folder with a text on each line.")
-
-
-def _label(tagger: ChunkTagger, texts: list[str]) -> Iterator[Record]:
-    for start in tqdm(range(0, len(texts), _BATCH_SIZE), "Labelling", disable=None):
-        batch = texts[start : start + _BATCH_SIZE]
-        for text, ents in zip(batch, tagger.find_ents(batch), strict=True):
-            yield Record(text, [Mention(e["start"], e["end"], e["label"]) for e in ents], [])

@@ -58,7 +58,8 @@ def start(tmp_path):
     (info / "METADATA").write_text("Name: spy\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[spacy_factories]\nspy = spy:make_spy\n")
     (site / "spy.py").write_bytes(Path(__file__).with_name("spy.py").read_bytes())
-    env = os.environ | {"PYTHONPATH": str(site), "SPY_FOLDER": str(tmp_path), "HOME": str(tmp_path)}
+    paths = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    env = os.environ | {"PYTHONPATH": paths, "SPY_FOLDER": str(tmp_path), "HOME": str(tmp_path)}
     processes = []
 
     def run(*args, prelude=""):

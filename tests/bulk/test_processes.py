@@ -26,6 +26,7 @@ def test_workers_give_the_same_output_and_reports(tag, ruler, monkeypatch):
     Path("in/c.jsonl").write_bytes('{"id": 1, "text": "长江大桥"}'.encode())
     one = tag(ruler, "in", "-q")
     assert "a.txt, line" in one.err
+    assert "--encoding" in one.err
     assert tag(ruler, "in", "-q", "--n-process", 2) == one
 
 
@@ -39,7 +40,7 @@ def test_workers_read_a_bounded_way_ahead(ruler):
 
 def test_error_of_a_loading_worker_reaches_the_user(tag):
     Path("a.txt").touch()
-    assert "'absent' is not a pipeline" in tag("absent", "a.txt", "--n-process", 2).err
+    assert "Cannot load the pipeline 'absent'" in tag("absent", "a.txt", "--n-process", 2).err
 
 
 def test_killed_worker_ends_the_run(start, with_spy, ruler, tmp_path):
@@ -74,7 +75,9 @@ def test_interrupted_run_leaves_nothing_that_looks_complete(
     process = start(ruler, "-", "-o", "out/a.jsonl", "--n-process", n_process, prelude=prelude)
     process.stdin.write(LINES * 2)
     process.stdin.flush()
+    deadline = time.monotonic() + 300
     while not list(tmp_path.glob("out/.*.partial/*")):
+        assert time.monotonic() < deadline, "no output was started"
         assert process.poll() is None
         time.sleep(0.05)
     process.send_signal(number)

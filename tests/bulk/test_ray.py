@@ -35,7 +35,9 @@ def test_ray_equals_one_process_with_a_worker_killed(tag, start, with_spy, train
     process = start(with_spy(trained_path), "-", *options, prelude=SMALL_ROUNDS)
     process.stdin.write(b"".join(lines))
     process.stdin.flush()
+    deadline = time.monotonic() + 600
     while not Path("killed").exists():
+        assert time.monotonic() < deadline, "no worker reached the line that kills it"
         assert process.poll() is None, process.stderr.read().decode()
         time.sleep(0.1)
 

@@ -24,7 +24,7 @@ def test_a_folder_is_read_whole_and_in_natural_order(save, marked, tmp_path):
 def test_an_unknown_file_in_a_folder_is_an_error(save, tmp_path):
     save("乙 S-X\n", "a.bmes")
     save("没有标注。\n", "b.txt")
-    with pytest.raises(InputError, match=r"b\.txt, line 1: cannot tell the format.*--format"):
+    with pytest.raises(InputError, match=r"b\.txt, line 1: cannot tell the format.*`format`"):
         list(read_corpus(tmp_path))
 
 
@@ -114,14 +114,14 @@ def test_docbin_of_one_token_sentences(read):
 def test_files_that_are_not_text(refusal):
     assert "not a whole DocBin" in refusal(DocBin().to_bytes()[:-9], "a.spacy")
     assert "CSV UTF-8" in refusal(b"PK\x03\x04", "a.xlsx")
-    assert "--encoding utf-16-le" in refusal("A O\n".encode("utf-16-le"))
+    assert "encoding='utf-16-le'" in refusal("A O\n".encode("utf-16-le"))
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "big5", "utf-16"])
 def test_encodings_are_named_not_guessed(read, refusal, encoding):
     content = "A O\n北 B-LOC\n京 E-LOC\n".encode(encoding)
     assert read(content, encoding=encoding) == ("A[北京 LOC]", {})
-    assert "--encoding" in refusal(content)
+    assert "encoding='gb18030'" in refusal(content)
 
 
 def test_a_decoding_error_gives_its_line(refusal):
@@ -129,6 +129,6 @@ def test_a_decoding_error_gives_its_line(refusal):
 
 
 def test_unknown_options(refusal):
-    assert "Unknown --encoding 'ansi-ish'" in refusal("好 O\n", encoding="ansi-ish")
-    assert "Unknown --encoding 'hex'" in refusal("好 O\n", encoding="hex")
-    assert "Unknown --format 'xml'" in refusal("好 O\n", format="xml")
+    assert "Unknown `encoding` 'ansi-ish'" in refusal("好 O\n", encoding="ansi-ish")
+    assert "Unknown `encoding` 'hex'" in refusal("好 O\n", encoding="hex")
+    assert "Unknown `format` 'xml'" in refusal("好 O\n", format="xml")

@@ -121,10 +121,10 @@ def test_damaged_objects(refusal, item, expected):
     ("content", "expected"),
     [
         ('[\n{"text": "甲", "label": []},\n{"text": "乙", "label": [[0, 2, "X"]]}\n]', "line 3"),
-        ('[\n{"text": "甲", "label": []},\n{"text": "乙",\n"label": [}\n]', "line 4: this is not"),
+        ('[\n{"text": "甲", "label": []},\n{"text": "乙",\n"label": [}\n]', "line 4: not valid JSON"),
         ('[\n{"text": "甲", "label": []},\n', "no closing ]"),
         ('{"text": "甲", "label": [\n{"text": "甲", "label": []}\n', "starts on line 1"),
-        ("{'text': '甲', 'label': []}", "line 1: this is not valid JSON"),
+        ("{'text': '甲', 'label': []}", "line 1: not valid JSON"),
         ('{"text": "甲甲", "label": {"X": {"甲": [[0, 0]], "甲": [[1, 1]]}}}', "occurs twice"),
         ("[]", "no annotated texts"),
     ],

@@ -98,8 +98,8 @@ def test_outputs_that_are_refused(save, tmp_path):
         ("folder", None, "holds notes.txt"),
         ("folder", "bmes", "not a regular file"),
         ("folder/notes.txt", "shards", "not a folder"),
-        ("a.xml", None, "--to"),
-        ("a.txt", "xml", "Unknown --to"),
+        ("a.xml", None, "`to`"),
+        ("a.txt", "xml", "Unknown `to`"),
     ]:
         with pytest.raises(InputError, match=expected):
             write_corpus([FLAT], tmp_path / name, to=to)

@@ -7,16 +7,17 @@ from hypothesis import strategies as st
 
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.evaluation.scores import bin_scores, bootstrap, calibration_error
-from spacy_cn_lattice.types import Counts, Mention, Record
+from spacy_cn_lattice.types import UNSCORED, Counts, Mention, Record, ScoredMention
 
 TEXT = "林知远在南京市长江大桥见了青禾研究院的人"
 
 
 def score_one(gold, predicted, *, unknown=(), scores=None, **options):
     record = Record(TEXT, [Mention(*mention) for mention in gold], unknown=list(unknown))
-    mentions = [Mention(*mention) for mention in predicted]
-    values = scores or [None] * len(mentions)
-    return score([record], [dict(zip(mentions, values, strict=True))], **options)
+    pairs = zip(predicted, scores or [UNSCORED] * len(predicted), strict=True)
+    return score(
+        [record], [[ScoredMention(*mention, value) for mention, value in pairs]], **options
+    )
 
 
 @st.composite
@@ -32,7 +33,9 @@ corpora = st.lists(st.tuples(annotations(), annotations()), min_size=1, max_size
 
 def score_pairs(pairs):
     records = [Record("一二三四五六", gold, []) for gold, _ in pairs]
-    return score(records, [dict.fromkeys(predicted) for _, predicted in pairs])
+    return score(
+        records, [[ScoredMention(*m, UNSCORED) for m in predicted] for _, predicted in pairs]
+    )
 
 
 def to_bio(mentions):
@@ -123,14 +126,14 @@ def test_recall_on_seen_and_unseen_names():
 
 
 def test_calibration_error_weights_bins_by_count():
-    outcomes = [(1.0, True), (0.9, True), (0.95, False), (0.25, False), (None, True)]
+    outcomes = [(1.0, True), (0.9, True), (0.95, False), (0.25, False), (UNSCORED, True)]
     expected = (3 * (0.95 - 2 / 3) + 0.25) / 4
     assert calibration_error(bin_scores(outcomes)) == pytest.approx(expected)
 
 
 def test_the_curve_keeps_scores_at_the_threshold_and_unscored_mentions():
     gold = [(0, 3, "PER"), (4, 7, "LOC")]
-    curve = score_one(gold, [*gold, (7, 9, "LOC")], scores=[None, 0.5, 0.2]).curve
+    curve = score_one(gold, [*gold, (7, 9, "LOC")], scores=[UNSCORED, 0.5, 0.2]).curve
     assert [curve[t] for t in (0, 0.21, 0.5, 0.51)] == [(2, 3, 2), (2, 2, 2), (2, 2, 2), (1, 1, 2)]
 
 

@@ -106,7 +106,7 @@ def test_unreadable_files(read, tmp_path):
     assert read("青禾\n", saved_as="gbk", encoding="gb18030").entries == [Entry("青禾")]
     with pytest.raises(InputError, match=r"words\.txt, line 2: this is not utf-8.*UTF-8"):
         read("A\n青禾\n", saved_as="gbk")
-    with pytest.raises(InputError, match="Unknown encoding"):
+    with pytest.raises(InputError, match="Unknown `encoding`"):
         read("青禾\n", encoding="nope")
     with pytest.raises(InputError, match="not a file"):
         read_word_list(tmp_path / "absent.txt")

@@ -11,15 +11,15 @@ from spacy_cn_lattice.corpus.stats import describe_corpus
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.reports.evaluation_page import write_evaluation_page
 from spacy_cn_lattice.reports.stats_page import write_stats_page
-from spacy_cn_lattice.types import Mention, Record
+from spacy_cn_lattice.types import UNSCORED, Mention, Record, ScoredMention
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 BRIDGE = Record("𠮷在南京市长江大桥", [Mention(2, 5, "地名"), Mention(5, 9, "地名")], [])
 SCHOOL = Record("林知远毕业于江城大学", [Mention(0, 3, "PER"), Mention(6, 10, "ORG")], [])
 PREDICTIONS = [
-    {Mention(2, 4, "地名"): 0.6, Mention(5, 9, "地名"): 0.9},
-    {Mention(3, 5, "PER"): 0.3, Mention(6, 10, "地名"): 0.95},
+    [ScoredMention(2, 4, "地名", 0.6), ScoredMention(5, 9, "地名", 0.9)],
+    [ScoredMention(3, 5, "PER", 0.3), ScoredMention(6, 10, "地名", 0.95)],
 ]
 WORDS = ["南京", "南京市", "市长", "长江", "大桥", "大学"]
 MARKUP = [
@@ -169,7 +169,7 @@ def test_every_error_of_a_long_text_is_reachable_in_a_small_page(visit, evaluati
 
 
 def test_a_stock_pipeline_has_no_scores_or_words(visit, evaluation_page):
-    predictions = [dict.fromkeys(predicted) for predicted in PREDICTIONS]
+    predictions = [[m._replace(score=UNSCORED) for m in predicted] for predicted in PREDICTIONS]
     page = visit(evaluation_page([BRIDGE, SCHOOL], predictions, match_words=None))
     assert page.locator(".error").count() == 4
     assert page.locator("#threshold, #calibration, .score, .words").count() == 0
@@ -186,7 +186,7 @@ def test_chinese_is_drawn_with_the_page_s_own_font(visit, evaluation_page, stats
 
 def test_markup_stays_text_in_the_evaluation(visit, evaluation_page):
     records = [Record(text, [Mention(0, len(text), text)], []) for text in MARKUP]
-    predictions = [{Mention(0, 1, text): 0.5} for text in MARKUP]
+    predictions = [[ScoredMention(0, 1, text, 0.5)] for text in MARKUP]
     path = evaluation_page(
         records, predictions, name=MARKUP[1], match_words=lambda text: [(0, len(text), text)]
     )
@@ -212,7 +212,7 @@ def test_markup_stays_text_in_the_statistics(visit, stats_page):
 
 def test_many_labels_do_not_widen_the_page(visit, evaluation_page):
     records = [Record("南京市", [Mention(0, 3, f"LABEL_{i}")], []) for i in range(60)]
-    page = visit(evaluation_page(records, [{Mention(0, 3, "LABEL_0"): 1.0}] * 60))
+    page = visit(evaluation_page(records, [[ScoredMention(0, 3, "LABEL_0", 1.0)]] * 60))
     for width in (1280, 420):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
+from ...textio.lines import BOM, read_decoded
 from ...types import Record
 from ..records import RawSpan, align, make_record
 from ..report import Finding
@@ -19,8 +19,8 @@ def read(source: SourceFile) -> Iterator[Record]:
     if source.partner is None:
         raise source.error(None, "a brat NAME.ann needs its text, NAME.txt. Put that beside it.")
     source.announce("brat")
-    raw = "".join(replace(source, path=source.partner).raw_lines())
-    text = raw.removeprefix("\ufeff")
+    raw = "".join(read_decoded(source.partner, source.encoding))
+    text = raw.removeprefix(BOM)
     groups = list(_read_fragments(source))
     fragments = [span for group in groups for span in group]
     aligned = iter(align(source, text, fragments, had_bom=text != raw))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 
 from ...errors import InputError
+from ...textio.tables import split_cells
 from ...types import Record
 from ..layout import POSITIONED, Layout, find_layout, is_header
 from ..report import Finding
 from ..source import SourceFile, quote
-from ..table import split_cells
 from ..tagged import Sentence, read_tagged
 from ..tags import explain_bad_tag, parse_tag
 

@@ -7,6 +7,7 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 from thinc.types import Ints2d
 
+from ...errors import advise
 from ...examples import get_mentions, get_unknown
 from ...types import Record
 from ..records import RawSpan, make_record
@@ -42,7 +43,8 @@ def _load(source: SourceFile) -> Iterator[Doc]:
         yield from DocBin().from_bytes(data).get_docs(Vocab())
     except (ValueError, KeyError, TypeError, IndexError):
         raise source.error(
-            None, "this is not a whole DocBin. Write it again, or give its real --format."
+            None,
+            f"this is not a whole DocBin. Write it again{advise(', or give its {}', 'format')}.",
         ) from None
 
 

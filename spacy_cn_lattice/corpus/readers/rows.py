@@ -6,11 +6,11 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from ...textio.tables import DELIMITERS, split_cells
 from ...types import Mention, Record
 from ..layout import is_header
 from ..report import Finding
 from ..source import SourceFile, quote
-from ..table import DELIMITERS, split_cells
 from ..tagged import Sentence, count_fits, is_spaced, pair_up, read_tagged
 from ..tags import parse_tag
 from .people_daily import NAME_TAGS

@@ -1,0 +1,110 @@
+"""Loading any spaCy pipeline, ours or a stock one, and reading its mentions for some texts."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from .errors import InputError
+from .textio.batches import batch_by_size
+from .textio.lines import replace_surrogates
+from .types import UNSCORED, ScoredMention
+
+WordMatcher = Callable[[str], Sequence[tuple[int, int, str]]]
+
+# Batches are sized in characters, so that articles need no more memory than sentences.
+_BATCH_CHARS = 50_000
+# Where to cut an overlong text, best first. Each matches up to its last such place.
+_CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in ("。！？!?\n", r"，；,;\s")]
+
+
+def load_pipeline(model: str) -> Language:
+    try:
+        return spacy.load(model)
+    except (OSError, ValueError, TypeError, ImportError, AttributeError) as error:
+        raise InputError(
+            f"Cannot load the pipeline {model!r}. Give an installed pipeline's name, or a folder "
+            f"with a config.cfg in it, such as training/sample/default/model-best.\n{error}"
+        ) from error
+
+
+def run_pipeline(nlp: Language, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
+    """Yield each text's mentions, in order of their starts. The texts are read a batch ahead."""
+    spans_key = _find_spans_key(nlp)
+    for batch in batch_by_size(texts, lambda text: len(text) + 1, _BATCH_CHARS):
+        cuts = [list(_cut(replace_surrogates(text), nlp.max_length)) for text in batch]
+        docs = iter(nlp.pipe([piece for pieces in cuts for _, piece in pieces]))
+        for pieces in cuts:
+            yield [
+                ScoredMention(offset + span.start_char, offset + span.end_char, span.label_, score)
+                for offset, piece in pieces
+                for span, score in _read_spans(next(docs), piece, spans_key)
+            ]
+
+
+def get_our_components(nlp: Language) -> list[Any]:
+    factories = {name: nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
+    return [pipe for name, pipe in nlp.pipeline if factories[name].startswith("cn_lattice_")]
+
+
+def get_word_matcher(nlp: Language) -> WordMatcher | None:
+    readers = [pipe for pipe in get_our_components(nlp) if getattr(pipe, "has_lexicon", False)]
+    return readers[-1].match_words if readers else None
+
+
+def _find_spans_key(nlp: Language) -> str | None:
+    """Return the span group that the last component to find entities writes, or None for ents."""
+    for name, pipe in reversed(nlp.pipeline):
+        assigns = nlp.get_pipe_meta(name).assigns
+        # spaCy's span categorizer and span ruler call the attribute `key`.
+        key = getattr(pipe, "spans_key", None) or (
+            "doc.spans" in assigns and getattr(pipe, "key", None)
+        )
+        if key and not getattr(pipe, "annotate_ents", False):
+            return key
+        if key or "doc.ents" in assigns:
+            break
+    return None
+
+
+def _read_spans(doc: Doc, text: str, spans_key: str | None) -> list[tuple[Span, float]]:
+    # Offsets hold as long as the length does, which is far cheaper to check than `doc.text`.
+    if not len(text.rstrip()) <= (doc[:].end_char if len(doc) else 0) <= len(text):
+        raise InputError(
+            f"The pipeline changes the text that starts {text[:20]!r}, so its offsets would be "
+            "wrong. Use a tokenizer that keeps the text."
+        )
+    if spans_key is None:
+        # This is `ent._.score` where a component set it. A default or a getter of that name is
+        # some other package's, with some other meaning.
+        spans = doc.ents
+        keys: list[Any] = [("._.", "score", ent.start_char, ent.end_char) for ent in spans]
+        scores: Any = list(map(doc.user_data.get, keys))
+    else:
+        spans = doc.spans.get(spans_key, ())
+        scores = spans.attrs.get("scores", ()) if spans else ()
+        if len(scores) != len(spans):
+            scores = [None] * len(spans)
+    return sorted(zip(spans, map(_as_score, scores), strict=True), key=lambda pair: pair[0].start)
+
+
+def _as_score(value: Any) -> float:
+    """Only a probability is a score, though rounding may take one a little over 1."""
+    return float(value) if isinstance(value, Real) and 0 <= float(value) < 1.001 else UNSCORED
+
+
+def _cut(text: str, max_length: int) -> Iterator[tuple[int, str]]:
+    """Yield (offset, piece): the whole text if the pipeline accepts its length."""
+    size = len(text) if len(text) <= max_length else min(max_length, _BATCH_CHARS)
+    start = 0
+    while start < len(text):
+        end = start + size
+        if end < len(text):
+            matches = (cut.match(text, start, end) for cut in _CUTS)
+            end = next((match.end() for match in matches if match), end)
+        yield start, text[start:end]
+        start = end

@@ -1,0 +1,89 @@
+"""Bytes to lines, for every reader. Only LF, CRLF and CR end a line."""
+
+import codecs
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, advise, name_argument
+
+BOM = "\ufeff"
+# No UTF can store one of these alone. In a line that was read, it is a byte that did not decode.
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except LookupError:
+        raise InputError(
+            f"Unknown {name_argument('encoding')} {encoding!r}: it is not a text encoding. Try "
+            "utf-8, gb18030, big5 or utf-16."
+        ) from None
+
+
+def read_blocks(stream: Any, encoding: str, size: int) -> Iterator[tuple[str, int, bool]]:
+    """Yield (whole lines, bytes read, is last) from a binary stream, with no work done per line.
+
+    Bytes that do not decode are kept as surrogates, so that the caller can name their line. Some
+    in UTF-16 cannot be kept, and raise UnicodeError.
+    """
+    # A text file object cannot count its bytes, or hand over just what a pipe has so far.
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=True
+    )
+    is_file = stream.seekable() and not stream.isatty()
+    unended: list[str] = []
+    n_bytes, is_last = 0, False
+    while not is_last:
+        data = stream.read(size) if is_file else stream.read1(size)
+        is_last = len(data) < size if is_file else not data
+        n_bytes += len(data)
+        text = decoder.decode(data, final=is_last)
+        end = len(text) if is_last else text.rfind("\n") + 1
+        if end or is_last:
+            yield "".join([*unended, text[:end]]), n_bytes, is_last
+            unended, n_bytes = [], 0
+        unended.append(text[end:])
+
+
+def split_lines(block: str) -> list[str]:
+    """The last line needs no line end, but a byte order mark alone is not a line."""
+    lines = block.split("\n")
+    return lines if lines[-1].lstrip(BOM) else lines[:-1]
+
+
+def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
+    """Yield a file's text in blocks of whole lines, and refuse the first that does not decode."""
+    check_encoding(encoding)
+    problem = f"this is not {encoding} text. Save the file as UTF-8.{advise_encoding()}"
+    number = 1
+    with path.open("rb") as stream:
+        try:
+            for block, _, _ in read_blocks(stream, encoding, io.DEFAULT_BUFFER_SIZE):
+                bad = SURROGATE.search(block)
+                number += block.count("\n", 0, bad.start() if bad else None)
+                if bad:
+                    raise InputError(f"{path}, line {number}: {problem}")
+                yield block
+        except UnicodeError:
+            raise InputError(f"{path}, line {number} or later: {problem}") from None
+
+
+def read_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """Yield each line's number and text. Byte order marks stay, since some formats hold them."""
+    blocks = read_decoded(path, encoding)
+    return enumerate((line for block in blocks for line in split_lines(block)), 1)
+
+
+def advise_encoding() -> str:
+    remedy = " Or give its encoding: {} reads what Chinese Windows saves, and utf-16 its Unicode."
+    return advise(remedy, "encoding", "gb18030")
+
+
+def replace_surrogates(text: str) -> str:
+    """Replace what spaCy cannot encode, such as half of an emoji, and keep every offset."""
+    return SURROGATE.sub("\ufffd", text)

@@ -1,0 +1,73 @@
+"""A message names the flag of the command that is running, or the argument of a Python call."""
+
+import re
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.textio.wordlists import read_word_list
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("assets/mine").mkdir(parents=True)
+    for name, text, encoding in [
+        ("gbk.txt", "北 S-LOC", "gbk"),
+        ("assets/mine/train.txt", "北 S-LOC", "gbk"),
+        ("wide.txt", "A O", "utf-16-le"),
+        ("good.txt", "北 S-LOC", "utf-8"),
+        ("broken.txt", "北 B-LOC\n京 E-LOC\n人 M-PER", "utf-8"),
+        ("names.tsv", "北京\tLOC", "utf-8"),
+        ("plain.txt", "北京", "utf-8"),
+        ("body.jsonl", '{"body": "北京"}', "utf-8"),
+        ("english.conll", "Peter B-PER\nwalks O\nhome O", "utf-8"),
+    ]:
+        Path(name).write_text(text + "\n", encoding)
+
+
+def run(command):
+    return CliRunner().invoke(app, command.split(), catch_exceptions=False).output
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("convert gbk.txt a.spacy", "encoding: --encoding gb18030"),
+        ("convert wide.txt a.spacy", "--encoding utf-16-le"),
+        ("convert good.txt a.spacy --encoding hex", "Unknown --encoding 'hex'"),
+        ("convert good.txt a.spacy --format xml", "Unknown --format 'xml'"),
+        ("convert plain.txt a.spacy", "cannot tell the format.*--format"),
+        ("convert good.txt a.xml", "give --to"),
+        ("convert good.txt a.txt --to xml", "Unknown --to"),
+        ("convert broken.txt a.spacy --strict", "leave out --strict"),
+        ("annotate plain.txt a.spacy --words gbk.txt", "encoding: --words-encoding gb18030"),
+        ("annotate gbk.txt a.spacy --words names.tsv", "file's --encoding"),
+        ("project convert --corpus mine", "cn-lattice convert --encoding gb18030"),
+    ],
+)
+def test_a_command_names_its_own_flag(command, message):
+    with pytest.raises(InputError, match=message):
+        run(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["expand body.jsonl --seeds 北京", "annotate plain.txt a.xml --words names.tsv"]
+)
+def test_a_command_offers_no_flag_that_it_lacks(command):
+    with pytest.raises(InputError) as caught:
+        run(command)
+    assert not re.search("--|`", str(caught.value))
+
+
+def test_python_callers_are_told_the_argument_even_after_a_command():
+    assert "Use --join space" in run("convert english.conll a.spacy")
+    corpus = read_corpus("english.conll")
+    list(corpus)
+    assert "Use join=' '" in str(corpus.report)
+    with pytest.raises(InputError, match="encoding='gb18030'"):
+        read_word_list("gbk.txt")
