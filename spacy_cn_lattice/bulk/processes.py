@@ -19,9 +19,10 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from ..errors import InputError, name_argument
 from .tagger import ChunkTagger
-from .types import Chunk, Result, TagSettings
+from .types import Chunk, ChunkPlace, Job, Result, TagSettings
 
 _CHUNKS_PER_WORKER = 4
+_NOTHING = Chunk(ChunkPlace(Job(None, None), 1, 0, True))
 
 _tagger: ChunkTagger | Exception  # A worker's, or why it has none.
 
@@ -40,10 +41,10 @@ def tag_in_processes(
             # The first task starts the workers, which inherit this and leave Ctrl-C to the parent.
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
-                loading = pool.submit(_check_loaded)
+                loading = pool.submit(_tag, _NOTHING, Path(folder, "first"))
             finally:
                 signal.signal(signal.SIGINT, handler)
-            loading.result()
+            _collect(loading)  # A wrong model is reported before any input is awaited.
             # The pool's own `map` would read all of the input first.
             pending: deque[Future[Path]] = deque()
             for i, chunk in enumerate(chunks):
@@ -77,11 +78,6 @@ def _exit_with_parent(lifeline: Connection, folder: str) -> None:
         lifeline.recv()
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
-
-
-def _check_loaded() -> None:
-    if isinstance(_tagger, Exception):
-        raise _tagger
 
 
 def _tag(chunk: Chunk, path: Path) -> Path:

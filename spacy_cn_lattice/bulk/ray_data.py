@@ -39,7 +39,8 @@ def tag_on_ray(
         while True:
             # Asked each round, since a cluster may grow. A head node alone may have no CPUs.
             width = n_workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
-            rounds = batch_by_size(chunks, _get_cost, width * ROUND_CHARS_PER_WORKER)
+            limit = width * ROUND_CHARS_PER_WORKER
+            rounds = batch_by_size(chunks, lambda c: len(c.lines) + _CHUNK_OVERHEAD, limit)
             rows = [{"chunk": pickle.dumps(chunk)} for chunk in next(rounds, [])]
             if not rows:
                 return
@@ -77,7 +78,3 @@ def _get_tagger(shipment: Any) -> ChunkTagger:
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
         return ChunkTagger(settings._replace(model=folder) if files else settings)
-
-
-def _get_cost(chunk: Chunk) -> int:
-    return len(chunk.lines) + _CHUNK_OVERHEAD

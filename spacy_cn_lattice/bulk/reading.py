@@ -8,8 +8,8 @@ from ..errors import InputError, advise
 from ..textio.jsonlines import JsonObject, parse_object, quote_json
 from ..textio.lines import (
     BOM,
-    advise_encoding,
     check_encoding,
+    explain_undecodable,
     read_blocks,
     replace_surrogates,
     split_lines,
@@ -48,11 +48,9 @@ def read_chunks(
                         break
         except OSError as error:
             yield Chunk(ChunkPlace(job, line, 0, True, f"{job.name}: {error.strerror or error}."))
-        except UnicodeError as error:
-            cause = f"not valid {encoding} ({error}). Save the file as UTF-8.{advise_encoding()}"
-            yield Chunk(
-                ChunkPlace(job, line, 0, True, f"{job.name}, line {line} or later: {cause}")
-            )
+        except UnicodeError:
+            failure = f"{job.name}, line {line} or later: {explain_undecodable(encoding)}"
+            yield Chunk(ChunkPlace(job, line, 0, True, failure))
 
 
 def parse_records(chunk: Chunk, text_field: str) -> Iterator[tuple[JsonObject, str | None]]:

@@ -41,32 +41,26 @@ def run_jobs(
     writer = Writer(sys.stdout.buffer, partial(tqdm.write, file=sys.stderr), strict=strict)
     chunks = read_chunks(jobs, encoding=encoding, format=format, abandoned=writer.abandoned)
     results_fill_screen = sys.stdout.isatty() and any(job.target is None for job in jobs)
-    show = _draw_bar if sys.stderr.isatty() else _log_progress
     # What a component or Ray prints is no part of the output.
     with redirect_stdout(sys.stderr), closing(backend(settings, chunks)) as results:
         if progress and not results_fill_screen:
-            with closing(show(results, count_bytes(jobs))) as shown:
+            with closing(_show_progress(results, count_bytes(jobs))) as shown:
                 writer.write(shown)
         else:
             writer.write(results)
     return writer.totals
 
 
-def _draw_bar(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:
-    with tqdm(total=total, unit="B", unit_scale=True, leave=False) as bar:
-        for result in results:
-            bar.update(result.place.n_bytes)
-            yield result
-
-
-def _log_progress(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:
-    """A log gets a whole line now and then, where a bar would redraw itself."""
+def _show_progress(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:
+    """A terminal gets a bar. A log gets a whole line now and then, since a bar redraws itself."""
     started = logged = time.monotonic()
-    n_bytes = 0
-    for result in results:
-        n_bytes += result.place.n_bytes
-        if (now := time.monotonic()) - logged >= LOG_SECONDS:
-            logged = now
-            line = tqdm.format_meter(n_bytes, total, now - started, unit="B", unit_scale=True)
-            print(line, file=sys.stderr)
-        yield result
+    n_bytes, is_log = 0, not sys.stderr.isatty()
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=is_log) as bar:
+        for result in results:
+            n_bytes += result.place.n_bytes
+            bar.update(result.place.n_bytes)
+            if is_log and (now := time.monotonic()) - logged >= LOG_SECONDS:
+                logged = now
+                line = tqdm.format_meter(n_bytes, total, now - started, unit="B", unit_scale=True)
+                print(line, file=sys.stderr)
+            yield result

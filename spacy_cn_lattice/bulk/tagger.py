@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterable
 from math import isnan
+from pathlib import Path
 
 from spacy.language import Language
 
@@ -10,9 +11,10 @@ from ..errors import InputError, name_argument, using_flags
 from ..runner import load_pipeline, run_pipeline
 from ..textio.jsonlines import JsonObject, encode_objects
 from ..textio.lines import replace_surrogates
+from ..textio.wordlists import Entry
 from ..types import ScoredMention
 from .reading import parse_records
-from .types import Chunk, Result, TagSettings, Tally, Word
+from .types import Chunk, Result, TagSettings, Tally
 
 
 def tag_here(settings: TagSettings, chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
@@ -58,7 +60,7 @@ def _to_json(mention: ScoredMention, text: str) -> JsonObject:
     return {"start": start, "end": end, "label": label, "text": text[start:end], "score": shown}
 
 
-def _add_words(nlp: Language, words: Iterable[Word]) -> None:
+def _add_words(nlp: Language, words: Iterable[tuple[Path, Entry]]) -> None:
     components = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "add_words")]
     if not components:
         raise InputError(
@@ -66,8 +68,8 @@ def _add_words(nlp: Language, words: Iterable[Word]) -> None:
             f"{nlp.pipe_names}. Choose another pipeline, or add no words."
         )
     groups = defaultdict(list)
-    for word in words:
-        groups[word.origin, word.label].append(word.text)
+    for origin, entry in words:
+        groups[origin, entry.label].append(entry.word)
     for (origin, label), texts in groups.items():
         for component in components:
             try:

@@ -6,6 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from ..textio.wordlists import Entry
+
 
 class Format(StrEnum):
     AUTO = "auto"
@@ -56,17 +58,11 @@ class Result(NamedTuple):
     tally: Tally
 
 
-class Word(NamedTuple):
-    text: str
-    label: str | None
-    origin: str
-
-
 class TagSettings(NamedTuple):
     """All that a worker needs to build its ChunkTagger."""
 
     model: str
-    words: tuple[Word, ...] = ()
+    words: tuple[tuple[Path, Entry], ...] = ()  # each with the list that it is from
     text_field: str = "text"
     flags: Mapping[str, str] | None = None  # `errors.FLAGS`, which no other process inherits
 

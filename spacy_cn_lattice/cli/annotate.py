@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..corpus import write_corpus
-from ..reports.outputs import check_outputs
+from ..textio.files import check_outputs
 from ..types import Record
 from .app import Encoding, RawText, app
 from .words import read_words

@@ -1,7 +1,5 @@
 """The steps of the `bootstrap` workflow that come before training."""
 
-from pathlib import Path
-
 import typer
 
 from .annotate import describe_weak_labels, label_texts
@@ -14,14 +12,14 @@ from .project import Name, convert, project
 def expand_step(corpus: Name, seeds: Name, raw: str = "", join: Join = Join.NONE) -> None:
     """List the seeds, and the names like them in the raw text."""
     from ..mining.expansion import expand
-    from ..workflow.bootstrap import read_raw
+    from ..workflow.bootstrap import get_names_path, read_raw
 
     if not raw:
         convert(corpus, join)
     classes = parse_seeds([seeds])
     rows = [[name, label, "1.000", "seed"] for label, names in classes.items() for name in names]
     rows += list_rows(expand(read_raw(corpus, raw), classes, top=200))
-    target = _get_names_path(corpus)
+    target = get_names_path(corpus)
     write_rows(rows, target)
     typer.echo(f"Wrote {target}: {len(rows):,} names")
 
@@ -29,17 +27,11 @@ def expand_step(corpus: Name, seeds: Name, raw: str = "", join: Join = Join.NONE
 @project.command("annotate")
 def annotate_step(corpus: Name, raw: str = "") -> None:
     """Label the raw text from those names."""
-    from ..workflow.bootstrap import read_raw, write_weak_corpus
+    from ..workflow.bootstrap import get_names_path, read_raw, write_weak_corpus
 
-    names = _get_names_path(corpus)
+    names = get_names_path(corpus)
     records = label_texts(read_raw(corpus, raw), [names])
     write_weak_corpus(corpus, raw, records)
     typer.echo(f"Wrote {names.parent}: {describe_weak_labels(records)}")
     if raw:
         typer.echo("The test set has weak labels too, so its scores are not accuracy.")
-
-
-def _get_names_path(corpus: str) -> Path:
-    from ..workflow.bootstrap import get_weak_corpus
-
-    return Path("corpus", get_weak_corpus(corpus), "names.tsv")

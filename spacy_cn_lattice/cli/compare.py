@@ -8,9 +8,8 @@ import typer
 from ..errors import InputError
 from ..evaluation.comparison import ModelRuns, find_metrics, read_models
 from ..reports.comparison import comparison_table, write_comparison_page
-from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
-from ..textio.files import write_text
+from ..textio.files import check_outputs, write_text
 from .app import app
 
 

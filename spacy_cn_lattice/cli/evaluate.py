@@ -1,19 +1,20 @@
 """`cn-lattice evaluate`: a pipeline's scores and errors."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ..corpus import read_corpus
+from ..corpus import Corpus, read_corpus
 from ..errors import InputError
 from ..evaluation import evaluate
 from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
-from ..reports.outputs import check_outputs
 from ..reports.tables import format_tables
 from ..runner import get_word_matcher, load_pipeline
-from ..textio.files import write_text
+from ..textio.files import check_outputs, write_text
 from .app import CorpusFormat, Encoding, app
 
 
@@ -56,14 +57,15 @@ def run_evaluation(
     encoding: str = "utf-8",
 ) -> dict[str, Any]:
     """Print the tables, write the page if `html` is given, and return the JSON-ready metrics."""
-    corpus = read_corpus(data, format=format, encoding=encoding)
+    read = partial(read_corpus, format=format, encoding=encoding)
+    corpus = read(data)
     records = list(corpus)
     if corpus.report.problems:
         typer.echo(f"Reading {data}. {corpus.report.describe_findings()}\n", err=True)
     if train is None:
-        train, train_names = _read_neighbour(data, format, encoding)
+        train, train_names = _read_neighbour(data, read)
     else:
-        train_names = _read_names(train, format, encoding)
+        train_names = _list_names(read(train))
     nlp = load_pipeline(model)
     result = evaluate(nlp, records, train_names=train_names)
 
@@ -86,22 +88,18 @@ def run_evaluation(
     return {**result.metrics(), "size": sum(file.stat().st_size for file in files) or None}
 
 
-def _read_names(path: Path, format: str | None, encoding: str) -> set[str]:
-    return {
-        record.text[start:end]
-        for record in read_corpus(path, format=format, encoding=encoding)
-        for start, end, _ in record.mentions
-    }
+def _list_names(records: Corpus) -> set[str]:
+    return {record.text[start:end] for record in records for start, end, _ in record.mentions}
 
 
 def _read_neighbour(
-    data: Path, format: str | None, encoding: str
+    data: Path, read: Callable[[Path], Corpus]
 ) -> tuple[Path, set[str]] | tuple[None, None]:
     """Find the training set beside `data`, and return it with its names."""
     # One of the same kind as the data is likelier than a train.log or a train.py.
     for path in sorted(data.parent.glob("train.*"), key=lambda p: (p.suffix != data.suffix, p)):
         try:
-            names = _read_names(path, format, encoding)
+            names = _list_names(read(path))
         except InputError as error:
             typer.echo(f"Warning: not using {path} as the training set. {error}", err=True)
         else:

@@ -1,18 +1,18 @@
 """`cn-lattice expand`: more names like a few seeds."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..errors import InputError
-from ..reports.outputs import check_outputs
 from ..reports.tables import printable
-from ..textio.files import replacing
+from ..textio.files import check_outputs, write_text
 from .app import Encoding, RawText, app
 
 if TYPE_CHECKING:
@@ -86,14 +86,9 @@ def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
 
 
 def write_rows(rows: Iterable[Sequence[str]], output: Path | None) -> None:
-    if output is None:
-        _write_cells(rows, sys.stdout)
-    else:
-        with replacing(output) as path, path.open("w", encoding="utf-8", newline="") as file:
-            _write_cells(rows, file)
-
-
-def _write_cells(rows: Iterable[Sequence[str]], file: IO[str]) -> None:
     """A spreadsheet would take a cell that starts with = + - or @ for a formula."""
-    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    table = io.StringIO()
+    writer = csv.writer(table if output else sys.stdout, delimiter="\t", lineterminator="\n")
     writer.writerows([re.sub("^(?=[=+@-])", "'", printable(cell)) for cell in row] for row in rows)
+    if output:
+        write_text(output, table.getvalue())

@@ -7,9 +7,9 @@ import typer
 
 from ..corpus.stats import describe_corpus, find_in_lexicon, load_default_segmenter
 from ..corpus.stats_splits import find_splits, pair_with_train
-from ..reports.outputs import check_outputs
 from ..reports.stats_tables import find_stats_warnings, stats_tables
 from ..reports.tables import format_tables
+from ..textio.files import check_outputs
 from .app import CorpusFormat, Encoding, app
 
 

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import Format, TagSettings, Word
+from ..bulk.types import Format, TagSettings
 from ..errors import FLAGS, InputError
 from ..textio.lines import check_encoding
 from .app import app
@@ -60,8 +60,7 @@ def tag(
     check_encoding(encoding)
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
-    entries = ((entry, path) for path in words or [] for entry in read_words(path, words_encoding))
-    added = tuple(Word(entry.word, entry.label, str(path)) for entry, path in entries)
+    added = tuple((path, e) for path in words or [] for e in read_words(path, words_encoding))
     settings = TagSettings(model, added, text_field, FLAGS.get())
     jobs = plan_jobs(source, output, keep=words or [])
     if Path(source).is_dir() and not force:

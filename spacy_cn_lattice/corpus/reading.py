@@ -1,6 +1,6 @@
 """Reading files and folders of any format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -127,13 +127,9 @@ def read_source(source: SourceFile, format: str | None = None) -> Iterator[Recor
             f"after it.{advise(remedy, 'format')} If it is the text of a brat or parallel pair, "
             "put the other file beside it.",
         )
-    return _count(FORMATS[format](source), source.report)
-
-
-def _count(records: Iterable[Record], report: Report) -> Iterator[Record]:
-    for record in records:
+    for record in FORMATS[format](source):
         if record.text.strip():
-            report.count(record.mentions)
+            source.report.count(record.mentions)
             yield record
 
 

@@ -1,5 +1,6 @@
 """Telling which splits some files and folders stand for."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,9 @@ def find_splits(
     found: dict[str, Split] = {}
     for path in {path.resolve(): path for path in paths}.values():
         corpus = read_corpus(path, format=format, encoding=encoding)
-        groups = _group(corpus.inputs, path) if path.is_dir() else {}
+        groups: dict[str | None, list[Input]] = defaultdict(list)
+        for item in corpus.inputs if path.is_dir() else ():
+            groups[get_split_role(item.path.relative_to(path).parts[0])].append(item)
         if not groups.keys() - {None}:
             found[str(path)] = Split(path, get_split_role(path.resolve().name), corpus)
             continue
@@ -49,10 +52,3 @@ def pair_with_train(splits: dict[str, Split]) -> dict[str, str]:
         for name, split in splits.items()
         if trains and split.role != "train"
     }
-
-
-def _group(inputs: list[Input], folder: Path) -> dict[str | None, list[Input]]:
-    groups: dict[str | None, list[Input]] = {}
-    for item in inputs:
-        groups.setdefault(get_split_role(item.path.relative_to(folder).parts[0]), []).append(item)
-    return groups

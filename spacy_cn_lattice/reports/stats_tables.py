@@ -134,10 +134,8 @@ def _conflict_table(title: str, heading: str, conflicts: Sequence[Conflict], lim
     rows = []
     for name, counts, (split, text_index, text, start) in conflicts[:limit]:
         end = start + len(name)
-        before, after = (
-            text[max(start - _CONTEXT_CHARS, 0) : start],
-            text[end : end + _CONTEXT_CHARS],
-        )
+        before = text[max(start - _CONTEXT_CHARS, 0) : start]
+        after = text[end : end + _CONTEXT_CHARS]
         rows.append(
             [
                 shorten(name),

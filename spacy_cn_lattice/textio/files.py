@@ -1,6 +1,6 @@
 """Reading a small text file, and writing a file so that it is either whole or absent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,4 +28,15 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         # JSON input can hold half a surrogate pair, which UTF-8 cannot.
-        scratch.write_text(text, "utf-8", errors="replace")
+        scratch.write_text(text, "utf-8", errors="replace", newline="")
+
+
+def check_outputs(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:
+    """Check where files are to go, before the slow work starts."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file to write.")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is also an input or another output. Give it a new name.")
+        taken.add(path.resolve())

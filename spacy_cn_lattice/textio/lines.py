@@ -59,7 +59,6 @@ def split_lines(block: str) -> list[str]:
 def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
     """Yield a file's text in blocks of whole lines, and refuse the first that does not decode."""
     check_encoding(encoding)
-    problem = f"this is not {encoding} text. Save the file as UTF-8.{advise_encoding()}"
     number = 1
     with path.open("rb") as stream:
         try:
@@ -67,9 +66,10 @@ def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
                 bad = SURROGATE.search(block)
                 number += block.count("\n", 0, bad.start() if bad else None)
                 if bad:
-                    raise InputError(f"{path}, line {number}: {problem}")
+                    raise InputError(f"{path}, line {number}: {explain_undecodable(encoding)}")
                 yield block
         except UnicodeError:
+            problem = explain_undecodable(encoding)
             raise InputError(f"{path}, line {number} or later: {problem}") from None
 
 
@@ -79,9 +79,10 @@ def read_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, 
     return enumerate((line for block in blocks for line in split_lines(block)), 1)
 
 
-def advise_encoding() -> str:
-    remedy = " Or give its encoding: {} reads what Chinese Windows saves, and utf-16 its Unicode."
-    return advise(remedy, "encoding", "gb18030")
+def explain_undecodable(encoding: str) -> str:
+    other = " Or give its encoding: {} reads what Chinese Windows saves, and utf-16 its Unicode."
+    remedy = f"Save the file as UTF-8.{advise(other, 'encoding', 'gb18030')}"
+    return f"this is not {encoding} text. {remedy}"
 
 
 def replace_surrogates(text: str) -> str:

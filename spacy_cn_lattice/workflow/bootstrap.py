@@ -14,6 +14,10 @@ def get_weak_corpus(corpus: str) -> str:
     return f"{corpus}_weak"
 
 
+def get_names_path(corpus: str) -> Path:
+    return Path("corpus", get_weak_corpus(corpus), "names.tsv")
+
+
 def read_raw(corpus: str, raw: str) -> list[str]:
     """With no raw text, take the corpus's training set without its labels."""
     if raw:

@@ -42,10 +42,8 @@ def _load(source: SourceFile) -> Iterator[Doc]:
     try:
         yield from DocBin().from_bytes(data).get_docs(Vocab())
     except (ValueError, KeyError, TypeError, IndexError):
-        raise source.error(
-            None,
-            f"this is not a whole DocBin. Write it again{advise(', or give its {}', 'format')}.",
-        ) from None
+        remedy = f"Write it again{advise(', or give its {}', 'format')}."
+        raise source.error(None, f"this is not a whole DocBin. {remedy}") from None
 
 
 def _respace(doc: Doc, join: str) -> Doc:
