@@ -2,12 +2,14 @@
 
 import importlib
 import inspect
+import re
 from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly
+import stored
 import typer
 
 from spacy_cn_lattice.cli import app
@@ -119,6 +121,24 @@ def test_a_stored_pipeline_predicts_what_it_did(version):
         assert found == [[*ent[:3], pytest.approx(ent[3], abs=1e-3)] for ent in row["ents"]]
         words = nlp.get_pipe("cn_lattice_ner").match_words(row["text"])
         assert [word for _, _, word in words] == row["words"]
+
+
+@pytest.mark.parametrize("path", stored.WITHOUT_BERT, ids=stored.get_id)
+def test_a_releases_pipeline_predicts_what_it_did(path, tmp_path):
+    stored.check_predictions(path, tmp_path)
+
+
+@pytest.mark.parametrize("path", stored.WITHOUT_BERT, ids=stored.get_id)
+def test_a_releases_pipeline_goes_on_training(path):
+    stored.check_training(path)
+
+
+def test_every_architecture_and_factory_is_in_a_stored_pipeline():
+    configs = "\n".join(path.read_text("utf-8") for path in STORED.rglob("config.cfg"))
+    used = set(re.findall(r'^(?:@architectures|factory) = "(.*)"$', configs, re.MULTILINE))
+    groups = [entry_points(group=group) for group in ("spacy_architectures", "spacy_factories")]
+    ours = {e.name for group in groups for e in group if e.module.startswith("spacy_cn_lattice.")}
+    assert {"cn_lattice_ner", "spacy-cn-lattice.Tagger.v1"} <= ours <= used
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
