@@ -182,9 +182,9 @@ def make_mln():
     nlp = from_config("default")
     mln = nlp.add_pipe("cn_lattice_mln", config={"spans_keys": ["candidates"]})
     names = [
-        "鸭梨,PRODUCT,aliases=青禾梨,class=梨,origin=河北",
-        "雪花梨,PRODUCT,class=梨,origin=河北赵县",
-        "云岭溪,LOC",
+        "鸭梨,PRODUCT,1.000,seed,,aliases=青禾梨,class=梨,origin=河北",
+        "雪花梨,PRODUCT,1.000,seed,,class=梨,origin=河北赵县",
+        "云岭溪,LOC,1.000,seed,",
     ]
     Path("names.csv").write_text("\n".join(names), "utf-8")
     Path("lake.rules").write_text('lake: 4.5  last_char(a, "湖") => label(a, "LOC")\n', "utf-8")
