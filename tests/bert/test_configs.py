@@ -7,9 +7,12 @@ import zipfile
 import pytest
 import spacy
 import srsly
+from spacy.cli.debug_config import debug_config
+from spacy.cli.debug_data import debug_data
 from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.corpus import write_corpus
 from spacy_cn_lattice.workflow.assemble import assemble
 from spacy_cn_lattice.workflow.template import write_project
 
@@ -61,6 +64,16 @@ def test_the_wheel_needs_no_source_and_a_text_no_batch(project, name, tmp_path):
     nlp = load(project, name)
     assert [describe(doc) for doc in packaged.pipe(TEXTS)] == [describe(nlp(t)) for t in TEXTS]
     assert nlp(TEXTS[-1]).ents[-1].start_char > 220
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_spacys_debug_commands_accept_it(repo, name, tiny_bert, sample, tmp_path):
+    overrides = {"paths.bert": str(tiny_bert), "initialize.components.cn_lattice_ner.lexicon": []}
+    for split in ("train", "dev"):
+        write_corpus(sample[split][:120], tmp_path / f"{split}.spacy")
+        overrides[f"paths.{split}"] = str(tmp_path / f"{split}.spacy")
+    debug_config(repo / f"configs/{name}.cfg", overrides=overrides)
+    debug_data(repo / f"configs/{name}.cfg", config_overrides=overrides)
 
 
 def test_settings_and_added_words_work(project):
