@@ -96,7 +96,10 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
     paths = Run(corpus, run)
     test, train = paths.get_split("test"), paths.get_split("train")
     page = paths.metrics.with_suffix(".html")
+    # Taken first, so that a model replaced during the evaluation matches no metrics.
+    fingerprint = paths.fingerprint()
     metrics = run_evaluation(str(paths.model), test, train=train, html=page)
+    metrics = {**metrics, "fingerprint": fingerprint}
     meta: Any = srsly.read_json(paths.model / "meta.json")
     with replacing(paths.metrics) as path:
         variables = {**meta.get("vars", {}), "package": package}

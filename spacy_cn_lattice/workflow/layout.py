@@ -1,5 +1,6 @@
 """Where a run's files are, as project.yml lists them."""
 
+import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,15 @@ class Run(NamedTuple):
     @property
     def metrics(self) -> Path:
         return Path("metrics", self.corpus, f"{self.name}.json")
+
+    def fingerprint(self) -> str:
+        """Hash the files that decide the model's predictions: all but its meta and hidden ones."""
+        digest = hashlib.sha256()
+        for name in sorted(p.relative_to(self.model).as_posix() for p in self.model.rglob("[!.]*")):
+            if name != "meta.json" and (self.model / name).is_file():
+                with (self.model / name).open("rb") as file:
+                    digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
 
 
 def get_config_path(name: str) -> Path:

@@ -39,7 +39,13 @@ def build_wheel(run: Run, package: str, version: str) -> Path:
 
 def _get_meta(run: Run, package: str, version: str) -> dict[str, Any]:
     meta: Any = srsly.read_json(run.model / "meta.json")
-    metrics: Any = srsly.read_json(run.metrics)
+    metrics: Any = srsly.read_json(run.metrics) if run.metrics.is_file() else {}
+    if metrics.get("fingerprint") != run.fingerprint():
+        raise InputError(
+            f"{run.metrics} does not record the scores of the weights in {run.model}. Evaluate "
+            "again, then package: `python -m spacy_cn_lattice project evaluate --corpus "
+            f"{run.corpus} --run {run.name} --package {package}`"
+        )
     labels = sorted({label for labels in meta["labels"].values() for label in labels})
     credits = sorted({asset.get("description", run.corpus) for asset in get_assets(run.corpus)})
     return {

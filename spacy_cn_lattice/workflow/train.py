@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import spacy
@@ -153,18 +155,30 @@ def train(
         "overrides": read_optional(overrides),
         **({"teacher": teacher} if teacher else {}),
     }
-    run.model.parent.mkdir(parents=True, exist_ok=True)
-    train_nlp(nlp, run.model.parent, use_gpu=gpu_id)
+    folder = run.model.parent
+    folder.mkdir(parents=True, exist_ok=True)
+    # spaCy deletes the models in its output folder before the first step.
+    with TemporaryDirectory(dir=folder, prefix=".", suffix=".partial") as scratch:
+        train_nlp(nlp, Path(scratch), use_gpu=gpu_id)
+        _calibrate(Path(scratch, run.model.name), run.get_split("dev"), started)
+        for name in ("model-last", run.model.name):
+            if (folder / name).exists():
+                (folder / name).rename(Path(scratch, f"earlier-{name}"))
+            Path(scratch, name).rename(folder / name)
+    print(f"Wrote {run.model}")
 
-    best: Any = spacy.load(run.model)
-    dev = list(Corpus(run.get_split("dev"))(best))
+
+def _calibrate(model: Path, dev_path: Path, started: float) -> None:
+    """Calibrate a saved pipeline, and record how long it took to make."""
+    best: Any = spacy.load(model)
+    dev = list(Corpus(dev_path)(best))
     for name, component in best.pipeline:
         if hasattr(component, "calibrate"):
             print(f"Calibrated {name} on dev: temperature {component.calibrate(dev)}")
-            component.to_disk(run.model / name)
+            component.to_disk(model / name)
         elif best.get_pipe_meta(name).factory == "transformer":
             for _ in component.pipe(example.predicted for example in dev):
                 pass
-    meta: Any = srsly.read_json(run.model / "meta.json")
+    meta: Any = srsly.read_json(model / "meta.json")
     seconds = round(time.perf_counter() - started, 1)
-    srsly.write_json(run.model / "meta.json", {**meta, "train_seconds": seconds})
+    srsly.write_json(model / "meta.json", {**meta, "train_seconds": seconds})
