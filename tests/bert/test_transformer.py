@@ -163,7 +163,7 @@ def test_a_missing_transformer_is_explained(build, tmp_path):
         train(build(overrides={"paths.bert": str(tmp_path)}), 0)
 
 
-@pytest.mark.slow
+@pytest.mark.download
 def test_the_real_bert(build, tmp_path):
     nlp = train(build(overrides={"paths.bert": "google-bert/bert-base-chinese"}), 20, 0.002)
     nlp.to_disk(tmp_path)

@@ -19,6 +19,8 @@ NAMES = {path.stem for path in (Path(__file__).parents[2] / "configs").glob("*.c
 # tests/bert covers the others, with a tiny transformer.
 CONFIGS = sorted(name for name in NAMES if not name.startswith("bert_"))
 FITTED = {"crf", "hmm"}
+# The others take minutes together. The quick run has their stored pipelines.
+QUICK = {"default"}
 WITH_LEXICON = {
     *("default", "accurate", "exsoftword", "lattice_lstm", "lattice_lstm_cnn"),
     *("softlexicon_lstm", "softlexicon_transformer"),
@@ -58,7 +60,13 @@ def project(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=CONFIGS)
+def mark(name):
+    """The group keeps a config's tests in one worker, so that it is trained once."""
+    slow = [] if name in QUICK else [pytest.mark.slow]
+    return pytest.param(name, marks=[pytest.mark.xdist_group(name), *slow])
+
+
+@pytest.fixture(scope="module", params=[mark(name) for name in CONFIGS])
 def name(request):
     return request.param
 

@@ -91,6 +91,7 @@ def test_all_goes_from_a_users_file_to_a_wheel_that_loads_by_name(project, tmp_p
     assert run(*command).count("nothing changed") == 4
 
 
+@pytest.mark.slow
 def test_spacys_own_commands_work(project):
     run("-m", "spacy_cn_lattice", "project", "convert", "--corpus", "sample")
     data = "corpus/sample/dev.spacy"
