@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
 
 # The flag for each argument that the running command lets its user set. None in a Python call.
 FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
-
-from numbers import Real
 
 
 class InputError(ValueError):

@@ -121,7 +121,10 @@ def test_damaged_objects(refusal, item, expected):
     ("content", "expected"),
     [
         ('[\n{"text": "甲", "label": []},\n{"text": "乙", "label": [[0, 2, "X"]]}\n]', "line 3"),
-        ('[\n{"text": "甲", "label": []},\n{"text": "乙",\n"label": [}\n]', "line 4: not valid JSON"),
+        (
+            '[\n{"text": "甲", "label": []},\n{"text": "乙",\n"label": [}\n]',
+            "line 4: not valid JSON",
+        ),
         ('[\n{"text": "甲", "label": []},\n', "no closing ]"),
         ('{"text": "甲", "label": [\n{"text": "甲", "label": []}\n', "starts on line 1"),
         ("{'text': '甲', 'label': []}", "line 1: not valid JSON"),
