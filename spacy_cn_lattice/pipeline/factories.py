@@ -3,70 +3,32 @@
 from typing import Any
 
 from spacy.language import Language
-from thinc.api import Config, Model
+from thinc.api import Model
 
-# configs/default.cfg spells out the same settings; a test keeps the two equal.
-DEFAULT_CONFIG = """
-[ner]
-boundaries = "tokens"
-overwrite = false
-spans_key = null
-candidates_key = null
-threshold = 0.0
 
-[ner.augmenter]
-@misc = "spacy-cn-lattice.Augmenter.v1"
-adversarial_noise = 0.2
-join_rate = 0.3
-hint_rate = 0.5
-wrong_hint_rate = 0.1
-invented_name_rate = 0.02
+def _part(name: str, **settings: Any) -> dict[str, Any]:
+    return {"@architectures": f"spacy-cn-lattice.{name}.v1", **settings}
 
-[ner.model]
-@architectures = "spacy-cn-lattice.Tagger.v1"
 
-[ner.model.features]
-
-[ner.model.features.chars]
-@architectures = "spacy-cn-lattice.CharEmbed.v1"
-width = 64
-min_count = 1
-n_spare_rows = 1000
-id_dropout = 0.05
-keep_case = false
-
-[ner.model.features.bigrams]
-@architectures = "spacy-cn-lattice.BigramEmbed.v1"
-width = 32
-min_count = 2
-n_spare_rows = 0
-id_dropout = 0.3
-
-[ner.model.features.profiles]
-@architectures = "spacy-cn-lattice.CharProfile.v1"
-
-[ner.model.features.words]
-@architectures = "spacy-cn-lattice.SoftLexicon.v1"
-width = 32
-pooling = "count"
-min_count = 2
-n_spare_rows = 0
-id_dropout = 0.3
-word_dropout = 0.1
-
-[ner.model.features.hints]
-@architectures = "spacy-cn-lattice.LabelHints.v1"
-width = 32
-
-[ner.model.encoder]
-@architectures = "spacy-cn-lattice.DilatedCNN.v1"
-width = 96
-dilations = [1, 2, 4, 8, 1]
-context_after = [2]
-
-[ner.model.head]
-@architectures = "spacy-cn-lattice.CRFHead.v1"
-"""
+# spaCy fills in each part's own defaults. A test keeps the result equal to configs/default.cfg.
+_FEATURES = {
+    "chars": _part("CharEmbed"),
+    "bigrams": _part("BigramEmbed"),
+    "profiles": _part("CharProfile"),
+    "words": _part("SoftLexicon"),
+    "hints": _part("LabelHints"),
+}
+_NER_CONFIG = {
+    "boundaries": "tokens",
+    "overwrite": False,
+    "spans_key": None,
+    "candidates_key": None,
+    "threshold": 0.0,
+    "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v1"},
+    "model": _part(
+        "Tagger", features=_FEATURES, encoder=_part("DilatedCNN"), head=_part("CRFHead")
+    ),
+}
 _ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
 _SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}
 
@@ -74,7 +36,7 @@ _SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": 
 @Language.factory(
     "cn_lattice_ner",
     assigns=_ASSIGNS,
-    default_config=Config().from_str(DEFAULT_CONFIG)["ner"],
+    default_config=_NER_CONFIG,
     default_score_weights=_SCORE_WEIGHTS,
 )
 def make_ner(

@@ -20,6 +20,7 @@ from thinc.api import Config, ConfigValidationError, require_gpu
 
 from ..errors import InputError
 from ..layers.bert import require_transformers
+from ..runner import load_pipeline
 from .layout import Run, get_config_path
 
 _KEY = re.compile(r"(?:^|\s+)(\w+(?:\.@?\w+)+)=")
@@ -170,7 +171,7 @@ def train(
 
 def _calibrate(model: Path, dev_path: Path, started: float) -> None:
     """Calibrate a saved pipeline, and record how long it took to make."""
-    best: Any = spacy.load(model)
+    best: Any = load_pipeline(str(model))
     dev = list(Corpus(dev_path)(best))
     for name, component in best.pipeline:
         if hasattr(component, "calibrate"):
