@@ -18,6 +18,7 @@ _FEATURES = {
     "words": _part("SoftLexicon"),
     "hints": _part("LabelHints"),
 }
+_ENCODER = _part("DilatedCNN", dilations=[1, 2, 4, 8, 1], context_after=[2])
 _NER_CONFIG = {
     "boundaries": "tokens",
     "overwrite": False,
@@ -25,9 +26,7 @@ _NER_CONFIG = {
     "candidates_key": None,
     "threshold": 0.0,
     "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v1"},
-    "model": _part(
-        "Tagger", features=_FEATURES, encoder=_part("DilatedCNN"), head=_part("CRFHead")
-    ),
+    "model": _part("Tagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
 }
 _ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
 _SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}

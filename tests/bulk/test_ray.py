@@ -18,6 +18,7 @@ ray_data.ROUND_CHARS_PER_WORKER = 10_000
 STAY_ON_LOOPBACK = "import os; os.environ['RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER'] = '0'"
 
 
+@pytest.mark.slow
 def test_ray_equals_one_process_with_a_worker_killed(tag, start, with_spy, trained_path):
     pytest.importorskip("ray")
     import psutil  # Ray brings its own.

@@ -70,6 +70,7 @@ def test_a_useless_list_is_refused():
         list(annotate(["今天下雨。"], {"香梨": "PRODUCT"}))
 
 
+@pytest.mark.slow
 def test_bootstrap_goes_from_seeds_to_a_wheel(tmp_path, monkeypatch):
     write_project(tmp_path)
     monkeypatch.chdir(tmp_path)

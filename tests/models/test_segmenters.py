@@ -12,6 +12,7 @@ from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.layers.tagger import get_lexicon
+from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import build_lattice
 from spacy_cn_lattice.workflow.template import write_project
 
@@ -89,6 +90,10 @@ def test_a_pkuseg_model_is_saved_inside_the_pipeline(fit, tmp_path):
     spacy_pkuseg.train(str(corpus), str(corpus), str(folder), train_iter=3)
     expected = spacy_pkuseg.pkuseg(str(folder)).cut(DATA[0][0])
     fit("softword", DATA, n_steps=0, segmenter=str(folder)).to_disk(tmp_path / "model")
+    sizes, w = (np.load(folder / "weights.npz")[key] for key in ("sizes", "w"))
+    np.savez(folder / "weights.npz", sizes=[sizes[0], 1], w=w[: sizes[0] * (sizes[0] + 1)])
+    with pytest.raises(InputError, match="its features and its weights differ"):
+        fit("softword", DATA, n_steps=0, segmenter=str(folder))
     shutil.rmtree(folder)
     assert list(segment(spacy.load(tmp_path / "model"), DATA[0][0])) == expected
 
@@ -109,7 +114,9 @@ def test_softword_and_exsoftword_features(fit, tmp_path):
     def get_feature(nlp, name):
         model, text = nlp.get_pipe("cn_lattice_ner").model, join_texts(["南京市长江大桥"])
         (layer,) = (node for node in model.walk() if node.name == name)
-        return layer.predict(build_lattice(get_lexicon(model), text.codes, text.offsets))
+        return layer.predict(
+            ModelInput(build_lattice(get_lexicon(model), text.codes, text.offsets))
+        )
 
     rows = get_feature(fit("softword", DATA, n_steps=0), "softword")
     assert [int(np.flatnonzero((rows == row).all(axis=1))[0]) for row in rows] == [

@@ -77,6 +77,7 @@ def test_memory_zones_free_their_strings_and_keep_the_labels(nlp, trained, descr
     assert len(nlp.vocab.strings) == n_strings
 
 
+@pytest.mark.slow
 def test_tags_where_no_cache_can_be_written(tmp_path, repo, trained_path, trained):
     # Permissions do not stop root, but a file in the place of each cache folder stops anyone.
     copy = tmp_path / "spacy_cn_lattice"
@@ -100,6 +101,7 @@ def test_a_pipeline_that_has_resumed_training_pickles_and_copies(nlp, describe):
     assert pickle.loads(pickle.dumps(optimizer)).learn_rate == optimizer.learn_rate
 
 
+@pytest.mark.slow
 def test_one_generic_cache_serves_different_processors(tmp_path):
     code = """
 import json, sys, numpy as np

@@ -52,6 +52,7 @@ def project(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 def test_all_goes_from_a_users_file_to_a_wheel_that_loads_by_name(project, tmp_path):
     (project / "assets" / "特产").mkdir()
     shutil.copy("assets/sample/train.bmes", "assets/特产/train_2024.txt")

@@ -33,6 +33,7 @@ def project(tmp_path, trained_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_distill_trains_on_the_gold_and_on_new_text_alone(project, nlp, sample):
     new = ["他从河北带回一箱鸭梨。", "ΩΩ 新疆的香梨很甜。"]
     lines = [*new, "", new[0], *(records[0].text for records in sample.values())]
@@ -64,6 +65,7 @@ def test_distill_explains_what_is_missing(project, flags, message):
 
 
 @pytest.mark.parametrize("method", ["majority", "weighted"])
+@pytest.mark.slow
 def test_assembled_runs_are_scored_and_packaged(project, nlp, method):
     invoke("project convert --corpus sample")
     invoke("project train --corpus sample --run hmm --config hmm")
