@@ -1,0 +1,116 @@
+"""The text that pretraining reads: a mix of the raw sources, and the labelled sentences."""
+
+import hashlib
+import json
+import lzma
+import random
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.types import Mention, Record
+
+LABELLED = Path(__file__).parent / "labels"
+NAMES = ("PER", "LOC", "ORG")
+LABELS = (
+    *NAMES,
+    *("DATE", "TIME", "MONEY", "PERCENT"),
+    *("PRODUCT", "WORK", "TITLE", "EVENT", "DISEASE"),
+)
+SENTENCE = re.compile(r".+?(?:[。！？!?；]+[”’」』）)]*|$)")
+
+_PIECE = 100
+_CLAUSES = re.compile(rf".{{1,{_PIECE}}}(?:[，,、 ]|$)|.{{1,{_PIECE}}}")
+# The most characters to take from a source, so that news and law do not drown the rest.
+_CAPS = {
+    "news_crud": 5_800_000,
+    "news_xwlb": 1_300_000,
+    "reviews": 1_300_000,
+    "medical_qa": 900_000,
+    "csl": 800_000,
+    "laws": 600_000,
+    "divisions": 300_000,
+    "d2l": 150_000,
+    "cooking": 150_000,
+}
+
+
+def hash_line(line: str) -> str:
+    return hashlib.sha256(line.encode()).hexdigest()[:16]
+
+
+@cache
+def read_source(data: Path, source: str) -> dict[str, str]:
+    """Return a source's lines by their hash."""
+    with lzma.open(data / "raw" / f"{source}.txt.xz", "rt", encoding="utf-8") as file:
+        lines = [line.rstrip("\n") for line in file]
+    return {hash_line(line): line for line in lines}
+
+
+def cut_line(line: str) -> Iterator[str]:
+    """Yield pieces of about 100 characters, made of whole sentences where those are short."""
+    for paragraph in line.splitlines():
+        piece = ""
+        for sentence in SENTENCE.findall(paragraph):
+            for part in [sentence] if len(sentence) <= 2 * _PIECE else _CLAUSES.findall(sentence):
+                if piece and len(piece) + len(part) > _PIECE:
+                    yield piece.strip()
+                    piece = ""
+                piece += part
+        yield piece.strip()
+
+
+def mix_sources(data: Path) -> list[tuple[str, str]]:
+    """Return (source, piece) pairs in a fixed random order, so that any part is a fair sample."""
+    rng, pieces = random.Random(0), []
+    for path in sorted((data / "raw").glob("*.txt.xz")):
+        source = path.name.split(".")[0]
+        lines = read_source(data, source).values()
+        own = list(dict.fromkeys(p for line in lines for p in cut_line(line) if len(p) > 3))
+        rng.shuffle(own)
+        n_taken = np.cumsum([len(piece) for piece in own]).searchsorted(_CAPS.get(source, np.inf))
+        pieces += [(source, piece) for piece in own[:n_taken]]
+    rng.shuffle(pieces)
+    lines = (read_source(data, row["source"])[row["line"]] for row in read_rows("held_out"))
+    held_out = {piece for line in lines for piece in cut_line(line)}
+    return [(source, piece) for source, piece in pieces if piece not in held_out]
+
+
+def read_rows(name: str) -> list[dict]:
+    lines = (LABELLED / f"{name}.jsonl").read_text("utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def read_labelled(data: Path, name: str) -> Iterator[Record]:
+    """Join the offsets of "train" or "held_out" to their text."""
+    for row in read_rows(name):
+        text = read_source(data, row["source"])[row["line"]][row["start"] : row["end"]]
+        mentions = [Mention(*entity) for entity in row["entities"]]
+        yield Record(text, mentions, [tuple(bounds) for bounds in row["unknown"]])
+
+
+def read_uner(data: Path, split: str) -> Iterator[Record]:
+    """Its rows are words, and only a comment has the text with its spaces."""
+    path = data / "corpora" / "uner" / f"zh_gsdsimp-ud-{split}.iob2"
+    for block in path.read_text("utf-8").strip().split("\n\n"):
+        text = re.findall("^# text = (.*)", block, re.MULTILINE)[0]
+        end, mentions = 0, []
+        for _, word, tag, *_ in (row.split("\t") for row in block.split("\n") if row[0] != "#"):
+            start = text.index(word, end)
+            end = start + len(word)
+            if tag[0] == "B":
+                mentions.append(Mention(start, end, tag[2:]))
+            elif tag[0] == "I":
+                mentions[-1] = mentions[-1]._replace(end=end)
+        yield Record(text, mentions, [])
+
+
+def read_open_gold(data: Path) -> dict[str, list[Record]]:
+    """These sets mark only PER, LOC and ORG."""
+    folder = data / "corpora" / "aishell"
+    aishell = {f"aishell_{s}": list(read_corpus(folder / f"{s}.bio.txt")) for s in ("dev", "test")}
+    return {"uner_train": list(read_uner(data, "train")), **aishell}
