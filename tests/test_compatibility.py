@@ -129,6 +129,7 @@ def test_a_releases_pipeline_predicts_what_it_did(path, tmp_path):
 
 
 @pytest.mark.parametrize("path", stored.WITHOUT_BERT, ids=stored.get_id)
+@pytest.mark.slow
 def test_a_releases_pipeline_goes_on_training(path):
     stored.check_training(path)
 

@@ -43,6 +43,7 @@ def test_error_of_a_loading_worker_reaches_the_user(tag):
     assert "Cannot load the pipeline 'absent'" in tag("absent", "a.txt", "--n-process", 2).err
 
 
+@pytest.mark.slow
 def test_killed_worker_ends_the_run(start, with_spy, ruler, tmp_path):
     process = start(with_spy(ruler), "-", "-o", "out.jsonl", "--n-process", "2")
     out, err = process.communicate(LINES + b"KILL\n" + LINES, timeout=300)
@@ -67,6 +68,7 @@ def test_line_is_answered_at_once_and_a_closed_pipe_is_no_error(start, with_spy,
     [(signal.SIGINT, "1"), (signal.SIGTERM, "2"), (signal.SIGKILL, "2")],
     ids=["SIGINT", "SIGTERM", "SIGKILL"],
 )
+@pytest.mark.slow
 def test_interrupted_run_leaves_nothing_that_looks_complete(
     start, ruler, tmp_path, number, n_process
 ):

@@ -23,6 +23,7 @@ def sizes(records):
         ("msra", [(42000, 72098), (3000, 2961), (3442, 6190)], 0),
     ],
 )
+@pytest.mark.slow
 def test_named_corpora(public_data, name, expected, problems):
     report = Report()
     splits = RECIPES[name].read(find_sources(name, public_data / "corpora" / name), report)

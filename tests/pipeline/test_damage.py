@@ -21,6 +21,7 @@ NAMES = [
     if '"cn_lattice_' in (config := path.read_text("utf-8")) and "CharTransformer" not in config
 ]
 TEXTS = ["库尔勒香梨产自新疆，A股的青禾研究院也在新疆。", "", " 梨\n"]
+QUICK = ("default", "hmm", "mln", "stack_lstm")
 N_TRIALS = 40
 
 
@@ -92,7 +93,9 @@ def use(nlp, pipe):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in NAMES]
+)
 def test_damage_is_refused_and_changes_nothing_or_else_does_no_harm(name):
     nlp, rng = spacy.load(STORED / name), random.Random(name)
     ours = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "_save")]

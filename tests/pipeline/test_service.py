@@ -36,6 +36,7 @@ print(json.dumps(sorted({name.split(".")[0] for name in set(sys.modules) - befor
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_two_processes(tmp_path, trained_path, method):
     code = f"""
 import json, multiprocessing, sys, spacy

@@ -106,6 +106,7 @@ def test_spacys_own_commands_work(project):
     assert meta["requirements"][0] == f"spacy-cn-lattice>={__version__}"
 
 
+@pytest.mark.slow
 def test_assets_are_fetched_and_a_wrong_one_is_caught(project, tmp_path):
     served = tmp_path / "served"
     served.mkdir()
@@ -194,6 +195,7 @@ def test_init_can_be_repeated_but_overwrites_nothing(project):
     assert (project / "project.yml").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_the_plugins_wheel_holds_the_project(repo, project, tmp_path):
     source = tmp_path / "source"
     for name in ("spacy_cn_lattice", "configs", "assets/sample"):

@@ -48,6 +48,7 @@ def project(evaluated, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(evaluated, tmp_path / "project"))
 
 
+@pytest.mark.slow
 def test_a_killed_training_leaves_the_earlier_models_to_package(project):
     before = read_models()
     endless = "training.max_steps=1000000 training.eval_frequency=1000000 training.patience=0"
