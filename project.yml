@@ -28,12 +28,16 @@ vars:
   gpu_id: -1
   # For `distill`: the trained run that labels.
   teacher: "bert_softlexicon"
-  # For `distill` and `bootstrap`: a file or folder with a text on each line.
+  # For `pretrain`, `distill` and `bootstrap`: a file or folder with a text on each line.
   raw: ""
   # For `bootstrap`: a few names of each class.
   seeds: "PRODUCT=香梨,鸭梨,金华火腿,西湖龙井;LOC=广西,四川,苏州;ORG=库尔勒市果业协会,京南果品批发公司,赵县绿源果业合作社"
+  # The encoder to start from, in place of the config's: small, large, a file, or null for none.
+  pretrained: ""
+  # For `pretrain`: the encoders' teacher, on the Hugging Face hub, or a folder with a copy of it.
+  bert: "google-bert/bert-base-chinese"
 
-directories: ["assets", "configs", "corpus", "training", "metrics", "packages"]
+directories: ["assets", "configs", "corpus", "encoders", "training", "metrics", "packages"]
 
 # `spacy project assets` fetches Resume and Weibo, and with `--extra` the rest.
 assets:
@@ -89,6 +93,8 @@ workflows:
     - train
     - evaluate
     - package
+  pretrain:
+    - adapt-encoder
   distill:
     - check
     - check-teacher
@@ -114,6 +120,7 @@ commands:
         python -m spacy_cn_lattice project check --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
         --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
+        --pretrained '${vars.pretrained}'
         --join '${vars.join}' --gpu-id '${vars.gpu_id}'
 
   - name: "convert"
@@ -133,9 +140,11 @@ commands:
       - >-
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
+        --pretrained '${vars.pretrained}'
         --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
     deps:
       - "configs/${vars.config}.cfg"
+      - "encoders"
       - "corpus/${vars.corpus}/train.spacy"
       - "corpus/${vars.corpus}/dev.spacy"
     outputs:
@@ -166,6 +175,15 @@ commands:
     outputs:
       - "packages"
 
+  # It lists no outputs, because `raw` may be missing and so cannot be listed under deps.
+  - name: "adapt-encoder"
+    help: "Adapt the config's encoder to the raw text, and write encoders/<run>.encoder"
+    script:
+      - >-
+        python -m spacy_cn_lattice project pretrain --run '${vars.run}' --config '${vars.config}'
+        --raw '${vars.raw}' --pretrained '${vars.pretrained}' --bert '${vars.bert}'
+        --seed '${vars.seed}'
+
   - name: "check-teacher"
     help: "Check that there is a teacher, and raw text for it"
     script:
@@ -192,9 +210,11 @@ commands:
       - >-
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
+        --pretrained '${vars.pretrained}'
         --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}' --teacher '${vars.teacher}'
     deps:
       - "configs/${vars.config}.cfg"
+      - "encoders"
       - "corpus/${vars.corpus}.distilled.spacy"
       - "corpus/${vars.corpus}/dev.spacy"
     outputs:
@@ -207,6 +227,7 @@ commands:
         python -m spacy_cn_lattice project check --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
         --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
+        --pretrained '${vars.pretrained}'
         --join '${vars.join}' --gpu-id '${vars.gpu_id}' --seeds '${vars.seeds}' --raw '${vars.raw}'
 
   # These two always run, because `raw` may be empty and so cannot be listed under deps.
@@ -228,9 +249,11 @@ commands:
       - >-
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}_weak' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
+        --pretrained '${vars.pretrained}'
         --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
     deps:
       - "configs/${vars.config}.cfg"
+      - "encoders"
       - "corpus/${vars.corpus}_weak"
     outputs:
       - "training/${vars.corpus}_weak/${vars.run}/model-best"

@@ -27,11 +27,11 @@ FIXED = ("tagger", "no_overlap", "one_label")
 
 
 def train_on_a_tenth(corpus: str) -> Run:
-    whole, run = Run(corpus, ""), Run(f"{corpus}_tenth", "default")
+    whole, run = Run(corpus, ""), Run(f"{corpus}_tenth", "scratch")
     if not run.model.is_dir():
         write_corpus(list(read_corpus(whole.get_split("train")))[::10], run.get_split("train"))
         write_corpus(read_corpus(whole.get_split("dev")), run.get_split("dev"))
-        train(run, "default", 0, "", "", -1)
+        train(run, "scratch", 0, "", "", -1)
     return run
 
 
@@ -50,7 +50,7 @@ def apply(mln: Any, docs: Sequence[Doc]) -> list[list[Mention]]:
 
 
 def main(
-    corpus: str, run: str = "default", split: str = "test", learn: bool = False, timed: bool = False
+    corpus: str, run: str = "scratch", split: str = "test", learn: bool = False, timed: bool = False
 ) -> None:
     paths = Run(corpus, run)
     trained = train_on_a_tenth(corpus) if run == "tenth" else paths

@@ -11,7 +11,7 @@ from measures import get_f1, tag
 
 from spacy_cn_lattice.corpus import read_corpus
 
-OURS = {"@architectures": "spacy-cn-lattice.SoftLexiconTok2Vec.v1", "width": 96}
+OURS = {"@architectures": "spacy-cn-lattice.SoftLexiconTok2Vec.v2", "width": 128}
 
 
 def main(corpus: str, steps: int = 2400) -> None:

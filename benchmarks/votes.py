@@ -1,4 +1,4 @@
-"""The vote of four classic models on Resume, and of three seeds of the default on Weibo.
+"""The vote of four classic models on Resume, and of three seeds of `scratch` on Weibo.
 
     python benchmarks/votes.py [--split dev --corpora weibo --threshold 0.2]
 
@@ -18,7 +18,7 @@ from spacy_cn_lattice.workflow.layout import Run
 
 VOTERS = {
     "resume": {name: {"config": name} for name in ("hmm", "crf", "bilstm", "bilstm_crf")},
-    "weibo": {f"default{seed or ''}": {"seed": seed} for seed in range(3)},
+    "weibo": {f"scratch{seed or ''}": {"seed": seed} for seed in range(3)},
 }
 
 

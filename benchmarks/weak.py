@@ -49,11 +49,11 @@ def main(corpus: str, split: str = "test", overrides: str = SHORT, rest: str = "
     for treatment in rest.split(","):
         label = match if treatment == "O" else annotate
         records = list(label([record.text for record in gold], names))
-        run = Run(f"{corpus}_weak_{treatment}", "default")
+        run = Run(f"{corpus}_weak_{treatment}", "scratch")
         random.Random(0).shuffle(records)
         write_corpus(records[: len(records) // 20], run.get_split("dev"))
         write_corpus(records[len(records) // 20 :], run.get_split("train"))
-        train(run, "default", 0, "", overrides, -1)
+        train(run, "scratch", 0, "", overrides, -1)
         scores[f"The rest {treatment}"] = get_f1(scored, tag(spacy.load(run.model), scored))
     for title, f1 in scores.items():
         print(f"{title}: {corpus} {split} F1 {f1:.1f}")

@@ -5,13 +5,16 @@ import json
 import lzma
 import random
 import re
+import zipfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.training.pretraining.pieces import cut_line
 from spacy_cn_lattice.types import Mention, Record
 
 LABELLED = Path(__file__).parent / "labels"
@@ -21,10 +24,19 @@ LABELS = (
     *("DATE", "TIME", "MONEY", "PERCENT"),
     *("PRODUCT", "WORK", "TITLE", "EVENT", "DISEASE"),
 )
-SENTENCE = re.compile(r".+?(?:[。！？!?；]+[”’」』）)]*|$)")
+# The labels of fine.jsonl, which the teacher gives, each with the one above that it is part of.
+FINE = {
+    **{label: label for label in LABELS},
+    **{"GPE": "LOC", "SITE": "LOC", "COMPANY": "ORG", "GOV": "ORG"},
+    **{"GAME": "PRODUCT", "DRUG": "PRODUCT", "SHOW": "WORK"},
+    **dict.fromkeys(["PEOPLE", "SYMPTOM", "BODY", "TREATMENT", "FOOD"]),
+}
 
-_PIECE = 100
-_CLAUSES = re.compile(rf".{{1,{_PIECE}}}(?:[，,、 ]|$)|.{{1,{_PIECE}}}")
+_AS_NAME = {
+    **dict.fromkeys(["PER", "PER.NAM", "name", "PERSON"], "PER"),
+    **dict.fromkeys(["LOC", "LOC.NAM", "GPE.NAM", "address", "scene", "GPE", "FAC"], "LOC"),
+    **dict.fromkeys(["ORG", "ORG.NAM", "company", "government", "organization"], "ORG"),
+}
 # The most characters to take from a source, so that news and law do not drown the rest.
 _CAPS = {
     "news_crud": 5_800_000,
@@ -51,19 +63,6 @@ def read_source(data: Path, source: str) -> dict[str, str]:
     return {hash_line(line): line for line in lines}
 
 
-def cut_line(line: str) -> Iterator[str]:
-    """Yield pieces of about 100 characters, made of whole sentences where those are short."""
-    for paragraph in line.splitlines():
-        piece = ""
-        for sentence in SENTENCE.findall(paragraph):
-            for part in [sentence] if len(sentence) <= 2 * _PIECE else _CLAUSES.findall(sentence):
-                if piece and len(piece) + len(part) > _PIECE:
-                    yield piece.strip()
-                    piece = ""
-                piece += part
-        yield piece.strip()
-
-
 def mix_sources(data: Path) -> list[tuple[str, str]]:
     """Return (source, piece) pairs in a fixed random order, so that any part is a fair sample."""
     rng, pieces = random.Random(0), []
@@ -86,7 +85,7 @@ def read_rows(name: str) -> list[dict]:
 
 
 def read_labelled(data: Path, name: str) -> Iterator[Record]:
-    """Join the offsets of "train" or "held_out" to their text."""
+    """Join the offsets of "train", "fine" or "held_out" to their text."""
     for row in read_rows(name):
         text = read_source(data, row["source"])[row["line"]][row["start"] : row["end"]]
         mentions = [Mention(*entity) for entity in row["entities"]]
@@ -114,3 +113,28 @@ def read_open_gold(data: Path) -> dict[str, list[Record]]:
     folder = data / "corpora" / "aishell"
     aishell = {f"aishell_{s}": list(read_corpus(folder / f"{s}.bio.txt")) for s in ("dev", "test")}
     return {"uner_train": list(read_uner(data, "train")), **aishell}
+
+
+def keep_names(mentions: list[Mention]) -> list[Mention]:
+    """Map the labels of the scored corpora, and of the other taggers, to PER, LOC and ORG."""
+    return [Mention(*m[:2], _AS_NAME[m.label]) for m in mentions if m.label in _AS_NAME]
+
+
+def read_name_sets(data: Path, split: str) -> dict[str, list[Record]]:
+    """Return the "dev" or "test" sets that a general tagger is scored on, and never trained on."""
+    corpora, is_dev = data / "corpora", split == "dev"
+    with TemporaryDirectory() as folder, zipfile.ZipFile(corpora / "msra/MSRA.zip") as archive:
+        wanted = "msra_train_bio" if is_dev else "msra_test_bio"
+        (name,) = (name for name in archive.namelist() if name.endswith(wanted))
+        msra = list(read_corpus(archive.extract(name, folder)))
+    cluener = list(read_corpus(corpora / "cluener" / ("train.json" if is_dev else "dev.json")))
+    sets = {
+        "msra": msra[-3000:] if is_dev else msra,
+        "weibo": read_corpus(corpora / f"weibo/{split}.all.bmes"),
+        "cluener": cluener[-1000:] if is_dev else cluener,
+        "uner": read_uner(data, split),
+    }
+    return {
+        name: [record._replace(mentions=keep_names(record.mentions)) for record in records]
+        for name, records in sets.items()
+    }

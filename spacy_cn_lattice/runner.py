@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import spacy
@@ -23,12 +24,16 @@ _CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in ("。！？!?\n", r"
 
 
 def load_pipeline(model: str) -> Language:
+    if model == "general" and not Path(model).exists():
+        from .pipeline.general import load_general
+
+        return load_general()
     try:
         return spacy.load(model)
     except (OSError, ValueError, TypeError, ImportError, AttributeError) as error:
         raise InputError(
-            f"Cannot load the pipeline {model!r}. Give an installed pipeline's name, or a folder "
-            f"with a config.cfg in it, such as training/sample/default/model-best.\n{error}"
+            f"Cannot load the pipeline {model!r}. Give general, an installed pipeline's name, or a "
+            f"folder with a config.cfg in it, such as training/sample/default/model-best.\n{error}"
         ) from error
 
 

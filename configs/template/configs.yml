@@ -13,6 +13,7 @@ shared:
     fitted: null
     lexicon: []
     segmenter: null
+    pretrained: null
     head: {name: CRFHead.v1}
   - &dictionaries [jieba, pkuseg]
   - &chars {name: CharEmbed.v1, width: 64}
@@ -49,10 +50,9 @@ shared:
     schedule: {rate: 0.002, warmup_steps: 40}
 
 configs:
-  # The factory's own default spells out the same component; a test keeps the two equal.
-  default: &default
+  scratch: &scratch
     <<: *any
-    title: Characters, bigrams and SoftLexicon, a dilated convolutional encoder, and a CRF.
+    title: Characters, bigrams and SoftLexicon, a dilated convolutional encoder, and a CRF, from nothing.
     component:
       boundaries: tokens
       overwrite: false
@@ -91,12 +91,53 @@ configs:
     schedule: {rate: 0.008, warmup_steps: 100}
     lexicon: *dictionaries
 
+  # The factory's own default spells out the same component; a test keeps the two equal.
+  default: &default
+    <<: *scratch
+    title: |
+      The pretrained encoder `small` and a CRF. It reads characters, bigrams and SoftLexicon.
+      With other widths, dilations or pooling, the model trains from scratch.
+    pretrained: small
+    rates: {encoder_rate: 0.15, table_rate: 4.0}
+    features: &features
+      chars: &own_chars
+        name: CharEmbed.v1
+        width: 96
+        min_count: 1
+        n_spare_rows: 1000
+        id_dropout: 0.05
+        keep_case: false
+      bigrams: &own_bigrams
+        {name: BigramEmbed.v1, width: 32, min_count: 2, n_spare_rows: 0, id_dropout: 0.3}
+      profiles: {name: PretrainedChars.v1}
+      words: &own_words
+        name: SoftLexicon.v1
+        width: 48
+        pooling: mean
+        min_count: 2
+        n_spare_rows: 0
+        id_dropout: 0.3
+        word_dropout: 0.1
+      hints: {name: LabelHints.v1, width: 32}
+    encoder: &encoder
+      {name: DilatedCNN.v1, width: 128, dilations: [1, 2, 4, 1, 2, 1], context_after: [2, 4]}
+    training: {dropout: 0.15, max_steps: 600, eval_frequency: 150, patience: 0}
+    batcher: {size: 900, exponent: 0.85}
+    optimizer: {L2: 0.01, use_averages: true}
+    schedule: {rate: 0.008, warmup_steps: 30}
+
   accurate:
     <<: *default
-    title: "The default model, wider and with word vectors: python -m spacy download zh_core_web_md"
-    vectors: {vectors: zh_core_web_md, char_vectors: null}
-    encoder: {name: DilatedCNN.v1, width: 128, dilations: [1, 2, 4, 8, 1], context_after: [2]}
-    batcher: {size: 900, exponent: 0.75}
+    title: |
+      The pretrained encoder `large` and a CRF. It reads characters, bigrams and SoftLexicon.
+      With other widths, dilations or pooling, the model trains from scratch.
+    pretrained: large
+    features:
+      <<: *features
+      chars: {<<: *own_chars, width: 128}
+      bigrams: {<<: *own_bigrams, width: 48}
+      words: {<<: *own_words, width: 64}
+    encoder: {<<: *encoder, width: 256}
 
   bert_crf:
     <<: *bert

@@ -18,7 +18,7 @@ def render_configs() -> dict[str, str]:
     table: Any = srsly.read_yaml(FOLDER / "configs.yml")
     configs = table["configs"]
     return {
-        f"{name}.cfg": template.render(values, default_features=configs["default"]["features"])
+        f"{name}.cfg": template.render(values, default_features=configs["scratch"]["features"])
         for name, values in configs.items()
     }
 

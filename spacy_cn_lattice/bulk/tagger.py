@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterable
+from functools import partial
 from math import isnan
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ..textio.jsonlines import JsonObject, encode_objects
 from ..textio.lines import replace_surrogates
 from ..textio.wordlists import Entry
 from ..types import ScoredMention
+from .readable import show_mentions
 from .reading import parse_records
 from .types import Chunk, Result, TagSettings, Tally
 
@@ -51,6 +53,9 @@ class ChunkTagger:
             chars=sum(map(len, texts)),
             ents=sum(map(len, found)),
         )
+        if self.settings.readable:
+            show = partial(show_mentions, colour=self.settings.colour)
+            return Result(chunk.place, "".join(map(show, texts, found)).encode(), problems, tally)
         return Result(chunk.place, encode_objects(records), problems, tally)
 
 

@@ -15,6 +15,12 @@ class Format(StrEnum):
     JSONL = "jsonl"
 
 
+class Layout(StrEnum):
+    AUTO = "auto"
+    JSONL = "jsonl"
+    TEXT = "text"
+
+
 class Job(NamedTuple):
     """One input and its output. None stands for standard input or standard output."""
 
@@ -65,6 +71,8 @@ class TagSettings(NamedTuple):
     words: tuple[tuple[Path, Entry], ...] = ()  # each with the list that it is from
     text_field: str = "text"
     flags: Mapping[str, str] | None = None  # `errors.FLAGS`, which no other process inherits
+    readable: bool = False  # write text with its entities marked, and not JSON lines
+    colour: bool = False
 
 
 # Tags chunks and yields their results in the same order, reading only a bounded way ahead.

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from ..reports.tables import printable
 from ..textio.files import check_outputs, write_text
+from ..textio.lines import printable
 from .app import Encoding, RawText, app
 
 if TYPE_CHECKING:

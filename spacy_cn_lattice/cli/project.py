@@ -33,6 +33,7 @@ def check(
     gpu_id: str = "-1",
     seeds: str | None = None,
     raw: str | None = None,
+    pretrained: str = "",
 ) -> None:
     """Check the variables, the config, and the corpus's files unless there is raw text."""
     from ..workflow.check import check
@@ -65,11 +66,22 @@ def train(
     overrides: str = "",
     gpu_id: int = -1,
     teacher: str = "",
+    pretrained: str = "",
 ) -> None:
     """Train, and calibrate the best model on dev."""
     from ..workflow.train import train
 
-    train(Run(corpus, run), config, seed, vectors, overrides, gpu_id, teacher)
+    train(Run(corpus, run), config, seed, vectors, overrides, gpu_id, teacher, pretrained)
+
+
+@project.command()
+def pretrain(
+    run: Name, config: Name, raw: Name, bert: Name, pretrained: str = "", seed: int = 0
+) -> None:
+    """Adapt the config's encoder to raw text."""
+    from ..workflow.pretrain import pretrain
+
+    pretrain(Run("", run), config, raw, pretrained, bert, seed, typer.echo)
 
 
 @project.command("check-teacher")

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import Format, TagSettings
+from ..bulk.types import Format, Layout, TagSettings
 from ..errors import FLAGS, InputError
 from ..textio.lines import check_encoding
 from .app import app
@@ -21,7 +21,9 @@ from .words import read_words
 
 @app.command()
 def tag(
-    model: Annotated[str, Argument(metavar="MODEL", help="A pipeline's name or folder.")],
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="general, or a pipeline's name or folder.")
+    ],
     source: Annotated[
         str, Argument(metavar="INPUT", help="A file, a folder, or - for standard input.")
     ] = "-",
@@ -48,8 +50,11 @@ def tag(
     strict: Annotated[bool, Option("--strict", help="Stop at the first bad record.")] = False,
     force: Annotated[bool, Option("--force", help="Tag a folder's finished files again.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Report only problems.")] = False,
+    to: Annotated[
+        Layout, Option(help="Write JSON lines or marked text. A terminal gets text by default.")
+    ] = Layout.AUTO,
 ) -> None:
-    """Tag a file or folder: a line in, a JSON line with its entities out."""
+    """Tag a file or folder: a line in, a line with its entities out."""
     from ..bulk.plan import is_finished, plan_jobs
     from ..bulk.run import choose_backend, run_jobs
 
@@ -61,8 +66,13 @@ def tag(
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
     added = tuple((path, e) for path in words or [] for e in read_words(path, words_encoding))
-    settings = TagSettings(model, added, text_field, FLAGS.get())
     jobs = plan_jobs(source, output, keep=words or [])
+    is_shown = sys.stdout.isatty() and all(job.target is None for job in jobs)
+    readable = to == Layout.TEXT or (to == Layout.AUTO and is_shown)
+    if readable and any(job.target for job in jobs) and Path(source).is_dir():
+        raise InputError("A folder's outputs are JSON lines. Leave out --to text, or -o.")
+    colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    settings = TagSettings(model, added, text_field, FLAGS.get(), readable, colour)
     if Path(source).is_dir() and not force:
         n_planned = len(jobs)
         jobs = [job for job in jobs if not is_finished(job)]
@@ -91,7 +101,8 @@ def tag(
         tell(f"Tagged {lines} ({chars}) from {inputs} in {seconds:.1f} s. {ents}")
     if totals["bad"]:
         bad = _count(totals["bad"], "bad record")
-        typer.echo(f'{bad} left untagged: see "error" in the output.', err=True)
+        place = "" if readable else ': see "error" in the output'
+        typer.echo(f"{bad} left untagged{place}.", err=True)
     if totals["failed"] and len(jobs) > 1:
         typer.echo(f"{len(jobs) - totals['files']:,} of {len(jobs):,} inputs not tagged.", err=True)
     if totals["bad"] or totals["failed"]:

@@ -9,11 +9,11 @@ from thinc.api import Model
 from ..compiled import check_array
 from ..lexicon.lattice import Lattice
 from ..lexicon.profiles import N_USES
+from .fixed import get_fixed, hide_rows, log_rows
 from .ops import (
     backprop_sum_rows,
     check_params,
     draw_weights,
-    drop_ids,
     get_gradient,
     get_weights,
     set_weights,
@@ -99,9 +99,17 @@ def close_keys(keys: np.ndarray) -> np.ndarray:
     return np.append(keys, _LAST_KEY)
 
 
-def check_keys(model: Model) -> int:
+def find_keys(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Return the place of each key among closed ones, or -1."""
+    rows = known.searchsorted(keys)
+    rows[known[rows] != keys] = -1
+    return rows
+
+
+def check_keys(model: Model, keys: np.ndarray | None = None) -> int:
     """Check a layer's closed keys, and return how many it knows."""
-    check_array(f"{model.name}'s keys", keys := model.attrs["keys"], np.int64, (None,), low=0)
+    keys = model.attrs["keys"] if keys is None else keys
+    check_array(f"{model.name}'s keys", keys, np.int64, (None,), low=0)
     if _LAST_KEY not in keys[-1:] or (np.diff(keys) <= 0).any():
         raise ValueError(f"{model.name}'s keys are out of order")
     return len(keys) - 1
@@ -146,6 +154,10 @@ def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
 def _check(model: Feature, sizes: Sizes) -> None:
     attrs = model.attrs
     check_params(model, E=(check_keys(model) + attrs["n_spare_rows"].value, model.get_dim("nO")))
+    if fixed := get_fixed(model):
+        fixed.check(model.name, model.get_dim("nO"))
+        if check_keys(model, fixed.index) != len(fixed.values):
+            raise ValueError(f"{model.name}'s pretrained table does not fit its keys")
     # Format 1 does not save this setting, but the keys of capitals give it away.
     if attrs["get_keys"] is get_chars and (attrs["keys"][:-1] >> CODE_BITS).any():
         raise ValueError(f"{model.name} was trained with another `keep_case`")
@@ -154,15 +166,21 @@ def _check(model: Feature, sizes: Sizes) -> None:
 def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
     attrs, n_spare = model.attrs, model.attrs["n_spare_rows"].value
     keys, known = attrs["get_keys"](inputs.lattice), attrs["keys"]
-    rows = known.searchsorted(keys)
-    is_unknown = known[rows] != keys
-    rows[is_unknown] = len(known) - 1 + keys[is_unknown] % n_spare if n_spare else -1
-    ids = drop_ids(rows[None], attrs["id_dropout"].value) if is_train else rows[None]
+    rows, fixed = find_keys(known, keys), get_fixed(model)
+    if n_spare:
+        rows = np.where(rows < 0, len(known) - 1 + keys % n_spare, rows)
+    fixed_rows = find_keys(fixed.index, keys) if fixed else None
+    if is_train:
+        hide_rows(rows, fixed_rows, attrs["id_dropout"].value)
+    Y = sum_rows(get_weights(model, "E"), rows[None])
+    if fixed_rows is not None:
+        fixed.add_rows(Y, fixed_rows)
 
     def backprop(dY: np.ndarray) -> None:
-        backprop_sum_rows(get_gradient(model, "E"), dY, ids)
+        backprop_sum_rows(get_gradient(model, "E"), dY, rows[None])
+        log_rows(model, rows)
 
-    return sum_rows(get_weights(model, "E"), ids), backprop
+    return Y, backprop
 
 
 def _forward_profile(

@@ -1,13 +1,33 @@
 """Loading weights in three steps, so that a failure changes nothing: read, check, and adopt."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from thinc.api import Model
 
+from ..errors import InputError
 from .ops import set_weights
 from .settings import Setting
 from .tagger import find_chars, is_initialized, keep_on_cpu
 from .traits import ModelTraits, Sizes, Traits, get_traits
+
+REMEDY = "Copy or install the pipeline again."
+
+
+@contextmanager
+def blaming(place: str, *, or_config: bool = False, remedy: str = REMEDY) -> Iterator[None]:
+    """Damaged data can make its reader raise anything, so turn all into one kind of error."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).rstrip(".")[:300] if isinstance(error, ValueError) else repr(error)[:300]
+        if or_config:
+            raise InputError(
+                f"{place} is damaged, or does not hold the model that the config describes: "
+                f"{cause}. Load a whole copy, with the settings that it was trained with."
+            ) from error
+        raise InputError(f"{place} is truncated or damaged: {cause}. {remedy}") from error
 
 
 def read_weights(model: Model, message: dict[str, Any]) -> Model:

@@ -82,10 +82,6 @@ def add_weighted(
             Y[target, j] += weight * X[source, j]
 
 
-def drop_ids(ids: np.ndarray, rate: float) -> np.ndarray:
-    return np.where(np.random.random(ids.shape) < rate, -1, ids)
-
-
 class Dropout:
     """One dropout mask, applied in place. It is a hash of each position, so it is never stored."""
 

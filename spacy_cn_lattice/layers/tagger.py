@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import srsly
 from spacy.tokens import Doc
-from spacy.util import registry
 from thinc.api import Model, NumpyOps, deserialize_attr, serialize_attr
 
 from ..errors import InputError
 from ..lexicon.lattice import build_lattice
 from ..lexicon.table import Lexicon
+from .fixed import get_fixed, make_room
 from .linear import apply_linear
 from .ops import Dropout, check_params, draw_weights, set_weights
 from .traits import Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
 from .types import Feature, ModelInput, Rows, TaggerModel, Target
 
 
-@registry.architectures("spacy-cn-lattice.Tagger.v1")
 def Tagger(*, features: dict[str, Any], encoder: Model, head: Model) -> TaggerModel:
     """Map a ModelInput to what the head's decoder reads. A feature that is null is left out."""
     chars = CharVectors(features, encoder)
@@ -132,21 +131,24 @@ def _init_chars(model: Model, X: ModelInput, Y: None = None) -> None:
     *features, encoder = model.layers
     model.attrs["lexicon"] = X.lattice.lexicon
     for feature in features:
+        # A model that is initialized again forgets the encoder that it started from.
+        if get_fixed(feature):
+            make_room(feature)
         feature.initialize(X=X)
     encoder.initialize(X=Rows(np.zeros((0, 0), np.float32), X.lattice.offsets, X.lattice))
-    n_in = _measure_features(model)
+    n_in = sum(measure_features(model))
     set_weights(model, "W", draw_weights(n_in, encoder.get_dim("nI"), scale=n_in**-0.5))
     set_weights(model, "b", np.zeros(encoder.get_dim("nI")))
 
 
-def _measure_features(model: Model) -> int:
+def measure_features(model: Model) -> list[int]:
     probe = build_lattice(model.attrs["lexicon"], np.zeros(1, np.int32), np.arange(2))
-    return sum(feature.predict(ModelInput(probe)).shape[1] for feature in model.layers[:-1])
+    return [feature.predict(ModelInput(probe)).shape[1] for feature in model.layers[:-1]]
 
 
 def _check_chars(model: Model, sizes: Sizes) -> None:
     n_out = model.layers[-1].get_dim("nI")
-    check_params(model, W=(_measure_features(model), n_out), b=(n_out,))
+    check_params(model, W=(sum(measure_features(model)), n_out), b=(n_out,))
 
 
 def _forward_chars(model: Model, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:

@@ -16,13 +16,13 @@ from ..compiled import check_array
 from ..lexicon.lattice import Lattice, mark_best_path
 from ..lexicon.table import Lexicon
 from .embed import EMBEDDING_SCALE
+from .fixed import get_fixed, hide_rows, log_rows
 from .matmul import matmul
 from .ops import (
     add_gradient,
     backprop_sum_rows,
     check_params,
     draw_weights,
-    drop_ids,
     get_gradient,
     get_weights,
     set_weights,
@@ -51,7 +51,7 @@ def get_word_attrs(
 
 def init_words(model: Model, lattice: Lattice, width: int) -> None:
     lexicon, attrs = lattice.lexicon, model.attrs
-    *first_rows, n_shared = _lay_out_rows(lexicon)
+    *first_rows, n_shared = lay_out_rows(lexicon)
     counts = np.bincount(lattice.matches.words, minlength=len(lexicon.tags))
     is_known = counts >= attrs["min_count"].value
     n_rows, n_spare = n_shared + is_known.sum(), attrs["n_spare_rows"].value
@@ -69,7 +69,7 @@ def init_words(model: Model, lattice: Lattice, width: int) -> None:
     set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
 
 
-def _lay_out_rows(lexicon: Lexicon) -> list[int]:
+def lay_out_rows(lexicon: Lexicon) -> list[int]:
     """Return where the rows of tags, sources, counts and lengths start, and where they end."""
     sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, _N_COUNT_BUCKETS, 2 * _N_LENGTHS]
     return np.cumsum([0, *sizes]).tolist()
@@ -81,10 +81,14 @@ def check_words(model: Model, lexicon: Lexicon, width: int) -> None:
     check_array(
         "the words' rows", attrs["rows"], np.int32, lexicon.tags.shape, low=-1, below=n_rows
     )
-    *first_rows, n_shared = _lay_out_rows(lexicon)
+    *first_rows, n_shared = lay_out_rows(lexicon)
     is_laid_out = attrs["first_rows"].dtype.kind == "i" and list(attrs["first_rows"]) == first_rows
     if not is_laid_out or n_rows < n_shared + attrs["n_spare_rows"].value:
         raise ValueError(f"{model.name}'s table does not fit the lexicon")
+    if fixed := get_fixed(model):
+        fixed.check(model.name, width)
+        shape, n_rows = lexicon.tags.shape, len(fixed.values)
+        check_array("the pretrained rows", fixed.index, np.int32, shape, low=-1, below=n_rows)
 
 
 def embed_words(
@@ -95,9 +99,13 @@ def embed_words(
     if is_train and attrs["word_dropout"].value:
         lattice = _drop_words(lattice, attrs["word_dropout"].value)
     ids = _describe_words(model, lattice)
+    fixed = get_fixed(model)
+    fixed_rows = fixed.index[lattice.matches.words] if fixed else None
     if is_train:
-        ids[-1] = drop_ids(ids[-1], attrs["id_dropout"].value)
+        hide_rows(ids[-1], fixed_rows, attrs["id_dropout"].value)
     vectors = sum_rows(get_weights(model, "E"), ids)
+    if fixed_rows is not None:
+        fixed.add_rows(vectors, fixed_rows)
     V = get_weights(model, "V")
     if len(V):
         pretrained = lattice.get_vectors()
@@ -105,6 +113,7 @@ def embed_words(
 
     def backprop(d_vectors: np.ndarray) -> None:
         backprop_sum_rows(get_gradient(model, "E"), d_vectors, ids)
+        log_rows(model, ids)
         if len(V):
             add_gradient(model, "V", matmul(pretrained.T, d_vectors))
 

@@ -12,13 +12,13 @@ def _part(name: str, **settings: Any) -> dict[str, Any]:
 
 # spaCy fills in each part's own defaults. A test keeps the result equal to configs/default.cfg.
 _FEATURES = {
-    "chars": _part("CharEmbed"),
+    "chars": _part("CharEmbed", width=96),
     "bigrams": _part("BigramEmbed"),
-    "profiles": _part("CharProfile"),
-    "words": _part("SoftLexicon"),
+    "profiles": _part("PretrainedChars"),
+    "words": _part("SoftLexicon", width=48, pooling="mean"),
     "hints": _part("LabelHints"),
 }
-_ENCODER = _part("DilatedCNN", dilations=[1, 2, 4, 8, 1], context_after=[2])
+_ENCODER = _part("DilatedCNN", width=128, dilations=[1, 2, 4, 1, 2, 1], context_after=[2, 4])
 _NER_CONFIG = {
     "boundaries": "tokens",
     "overwrite": False,
@@ -26,7 +26,7 @@ _NER_CONFIG = {
     "candidates_key": None,
     "threshold": 0.0,
     "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v1"},
-    "model": _part("Tagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
+    "model": _part("PretrainedTagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
 }
 _ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
 _SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}

@@ -14,6 +14,7 @@ from spacy.training import Example
 from .. import logic
 from ..errors import InputError
 from ..examples import get_mentions, get_text
+from ..layers.loading import blaming
 from ..logic.evidence import SIGNATURES, Evidence
 from ..logic.ground import Plan, ground
 from ..logic.knowledge import Knowledge
@@ -26,7 +27,7 @@ from ..types import Mention, ScoredMention
 from .docs import find_taken, read_group, read_score, register_score, replace_ents
 from .gold import read_gold
 from .scorer import score_mentions
-from .storage import Saved, Stored, blaming
+from .storage import Saved, Stored
 
 DEFAULT_RULES = Path(logic.__file__).with_name("default.rules")
 # For an entity from a component that gives no score.

@@ -21,7 +21,9 @@ from ..errors import InputError, check_share
 from ..inference.batch import join_texts, stream_batches
 from ..inference.recognizer import Prediction, Recognizer
 from ..layers import tagger
-from ..layers.loading import adopt_weights, check_weights, read_weights
+from ..layers.architectures import choose_encoder
+from ..layers.graft import graft
+from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.edits import Edits, prepare_vectors, prepare_words
@@ -31,12 +33,13 @@ from ..lexicon.table import Lexicon
 from ..training.augment import Augmenter
 from ..training.calibrate import fit_temperature
 from ..training.step import drop_unlearnable, learn, start_model
+from ..training.update import apply_gradient
 from ..types import ScoredMention
 from .docs import read_docs, register_score, write_ents, write_group
 from .gold import read_golds
 from .scorer import score_mentions
 from .split import check_splittable, split_tokens
-from .storage import Saved, Stored, blaming
+from .storage import Saved, Stored
 
 # Only writers take it. It is not on the component, which has to pickle.
 _EDITING = threading.Lock()
@@ -117,12 +120,15 @@ class LatticeRecognizer(Stored, TrainablePipe):
         vectors: str | Path | None = None,
         char_vectors: str | Path | None = None,
         segmenter: str | Path = "jieba",
+        pretrained: str | Path | None = "auto",
     ) -> None:
         """Start a new model, with no added words. What it needs of its resources is saved in it.
 
         lexicon: "jieba", "pkuseg" and paths of word lists.
         vectors, char_vectors: a pipeline's name or path, or a word2vec text file.
         segmenter: for a model that needs one; "jieba", "whitespace", "chars" or a pkuseg folder.
+        pretrained: the encoder to start from; "small", "large", a path, or None. "auto" is "small"
+            for a PretrainedTagger, and None for any other model.
         """
         from ..lexicon.build import build_lexicon
 
@@ -137,11 +143,14 @@ class LatticeRecognizer(Stored, TrainablePipe):
                 "first."
             )
         names = list(dict.fromkeys(map(_check_label, [*self.labels, *(labels or ()), *found])))
+        encoder = choose_encoder(self.model, pretrained)
         table = build_lexicon(lexicon, vectors, char_vectors)
         traits = tagger.get_model_traits(self.model)
         if traits.reads_segmenter:
             table = replace(table, segmenter=read_segmenter(segmenter))
         start_model(self.model, golds, names, table)
+        if encoder:
+            graft(tagger.find_chars(self.model), encoder.chars)
         self.cfg, self._edits = {"labels": names, "temperature": 1.0}, Edits()
         for label in names:
             self._keep_string(label)
@@ -172,6 +181,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        apply_gradient(self.model, sgd)
 
     def calibrate(self, examples: Iterable[Example]) -> float:
         """Fit the scores' temperature to held-out examples, and return it. No entity changes.

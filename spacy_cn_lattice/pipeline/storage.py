@@ -11,19 +11,19 @@ differs only in that `cfg` has no checksum of its own.
 import json
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import srsly
 
 from ..errors import InputError
+from ..layers.loading import REMEDY, blaming
 from ..textio.files import replacing
 
 FORMAT_VERSION = 2
 _PARTS = ("model", "words")
-_REMEDY = "Copy or install the pipeline again."
 
 
 class Saved(NamedTuple):
@@ -69,21 +69,6 @@ class Stored:
         return self
 
 
-@contextmanager
-def blaming(place: str, *, or_config: bool = False) -> Iterator[None]:
-    """Damaged data can make its reader raise anything, so turn all into one kind of error."""
-    try:
-        yield
-    except Exception as error:
-        cause = str(error).rstrip(".")[:300] if isinstance(error, ValueError) else repr(error)[:300]
-        if or_config:
-            raise InputError(
-                f"{place} is damaged, or does not hold the model that the config describes: "
-                f"{cause}. Load a whole copy, with the settings that it was trained with."
-            ) from error
-        raise InputError(f"{place} is truncated or damaged: {cause}. {_REMEDY}") from error
-
-
 def _sum_cfg(cfg: dict[str, Any], names: Iterable[str]) -> int:
     """Sum the content and not the bytes, which an editor or git may respace."""
     return zlib.crc32(json.dumps([cfg, sorted(names)], sort_keys=True).encode())
@@ -102,7 +87,7 @@ def _unpack(read: Callable[[str], bytes], place: Callable[[str], str], exclude: 
         try:
             return read(name)
         except (FileNotFoundError, KeyError):
-            raise InputError(f"{place(name)} is missing. {_REMEDY}") from None
+            raise InputError(f"{place(name)} is missing. {REMEDY}") from None
 
     data = read_part("cfg")
     with blaming(place("cfg")):

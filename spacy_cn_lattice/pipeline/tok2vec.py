@@ -1,6 +1,7 @@
 """Our features and encoder as an ordinary Tok2Vec, for spaCy's own components."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -12,7 +13,10 @@ from thinc.api import Model
 from ..inference.batch import join_texts
 from ..layers.cnn import DilatedCNN
 from ..layers.embed import BigramEmbed, CharEmbed, CharProfile
-from ..layers.loading import adopt_weights, check_weights, read_weights
+from ..layers.encoders import read_fitting
+from ..layers.fixed import make_room
+from ..layers.graft import graft
+from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
 from ..layers.ops import add_weighted
 from ..layers.settings import Setting
 from ..layers.softlexicon import SoftLexicon
@@ -21,7 +25,6 @@ from ..layers.types import ModelInput
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.lattice import build_lattice
 from ..lexicon.table import Lexicon
-from . import storage
 
 # Inside another component's model, Thinc loads our layers with no call to `from_dict` below. Each
 # load makes a new Lexicon, so the weights are checked when that is first used.
@@ -30,7 +33,7 @@ _CHECKED: WeakSet[Lexicon] = WeakSet()
 
 class _Tok2Vec(Model):
     def from_dict(self, msg: dict) -> Model:
-        with storage.blaming("The saved Tok2Vec", or_config=True):
+        with blaming("The saved Tok2Vec", or_config=True):
             check_weights(loaded := read_weights(self, msg), n_labels=0)
         adopt_weights(self, loaded)
         return self
@@ -58,22 +61,59 @@ def SoftLexiconTok2Vec(
         "words": SoftLexicon(pooling="mean", n_spare_rows=n_rows),
     }
     chars = CharVectors(features, DilatedCNN(width=width, dilations=dilations))
+    return _wrap(chars, lexicon, vectors, None)
+
+
+@registry.architectures("spacy-cn-lattice.SoftLexiconTok2Vec.v2")
+def PretrainedTok2Vec(
+    *,
+    pretrained: str | None = "small",
+    width: int = 128,
+    char_width: int = 96,
+    bigram_width: int = 32,
+    word_width: int = 48,
+    dilations: Sequence[int] = (1, 2, 4, 1, 2, 1),
+    context_after: Sequence[int] = (2, 4),
+    n_rows: int = 5000,
+    lexicon: Sequence[str] = DEFAULT_SOURCES,
+    vectors: str | None = None,
+) -> Model:
+    """The same, starting from a pretrained encoder. The default sizes are those of `small`."""
+    features: dict[str, Any] = {
+        "chars": CharEmbed(width=char_width, n_spare_rows=n_rows),
+        "bigrams": BigramEmbed(width=bigram_width, n_spare_rows=n_rows),
+        "words": SoftLexicon(width=word_width, pooling="mean", n_spare_rows=n_rows),
+    }
+    for feature in features.values():
+        make_room(feature)
+    encoder = DilatedCNN(width=width, dilations=dilations, context_after=context_after)
+    return _wrap(CharVectors(features, encoder), lexicon, vectors, pretrained)
+
+
+def _wrap(
+    chars: Model, lexicon: Sequence[str], vectors: str | None, pretrained: str | None
+) -> Model:
+    sources = {"sources": list(lexicon), "vectors": vectors, "pretrained": pretrained}
     return _Tok2Vec(
         "softlexicon_tok2vec",
         _forward,
         init=_init,
-        dims={"nO": width},
+        dims={"nO": chars.get_dim("nO")},
         layers=[chars],
-        attrs={"sources": Setting(list(lexicon)), "vectors": Setting(vectors)},
+        attrs={name: Setting(value) for name, value in sources.items()},
     )
 
 
 def _init(model: Model, X: list[Doc] | None = None, Y: object = None) -> None:
     from ..lexicon.build import build_lexicon
 
-    lexicon = build_lexicon(model.attrs["sources"].value, model.attrs["vectors"].value)
+    chars, attrs = model.layers[0], model.attrs
+    encoder = read_fitting(chars, attrs["pretrained"].value)
+    lexicon = build_lexicon(attrs["sources"].value, attrs["vectors"].value)
     batch = join_texts([doc.text for doc in X or ()])
-    model.layers[0].initialize(X=ModelInput(build_lattice(lexicon, batch.codes, batch.offsets)))
+    chars.initialize(X=ModelInput(build_lattice(lexicon, batch.codes, batch.offsets)))
+    if encoder:
+        graft(chars, encoder.chars)
 
 
 def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[list, Callable]:
@@ -82,7 +122,7 @@ def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[list, C
         return [], lambda d_arrays: []
     batch = join_texts([doc.text for doc in docs])
     if (lexicon := get_lexicon(model)) not in _CHECKED:
-        with storage.blaming("The saved Tok2Vec", or_config=True):
+        with blaming("The saved Tok2Vec", or_config=True):
             check_weights(model, n_labels=0)
         _CHECKED.add(lexicon)
     lattice = build_lattice(lexicon, batch.codes, batch.offsets)

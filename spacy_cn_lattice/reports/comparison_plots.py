@@ -7,8 +7,9 @@ from matplotlib.text import Annotation
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..evaluation.comparison import ModelRuns
+from ..textio.lines import printable
 from .plots import as_svg, colour
-from .tables import printable, shorten
+from .tables import shorten
 
 # Where a point's name may go: its offset, and how it is aligned there.
 _PLACES = [(6, 0, "left"), (-6, 0, "right"), (0, 9, "center"), (0, -10, "center")]

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..evaluation import Evaluation
+from ..textio.lines import printable
 from ..types import Counts, Mention, ScoredMention
-from .tables import Table, percent, printable, shorten
+from .tables import Table, percent, shorten
 
 N_SHOWN_MISTAKES = 10
 

@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..evaluation.scores import ScoreBin
+from ..textio.lines import printable
 from ..types import Counts
-from .tables import printable, shorten
+from .tables import shorten
 
 _P = ParamSpec("_P")
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..corpus.stats import CorpusStats, Cut, SplitStats
 from ..corpus.stats_conflicts import Conflict
-from .tables import Table, printable, shorten
+from ..textio.lines import printable
+from .tables import Table, shorten
 
 _CONTEXT_CHARS = 8
 

@@ -1,11 +1,9 @@
 """A table of formatted cells, which both the terminal and the pages show."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-# Control characters in a user's text would break a row, or be obeyed by the terminal.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+from ..textio.lines import printable
 
 
 @dataclass(frozen=True)
@@ -23,10 +21,6 @@ def percent(fraction: float | None) -> str:
 
 def shorten(text: str, limit: int = 30) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def format_tables(tables: Iterable[Table]) -> str:

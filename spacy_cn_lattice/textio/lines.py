@@ -13,6 +13,8 @@ from ..errors import InputError, advise, name_argument
 BOM = "\ufeff"
 # No UTF can store one of these alone. In a line that was read, it is a byte that did not decode.
 SURROGATE = re.compile("[\ud800-\udfff]")
+# Control characters in a user's text would break a row, or be obeyed by the terminal.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def check_encoding(encoding: str) -> None:
@@ -88,3 +90,7 @@ def explain_undecodable(encoding: str) -> str:
 def replace_surrogates(text: str) -> str:
     """Replace what spaCy cannot encode, such as half of an emoji, and keep every offset."""
     return SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

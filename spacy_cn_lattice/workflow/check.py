@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from ..corpus.recipes import find_sources
 from ..errors import InputError
+from ..layers.encoders import find_encoder
 from ..lexicon.vectors import check_vectors_source
 from .layout import Run, get_assets
 from .train import choose_device, explain_config_errors, load_config, read_optional
@@ -33,7 +34,16 @@ def check(values: dict[str, str], *, needs_corpus: bool = True) -> None:
         raise InputError(f"--vars.gpu_id is {values['gpu_id']!r}. Give a GPU's number, or -1.")
     choose_device(int(values["gpu_id"]))
     run, vectors = Run(values["corpus"], values["run"]), read_optional(values["vectors"])
-    config = load_config(run, values["config"], int(values["seed"]), vectors, values["overrides"])
+    config = load_config(
+        run,
+        values["config"],
+        int(values["seed"]),
+        vectors,
+        values["overrides"],
+        values.get("pretrained", ""),
+    )
+    if source := config.get("paths", {}).get("pretrained"):
+        find_encoder(source)
     for key in ("vectors", "char_vectors"):
         if source := config.get("paths", {}).get(key):
             check_vectors_source(source)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import srsly
 
+LESSONS = Path("training", "lessons.cache")
+
 
 class Run(NamedTuple):
     corpus: str
@@ -21,6 +23,10 @@ class Run(NamedTuple):
     @property
     def model(self) -> Path:
         return Path("training", self.corpus, self.name, "model-best")
+
+    @property
+    def encoder(self) -> Path:
+        return Path("encoders", f"{self.name}.encoder")
 
     @property
     def metrics(self) -> Path:

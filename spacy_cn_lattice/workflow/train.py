@@ -61,7 +61,9 @@ def explain_config_errors(name: str) -> Iterator[None]:
         ) from None
 
 
-def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: str) -> Config:
+def load_config(
+    run: Run, name: str, seed: int, vectors: str | None, overrides: str, pretrained: str = ""
+) -> Config:
     path = get_config_path(name)
     if not path.is_file():
         known = ", ".join(sorted(other.stem for other in path.parent.glob("*.cfg")))
@@ -73,6 +75,7 @@ def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: 
         "paths.dev": str(run.get_split("dev")),
         "system.seed": seed,
         **({"paths.vectors": vectors} if vectors else {}),
+        **({"paths.pretrained": read_optional(pretrained)} if pretrained else {}),
         **parse_overrides(overrides),
     }
     with explain_config_errors(name):
@@ -82,6 +85,8 @@ def load_config(run: Run, name: str, seed: int, vectors: str | None, overrides: 
             require_transformers()
         if vectors and "vectors" not in written.get("paths", {}):
             raise InputError(f"{path} uses no vectors. Leave out --vars.vectors.")
+        if pretrained and "pretrained" not in written.get("paths", {}):
+            raise InputError(f"{path} starts from no encoder. Leave out --vars.pretrained.")
         _check_names(settings, defaults.merge(written))
         _add_sections(settings, written)
         config = spacy.util.load_config_from_str(written.to_str(interpolate=False), settings)
@@ -136,14 +141,21 @@ def choose_device(gpu_id: int) -> None:
 
 
 def train(
-    run: Run, config: str, seed: int, vectors: str, overrides: str, gpu_id: int, teacher: str = ""
+    run: Run,
+    config: str,
+    seed: int,
+    vectors: str,
+    overrides: str,
+    gpu_id: int,
+    teacher: str = "",
+    pretrained: str = "",
 ) -> None:
     """With the name of a `teacher`, train on the set that it has labelled."""
     choose_device(gpu_id)
     started = time.perf_counter()
     source = read_optional(vectors)
     with explain_config_errors(config):
-        settings = load_config(run, config, seed, source, overrides)
+        settings = load_config(run, config, seed, source, overrides, pretrained)
         if teacher:
             settings["paths"]["train"] = str(run.distilled)
         nlp = init_nlp(settings, use_gpu=gpu_id)
@@ -155,6 +167,7 @@ def train(
         "vectors": source,
         "overrides": read_optional(overrides),
         **({"teacher": teacher} if teacher else {}),
+        **({"pretrained": pretrained} if pretrained else {}),
     }
     folder = run.model.parent
     folder.mkdir(parents=True, exist_ok=True)

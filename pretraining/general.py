@@ -1,0 +1,144 @@
+"""Make the general pipeline from the shipped `small`, whose tables stay as they are.
+
+python pretraining/general.py DATA CACHE
+
+First the encoder learns the teacher's probabilities of the seven labels alone. Then it learns,
+under a CRF and with made-up word lists, from the teacher's best labels and from the gold.
+"""
+
+import random
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import spacy
+import torch
+import typer
+from spacy.language import Language
+from states import load_states
+from teacher import allow_tags, decode, load_teacher, merge_tags
+from texts import FINE, LABELS, NAMES, read_labelled, read_open_gold
+from thinc.api import Adam, Model, fix_random_seed, set_dropout_rate
+from tqdm import tqdm
+
+from spacy_cn_lattice import __version__, make_example
+from spacy_cn_lattice.layers.encoders import read_encoder
+from spacy_cn_lattice.layers.graft import graft
+from spacy_cn_lattice.layers.ops import set_weights
+from spacy_cn_lattice.layers.tagger import find_chars
+from spacy_cn_lattice.pipeline.general import GENERAL, write_general
+from spacy_cn_lattice.textio.batches import batch_by_size
+from spacy_cn_lattice.training.pretraining.lessons import TAG_STEPS, Lesson
+from spacy_cn_lattice.training.pretraining.student import Course, Student
+from spacy_cn_lattice.training.schedule import warm_up_and_decay
+from spacy_cn_lattice.training.step import drop_unlearnable, learn
+from spacy_cn_lattice.types import Record
+
+OFFERED = LABELS[:7]
+CONFIG = Path(__file__).parent.parent / "configs" / "default.cfg"
+META = {
+    "name": "cn_lattice_general",
+    "version": __version__,
+    "description": "Chinese named entity recognition for people, places, organisations, dates, "
+    "times, money and percentages, from spacy-cn-lattice.",
+    "license": "CC BY-SA 4.0",
+}
+
+
+def specialise(lessons: list[Path], n_passes: float) -> Student:
+    small, merge = read_encoder("small"), merge_tags(OFFERED)
+    # A merged tag starts from the finer ones, each weighed by how common it is.
+    shares = merge * (Lesson.read(lessons[0]).tags.mean(axis=0) + 1e-3)[:, None]
+    shares /= shares.sum(axis=0)
+    heads = small.heads | {name: small.heads[name] @ shares for name in ("tags_W", "tags_b")}
+    course = Course(n_passes, rate=0.001, table_rate=0.0, state_weight=0.5)
+    student = Student.resume(small._replace(heads=heads), ["无"], course)
+    with TemporaryDirectory(dir=lessons[0].parent) as folder:
+        for path in lessons:
+            lesson = Lesson.read(path)
+            tags = (lesson.tags @ merge).clip(max=TAG_STEPS).astype(np.uint8)
+            lesson._replace(tags=tags).write(Path(folder, path.name))
+        for _ in student.study(sorted(Path(folder).iterdir())):
+            pass
+    return student
+
+
+def complete_gold(data: Path, cache: Path) -> list[Record]:
+    """Give the gold the seven labels. Where a set lacks some of them, the teacher adds those."""
+    sets = {
+        "uner_train": (read_open_gold(data)["uner_train"], NAMES),
+        "labelled": (list(read_labelled(data, "train")), LABELS),
+        "fine": (list(read_labelled(data, "fine")), list(FINE)),
+    }
+    teacher, completed = load_teacher(cache), []
+    for name, (records, labels) in sets.items():
+        texts, states = load_states(cache / f"gold_{name}.npz")
+        tags = teacher.predict(states) + 1e-6
+        tags *= np.concatenate([allow_tags(record, labels) for record in records])
+        completed += decode(tags / tags.sum(axis=1, keepdims=True), texts, OFFERED)
+    return completed
+
+
+def mix_records(lessons: list[Path], gold: list[Record], gold_share: float) -> Iterator[Record]:
+    n_gold = round(1500 * gold_share)
+    golds = (record for _ in count() for record in random.sample(gold, len(gold)))
+    for path in random.sample(lessons, len(lessons)):
+        texts, _, tags = Lesson.read(path)
+        records = [*decode(tags / np.float32(TAG_STEPS), texts, OFFERED), *islice(golds, n_gold)]
+        yield from random.sample(drop_unlearnable(records), len(records))
+
+
+def start_pipeline(chars: Model, heads: dict[str, torch.Tensor]) -> Language:
+    """With no text to start from, the features have no rows of their own but the spare ones."""
+    nlp = spacy.util.load_model_from_config(spacy.util.load_config(CONFIG), auto_fill=True)
+    ner = nlp.get_pipe("cn_lattice_ner")
+    for label in OFFERED:
+        ner.add_label(label)
+    nlp.initialize(lambda: [make_example(nlp, "无", [])])
+    graft(find_chars(ner.model), chars)
+    for name in ("W", "b"):
+        set_weights(ner.model.get_ref("head"), name, heads[f"tags_{name}"].detach().numpy().copy())
+    nlp.meta.update(META)
+    return nlp
+
+
+def fit_crf(nlp: Language, records: Iterator[Record], n_steps: int, rate: float) -> None:
+    ner = nlp.get_pipe("cn_lattice_ner")
+    augmenter, rates = (
+        ner.augmenter,
+        warm_up_and_decay(rate=rate, warmup_steps=50, total_steps=n_steps),
+    )
+    augmenter.adversarial_noise, optimizer = 0.0, Adam(rates, use_averages=False)
+    set_dropout_rate(ner.model, 0.03)
+    batches = islice(batch_by_size(records, lambda record: len(record.text), 3000), n_steps)
+    for step, batch in enumerate(tqdm(batches, total=n_steps, unit="step", mininterval=30)):
+        # The made-up list would grow to hold every name.
+        if step % 50 == 0:
+            augmenter.reset()
+        learn(ner.model, batch, OFFERED, augmenter, None)
+        ner.finish_update(optimizer)
+        optimizer.step_schedules()
+
+
+def main(
+    data: Path,
+    cache: Path,
+    output: Path = GENERAL,
+    n_passes: float = 1.0,
+    n_steps: int = 1000,
+    rate: float = 0.003,
+    gold_share: float = 1.0,
+) -> None:
+    fix_random_seed(0)
+    torch.set_flush_denormal(True)
+    lessons = sorted(cache.glob("lesson_*.npz"))
+    student = specialise(lessons, n_passes)
+    nlp = start_pipeline(student.chars, student.heads)
+    fit_crf(nlp, mix_records(lessons, complete_gold(data, cache), gold_share), n_steps, rate)
+    write_general(nlp, output)
+
+
+if __name__ == "__main__":
+    typer.run(main)

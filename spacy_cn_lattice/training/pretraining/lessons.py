@@ -1,0 +1,39 @@
+"""What a teacher says of some texts. A cache holds one such lesson in each file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...lexicon.normalize import decode, encode
+from ...textio.files import replacing
+
+LESSON_SIZE = 100_000  # characters
+STATE_STEPS = 24  # for each standard deviation
+TAG_STEPS = 255
+
+
+class Lesson(NamedTuple):
+    texts: list[str]
+    states: np.ndarray  # (n_chars, n_components) int8: the main components of BERT's states
+    tags: np.ndarray  # (n_chars, n_tags) uint8: a general tagger's probabilities
+
+    @classmethod
+    def quantize(cls, texts: list[str], states: np.ndarray, tags: np.ndarray) -> "Lesson":
+        rounded = np.rint(states * STATE_STEPS).clip(-127, 127).astype(np.int8)
+        return cls(texts, rounded, np.rint(tags * TAG_STEPS).astype(np.uint8))
+
+    @classmethod
+    def read(cls, path: Path) -> "Lesson":
+        with np.load(path) as file:
+            return cls(read_lesson_texts(path), file["states"], file["tags"])
+
+    def write(self, path: Path) -> None:
+        codes = encode("\n".join(self.texts))
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, codes=codes, states=self.states, tags=self.tags)
+
+
+def read_lesson_texts(path: Path) -> list[str]:
+    with np.load(path) as file:
+        return decode(file["codes"]).split("\n")

@@ -1,0 +1,141 @@
+"""An encoder that learns to predict, at once, BERT's states and a general tagger's tags."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from thinc.api import Model
+from tqdm import tqdm
+
+from ...layers.encoders import PretrainedEncoder, Shape
+from ...layers.graft import graft
+from ...layers.ops import get_gradient, get_weights, set_weights
+from ...layers.tagger import get_lexicon
+from ...layers.types import ModelInput
+from ...lexicon.lattice import build_lattice
+from ...lexicon.normalize import encode
+from ...lexicon.table import Lexicon
+from ...textio.batches import batch_by_size
+from ..update import step_rows
+from .fold import fold_tables, round_weights
+from .lessons import STATE_STEPS, Lesson
+
+_MATRICES = ("W", "hidden_W", "states_W")
+
+
+class Course(NamedTuple):
+    """How a student learns."""
+
+    n_passes: float
+    rate: float
+    table_rate: float
+    batch_size: int = 7000  # characters
+    state_weight: float = 4.0  # of the states' mean squared error
+    tag_weight: float = 4.0  # of the tags' cross-entropy
+
+
+def read_input(lexicon: Lexicon, texts: Sequence[str]) -> ModelInput:
+    """Each text is one sequence, which is not empty."""
+    offsets = np.cumsum([0, *map(len, texts)])
+    return ModelInput(build_lattice(lexicon, encode("".join(texts)).copy(), offsets))
+
+
+class Student:
+    """The encoder's own layers give the gradients. torch gives the heads' and the optimizers."""
+
+    def __init__(
+        self, shape: Shape, chars: Model, heads: dict[str, np.ndarray], course: Course
+    ) -> None:
+        self.shape, self.chars, self.course = shape, chars, course
+        self.heads = {name: torch.tensor(array).float() for name, array in heads.items()}
+        self.features = list(chars.layers[:-1])
+        self.squares = [np.full(len(f.get_param("E")), 1e-3, np.float32) for f in self.features]
+        named = [
+            (name, _share(layer, name))
+            for layer in chars.walk()
+            for name in layer.param_names
+            if name != "E"
+        ]
+        named += [(n, t.requires_grad_()) for n, t in self.heads.items() if n[-2:] in ("_W", "_b")]
+        matrices = [weights for name, weights in named if name in _MATRICES]
+        others = [weights for name, weights in named if name not in _MATRICES]
+        self.optimizers = [
+            torch.optim.Muon(
+                matrices, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+            ),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.0),
+        ]
+        self.random = np.random.default_rng(0)
+
+    @classmethod
+    def resume(cls, encoder: PretrainedEncoder, texts: Sequence[str], course: Course) -> "Student":
+        """Go on from an encoder, with rows of its own for what the texts hold."""
+        chars = encoder.shape.build()
+        chars.initialize(X=read_input(get_lexicon(encoder.chars), texts))
+        graft(chars, encoder.chars)
+        return cls(encoder.shape, chars, encoder.heads, course)
+
+    def study(self, lessons: Sequence[Path]) -> Iterator[tuple[float, float]]:
+        """Yield the mean errors of the states and of the tags on each lesson that is read."""
+        n_lessons = max(1, round(self.course.n_passes * len(lessons)))
+        progress = tqdm(range(n_lessons), "Training", unit="lesson")
+        for number in progress:
+            lesson = Lesson.read(lessons[number % len(lessons)])
+            bounds = list(pairwise(np.cumsum([0, *map(len, lesson.texts)]).tolist()))
+            order = self.random.permutation(len(bounds)).tolist()
+            sizes = list(map(len, lesson.texts))
+            batches = list(batch_by_size(order, sizes.__getitem__, self.course.batch_size))
+            errors = []
+            for i, batch in enumerate(batches):
+                rows = np.concatenate([np.arange(*bounds[k]) for k in batch])
+                texts = [lesson.texts[k] for k in batch]
+                errors.append(self._learn(Lesson(texts, lesson.states[rows], lesson.tags[rows])))
+                done = (number + (i + 0.5) / len(batches)) / n_lessons
+                self._step(min(1.0, 100 * done, 1.6 * (1 - done)))
+            state_error, tag_error = np.mean(errors, axis=0).tolist()
+            progress.set_postfix_str(f"states {state_error:.3f}, tags {tag_error:.3f}", False)
+            yield state_error, tag_error
+
+    def graduate(self) -> PretrainedEncoder:
+        """Return the encoder. The student can learn no more after this."""
+        fold_tables(self.chars)
+        for layer in self.chars.walk():
+            for name in layer.param_names:
+                set_weights(layer, name, round_weights(get_weights(layer, name)))
+        heads = {name: array.detach().half().numpy() for name, array in self.heads.items()}
+        return PretrainedEncoder(self.shape, self.chars, heads)
+
+    def _learn(self, batch: Lesson) -> tuple[float, float]:
+        X, backprop = self.chars.begin_update(read_input(get_lexicon(self.chars), batch.texts))
+        encoded, heads = torch.from_numpy(X).requires_grad_(), self.heads
+        hidden = (encoded @ heads["hidden_W"] + heads["hidden_b"]).relu()
+        states = hidden @ heads["states_W"] + heads["states_b"]
+        state_error = (states - torch.from_numpy(batch.states) / STATE_STEPS).square().mean()
+        wanted = torch.nn.functional.normalize(torch.from_numpy(batch.tags).float(), p=1)
+        scores = encoded @ heads["tags_W"] + heads["tags_b"]
+        tag_error = torch.nn.functional.cross_entropy(scores, wanted)
+        error = self.course.state_weight * state_error + self.course.tag_weight * tag_error
+        (len(X) * error).backward()
+        backprop(np.asarray(encoded.grad))
+        return state_error.item(), tag_error.item()
+
+    def _step(self, share: float) -> None:
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = share * self.course.rate
+            optimizer.step()
+            optimizer.zero_grad(set_to_none=False)
+        for feature, squares in zip(self.features, self.squares, strict=True):
+            step_rows(feature, squares, share * self.course.table_rate)
+
+
+def _share(layer: Model, name: str) -> torch.Tensor:
+    """Return a parameter as a matrix that shares its memory, and that of its gradient."""
+    weights, gradient = (
+        torch.from_numpy(array.reshape(-1, array.shape[-1]))
+        for array in (get_weights(layer, name), get_gradient(layer, name))
+    )
+    weights.grad = gradient
+    return weights

@@ -1,0 +1,59 @@
+"""Applying a step's gradient to a pretrained model, whose parts learn at different rates."""
+
+import numpy as np
+from thinc.api import Model, Optimizer
+
+from ..compiled import kernel
+from ..layers.fixed import RowLog
+from ..layers.graft import is_pretrained
+from ..layers.ops import get_gradient, get_weights
+from ..layers.tagger import find_chars
+from ..layers.types import TaggerModel
+
+
+def apply_gradient(model: TaggerModel, optimizer: Optimizer) -> None:
+    chars = find_chars(model)
+    if not is_pretrained(chars):
+        model.finish_update(optimizer)
+        return
+    slow = {chars, *chars.layers[-1].walk()}
+    for layer in model.walk():
+        for shim in layer.shims:
+            shim.finish_update(optimizer)
+        for name in layer.grad_names:
+            key, weights = (layer.id, name), layer.get_param(name)
+            if name == "E" and "log_rows" in layer.attrs:
+                # The optimizer keeps the sums, so that a new one starts afresh, as it should.
+                if len(optimizer.mom2.get(key, ())) != len(weights):
+                    optimizer.mom2[key] = np.ones(len(weights), np.float32)  # type: ignore[assignment]
+                rate = model.attrs["table_rate"].value * optimizer.learn_rate
+                step_rows(layer, optimizer.mom2[key], rate)  # type: ignore[arg-type]
+            else:
+                is_slow = layer in slow or name == "none"
+                scale = model.attrs["encoder_rate"].value if is_slow else 1.0
+                weights, _ = optimizer(key, weights, layer.get_grad(name), lr_scale=scale)
+                layer.set_param(name, weights)
+
+
+def step_rows(feature: Model, squares: np.ndarray, rate: float) -> None:
+    """Adagrad with one sum for each row, on the rows of the feature's table that were read."""
+    log: RowLog = feature.attrs["log_rows"]
+    _step_rows(get_weights(feature, "E"), get_gradient(feature, "E"), log.pop(), squares, rate)
+
+
+@kernel
+def _step_rows(
+    table: np.ndarray, gradient: np.ndarray, rows: np.ndarray, squares: np.ndarray, rate: float
+) -> None:
+    width = table.shape[1]
+    for i in rows:
+        if i >= min(len(table), len(gradient), len(squares)):
+            continue
+        total = np.float32(0)
+        for j in range(width):
+            total += gradient[i, j] * gradient[i, j]
+        squares[i] += total / width
+        step = np.float32(rate / np.sqrt(squares[i]))
+        for j in range(width):
+            table[i, j] -= step * gradient[i, j]
+            gradient[i, j] = 0
