@@ -37,7 +37,9 @@ def build_lexicon_with_vectors(vectors: str) -> Lexicon:
     )
 
 
-def start_student(shape: Shape, lexicon: Lexicon, lessons: list[Path], course: Course) -> Student:
+def start_student(
+    shape: Shape, lexicon: Lexicon, lessons: list[Path], reduction: dict, course: Course
+) -> Student:
     chars = shape.build(min_counts=(2, 5, 3))
     chars.initialize(X=read_input(lexicon, [t for p in lessons for t in read_lesson_texts(p)]))
     _, states, tags = Lesson.read(lessons[0])
@@ -46,7 +48,7 @@ def start_student(shape: Shape, lexicon: Lexicon, lessons: list[Path], course: C
         "states": (2 * shape.width, states.shape[1]),
         "tags": (shape.width, tags.shape[1]),
     }
-    heads = {}
+    heads = dict(reduction)
     for name, (n_in, n_out) in sizes.items():
         heads[f"{name}_W"] = draw_weights(n_in, n_out, scale=0.5 * n_in**-0.5)
         heads[f"{name}_b"] = np.zeros(n_out)
@@ -61,9 +63,10 @@ def main(
     torch.set_flush_denormal(True)
     lessons = sorted(cache.glob("lesson_*.npz"))
     course = Course(n_passes, rate=0.003, table_rate=0.1)
-    student = start_student(SHAPES[size], build_lexicon_with_vectors(vectors), lessons, course)
-    for name in ("stats", "basis"):
-        student.heads |= np.load(cache / f"{name}.npz")
+    # How BERT's states became the lessons', for whoever adapts the encoder.
+    reduction = {**np.load(cache / "stats.npz"), **np.load(cache / "basis.npz")}
+    lexicon = build_lexicon_with_vectors(vectors)
+    student = start_student(SHAPES[size], lexicon, lessons, reduction, course)
     for _ in student.study(lessons):
         pass
     write_encoder(student.graduate(), output)

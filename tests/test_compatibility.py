@@ -19,6 +19,7 @@ STORED = Path(__file__).parent / "data" / "pipelines"
 
 # Each function's first parameters, in order.
 FUNCTIONS = {
+    "spacy_cn_lattice:load": "config",
     "spacy_cn_lattice:make_example": "nlp text entities unknown",
     "spacy_cn_lattice.corpus:read_corpus": "path format encoding",
     "spacy_cn_lattice.corpus:write_corpus": "records path",
@@ -31,7 +32,7 @@ METHODS = {
     "add_label": "label",
     "add_words": "words label vectors",
     "calibrate": "examples",
-    "initialize": "get_examples nlp labels lexicon vectors char_vectors segmenter",
+    "initialize": "get_examples nlp labels lexicon vectors char_vectors segmenter pretrained",
     "match_words": "text",
     "predict": "docs",
     "remove_words": "words",
@@ -48,6 +49,9 @@ REGISTERED = {
         "LabelHints.v1": "width",
         "SoftLexicon.v1": "width pooling min_count n_spare_rows id_dropout word_dropout",
         "SoftLexiconTok2Vec.v1": "width dilations n_rows lexicon vectors",
+        "SoftLexiconTok2Vec.v2": "pretrained width char_width bigram_width word_width dilations "
+        "context_after n_rows lexicon vectors",
+        "PretrainedTagger.v1": "features encoder head encoder_rate table_rate",
         "SoftmaxHead.v1": "",
         "Tagger.v1": "features encoder head",
         "BiLSTM.v1": "width input_width depth",
@@ -93,12 +97,14 @@ COMMANDS = {
     "init": "",
     "stats": "--html --format --encoding",
     "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
-    "--words-encoding --strict --force -q --quiet",
+    "--words-encoding --strict --force -q --quiet --to",
     # A project.yml that `init` wrote calls these for as long as its owner keeps it.
     "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
-    "--join --gpu-id --seeds --raw",
+    "--join --gpu-id --seeds --raw --pretrained",
     "project convert": "--corpus --join",
-    "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher",
+    "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher "
+    "--pretrained",
+    "project pretrain": "--run --config --raw --bert --pretrained --seed",
     "project check-teacher": "--corpus --run --teacher --raw",
     "project expand": "--corpus --seeds --raw --join",
     "project annotate": "--corpus --raw",
@@ -107,6 +113,7 @@ COMMANDS = {
     "project package": "--corpus --run --package --version",
 }
 VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw seeds"
+VARIABLES += " pretrained bert"
 
 
 def assert_parameters(function, names):

@@ -12,12 +12,14 @@ def texts(repo):
     return SimpleNamespace(**runpy.run_path(str(repo / "pretraining" / "texts.py")))
 
 
-@pytest.mark.parametrize(("name", "size"), [("train", 4000), ("held_out", 500)])
+@pytest.mark.parametrize(("name", "size"), [("train", 4000), ("fine", 8000), ("held_out", 500)])
 def test_rows_hold_offsets_that_fit_and_no_text(texts, name, size):
     rows = texts.read_rows(name)
     assert len({(row["source"], row["line"], row["start"]) for row in rows}) == size
     assert (texts.LABELLED / f"{name}.jsonl").read_bytes().isascii()
-    assert {label for row in rows for *_, label in row["entities"]} == set(texts.LABELS)
+    assert {label for row in rows for *_, label in row["entities"]} == set(
+        texts.FINE if name == "fine" else texts.LABELS
+    )
     for row in rows:
         ranges = sorted(bounds[:2] for bounds in row["entities"] + row["unknown"])
         offsets = [
@@ -34,6 +36,7 @@ def test_the_held_out_sentences_are_in_nothing_that_is_trained_on(texts, public_
     if not (public_data / "raw").is_dir():
         pytest.skip("the public data has no raw text")
     train, held_out = (list(texts.read_labelled(public_data, n)) for n in ("train", "held_out"))
+    train += texts.read_labelled(public_data, "fine")
     percents = [r.text[a:b] for r in held_out for a, b, label in r.mentions if label == "PERCENT"]
     assert percents
     assert all(set(percent) & set("%％百成") for percent in percents)

@@ -29,6 +29,7 @@ class Recognizer(NamedTuple):
     labels: Sequence[str]
     temperature: float
     edits: Edits
+    ceiling: float = 1.0  # the score of a mention that the model is sure of
 
     def predict(
         self,
@@ -39,7 +40,8 @@ class Recognizer(NamedTuple):
         with_candidates: bool = False,
     ) -> list[Prediction]:
         """Return each text's best mentions that reach the threshold, and candidates if asked."""
-        found = self._search(batch, context, MIN_CANDIDATE_SCORE if with_candidates else None)
+        min_score = MIN_CANDIDATE_SCORE / self.ceiling if with_candidates else None
+        found = self._search(batch, context, min_score)
         best, candidates = (self._split_by_text(part, batch) for part in found)
         return [
             Prediction([mention for mention in mentions if mention.score >= threshold], others)
@@ -76,7 +78,7 @@ class Recognizer(NamedTuple):
     def _split_by_text(self, found: MentionArrays, batch: Batch) -> Iterator[list[ScoredMention]]:
         """Yield each text's mentions, with offsets into that text."""
         bounds, labels = found.rows[:, 0].searchsorted(batch.text_offsets).tolist(), self.labels
-        rows = list(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
+        rows = list(zip(found.rows.tolist(), (found.scores * self.ceiling).tolist(), strict=True))
         for first, (low, high) in zip(batch.text_offsets.tolist(), pairwise(bounds), strict=False):
             yield [
                 ScoredMention(start - first, end - first, labels[label], score)

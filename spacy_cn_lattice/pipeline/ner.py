@@ -31,7 +31,7 @@ from ..lexicon.lattice import build_lattice
 from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
 from ..training.augment import Augmenter
-from ..training.calibrate import fit_temperature
+from ..training.calibrate import MIN_CEILING, fit_scores
 from ..training.step import drop_unlearnable, learn, start_model
 from ..training.update import apply_gradient
 from ..types import ScoredMention
@@ -186,7 +186,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         apply_gradient(self.model, sgd)
 
     def calibrate(self, examples: Iterable[Example]) -> float:
-        """Fit the scores' temperature to held-out examples, and return it. No entity changes.
+        """Fit the scores to held-out examples, and return their temperature. No entity changes.
 
         If the model listens to a transformer, run that on each `example.predicted` first.
         """
@@ -194,8 +194,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         examples = list(examples)
         golds = list(read_golds(examples))
         context, _ = tagger.listen(self.model, [eg.predicted for eg in examples], is_train=False)
-        self.cfg["temperature"] = fit_temperature(self._get_recognizer(), golds, context)
-        return self.cfg["temperature"]
+        temperature, ceiling = fit_scores(self._get_recognizer(), golds, context)
+        self.cfg.update(temperature=temperature, ceiling=ceiling)
+        return temperature
 
     def find_mentions(self, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
         """Lazily give each text's mentions, as a character pipeline would, and make no Doc."""
@@ -304,7 +305,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
 
     def _get_recognizer(self) -> Recognizer:
         self._check_initialized()
-        return Recognizer(self.model, self.labels, self.cfg["temperature"], self._edits)
+        temperature, ceiling = self.cfg["temperature"], self.cfg.get("ceiling", 1.0)
+        return Recognizer(self.model, self.labels, temperature, self._edits, ceiling)
 
     def _keep_string(self, label: str) -> None:
         """A string that is first seen inside a memory zone would be freed with it."""
@@ -348,6 +350,8 @@ def _check_cfg(cfg: dict[str, Any]) -> None:
     # Further out, the scores' arithmetic overflows.
     if not 0.01 <= cfg["temperature"] <= 100:
         raise ValueError(f"its temperature, {cfg['temperature']}, is not from 0.01 to 100")
+    if not MIN_CEILING <= cfg.get("ceiling", 1.0) <= 1:
+        raise ValueError(f"its ceiling, {cfg['ceiling']}, is not from {MIN_CEILING} to 1")
 
 
 def _list_requirements(nlp: Language, needed: frozenset[str]) -> None:

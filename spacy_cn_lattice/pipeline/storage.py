@@ -1,11 +1,11 @@
 """What a component saves: three parts, as files in a folder or as fields of one message.
 
-cfg    JSON: the format version, labels and temperature, and a checksum of each part
+cfg    JSON: the format version, labels and calibration, and a checksum of each part
 model  Thinc's msgpack: the weights and the lexicon
 words  msgpack: the words added and removed after training
 
 For Markov logic, `model` is the rules as text, and `words` is what it knows of names. Format 1
-differs only in that `cfg` has no checksum of its own.
+differs only in that `cfg` has no checksum of its own, and no ceiling.
 """
 
 import json

@@ -79,3 +79,13 @@ def test_calibration_corrects_scores_and_changes_no_entity(nlp, sample, describe
 
 def test_calibration_needs_enough_mentions(nlp):
     assert nlp.get_pipe("cn_lattice_ner").calibrate([make_example(nlp, "库尔勒香梨", [])]) == 1.0
+
+
+def test_a_mistake_that_the_model_is_sure_of_lowers_every_score(nlp, sample):
+    """Every fourth text has lost its labels, which no temperature can foresee."""
+    ner, texts = nlp.get_pipe("cn_lattice_ner"), [record.text for record in sample["train"]]
+    found = [[m.mention for m in mentions] for mentions in ner.find_mentions(texts)]
+    ner.calibrate([make_example(nlp, t, found[i] if i % 4 else []) for i, t in enumerate(texts)])
+    scores = [m.score for mentions in ner.find_mentions(texts) for m in mentions]
+    assert max(scores) < 0.85
+    assert np.mean(scores) == pytest.approx(0.75, abs=0.05)

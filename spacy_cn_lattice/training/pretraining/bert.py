@@ -22,7 +22,7 @@ class BertReader:
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
             self.module = transformers.AutoModel.from_pretrained(name).eval()
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise InputError(
                 f"Cannot load {name}. Pretraining downloads it once from the Hugging Face hub; "
                 f"with no network, give a folder that holds a copy as --vars.bert.\n{error}"

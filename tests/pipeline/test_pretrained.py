@@ -1,0 +1,205 @@
+"""Starting from a pretrained encoder."""
+
+import gzip
+
+import numpy as np
+import pytest
+import spacy
+import srsly
+from spacy.util import fix_random_seed
+from thinc.api import Adam
+
+from spacy_cn_lattice import make_example
+from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.inference.batch import join_texts
+from spacy_cn_lattice.layers import encoders
+from spacy_cn_lattice.layers.graft import is_pretrained
+from spacy_cn_lattice.layers.tagger import find_chars, get_lexicon
+from spacy_cn_lattice.layers.types import ModelInput
+from spacy_cn_lattice.lexicon.lattice import build_lattice
+
+TEXT = "林知远去年在北京大学工作。"
+DATA = [(TEXT, [(0, 3, "PER"), (6, 10, "ORG")]), ("库尔勒香梨产自新疆。", [(7, 9, "LOC")])]
+TAGGER = {"@architectures": "spacy-cn-lattice.Tagger.v1"}
+
+
+def start(model=None, *, like=None, **resources):
+    fix_random_seed(0)
+    nlp = like or spacy.blank("zh")
+    if not like:
+        nlp.add_pipe("cn_lattice_ner", config={"model": model or {}})
+    examples = [make_example(nlp, *item) for item in DATA]
+    nlp.get_pipe("cn_lattice_ner").initialize(lambda: examples, nlp=nlp, **resources)
+    return nlp, examples
+
+
+def get_chars(nlp):
+    return find_chars(nlp.get_pipe("cn_lattice_ner").model)
+
+
+def encode(chars, text=TEXT):
+    batch = join_texts([text])
+    return chars.predict(ModelInput(build_lattice(get_lexicon(chars), batch.codes, batch.offsets)))
+
+
+@pytest.fixture(scope="module")
+def small():
+    return encoders.read_encoder("small")
+
+
+def test_a_bare_component_starts_as_the_small_encoder(small):
+    np.testing.assert_allclose(encode(get_chars(start()[0])), encode(small.chars), atol=1e-4)
+
+
+@pytest.mark.slow
+def test_accurate_starts_as_the_large_encoder(repo):
+    config = spacy.util.load_config(repo / "configs" / "accurate.cfg")
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    nlp.initialize(lambda: [make_example(nlp, *item) for item in DATA])
+    expected = encode(encoders.read_encoder("large").chars)
+    np.testing.assert_allclose(encode(get_chars(nlp)), expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_users_list_and_vectors_keep_what_the_encoder_knows(small, tmp_path):
+    """The list's tag and source shift the numbers of all the others."""
+    (tmp_path / "words.txt").write_text("一个新词 5 aa\n香梨\tPRODUCT\n", "utf-8")
+    (tmp_path / "words.vec").write_text("香梨 1 0\n鸭梨 0 1\n", "utf-8")
+    lexicon = [tmp_path / "words.txt", "jieba", "pkuseg"]
+    nlp, _ = start(lexicon=lexicon, vectors=tmp_path / "words.vec")
+    assert (0, 4, "一个新词") in nlp.get_pipe("cn_lattice_ner").match_words("一个新词")
+    np.testing.assert_allclose(encode(get_chars(nlp)), encode(small.chars), atol=0.02)
+
+
+def test_a_lexicon_of_ones_own_keeps_the_vectors_of_the_words_it_shares(small, tmp_path):
+    (tmp_path / "words.txt").write_text("北京大学\n一个新词\n", "utf-8")
+    chars = get_chars(start(lexicon=tmp_path / "words.txt")[0])
+    known = get_lexicon(small.chars).words.split("\n").index("北京大学")
+    row = small.chars.layers[-2].attrs["fixed"].index[known]
+    assert row >= 0
+    assert chars.layers[-2].attrs["fixed"].index.tolist() == [-1, row, -1]
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        ({"encoder": {"width": 32}}, "width 32"),
+        ({"encoder": {"dilations": [1, 2, 4, 1, 2, 8]}}, "dilations 8"),
+        ({"encoder": {"context_after": []}}, "gated_average"),
+        ({"features": {"words": {"pooling": "count"}}}, "pooling count"),
+        ({"features": {"chars": {"keep_case": True}}}, "keep_case True"),
+        ({"features": {"bigrams": None}}, "the model has nothing"),
+    ],
+)
+def test_a_model_that_does_not_fit_trains_from_scratch_and_says_why(
+    model, cause, small, capsys, monkeypatch
+):
+    monkeypatch.setattr(encoders, "read_encoder", lambda source: small)
+    nlp, _ = start(model, lexicon=[])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "from scratch" in printed and cause in printed
+    assert not is_pretrained(get_chars(nlp))
+
+
+def test_null_starts_from_nothing_even_after_an_encoder(capsys):
+    nlp, _ = start(lexicon=[])
+    assert is_pretrained(get_chars(nlp))
+    assert not is_pretrained(get_chars(start(like=nlp, lexicon=[], pretrained=None)[0]))
+    assert capsys.readouterr().out == ""
+
+
+def test_the_released_architecture_is_completed_as_it_was_and_takes_no_encoder(repo):
+    def describe(nlp):
+        return [
+            (n.name, n.maybe_get_dim("nO")) for n in nlp.get_pipe("cn_lattice_ner").model.walk()
+        ]
+
+    path = repo / "tests/data/projects/af17298/configs/default.cfg"
+    config = spacy.util.load_config(path, {"components.cn_lattice_ner.model.encoder.width": 32})
+    released = spacy.util.load_model_from_config(config, auto_fill=True)
+    nlp, _ = start({**TAGGER, "encoder": {"width": 32}}, lexicon=[])
+    assert describe(nlp) == describe(start(like=released, lexicon=[])[0])
+    assert not is_pretrained(get_chars(nlp))
+    with pytest.raises(InputError, match="PretrainedTagger"):
+        start(TAGGER, pretrained="small")
+    with pytest.raises(InputError, match="wdith"):
+        start({**TAGGER, "encoder": {"wdith": 32}})
+
+
+def test_a_step_changes_only_the_rows_that_it_reads():
+    nlp, examples = start(lexicon=[])
+    chars = get_chars(nlp).layers[1]
+    before, keys = chars.attrs["fixed"].values.copy(), chars.attrs["keys"]
+    optimizer = Adam(0.01)
+    nlp.update(examples[:1], sgd=optimizer)
+    first = chars.get_param("E").copy()
+    nlp.update(examples[1:], sgd=optimizer)
+    changed = {
+        chr(key) for key in keys[np.flatnonzero((chars.get_param("E") != first).any(axis=1))]
+    }
+    assert len(changed) > 5 and changed <= set(DATA[1][0])
+    assert not chars.get_grad("E").any()
+    assert np.array_equal(chars.attrs["fixed"].values, before)
+
+
+def test_the_encoder_learns_at_its_own_rate_also_after_loading():
+    def measure(nlp, examples):
+        model = nlp.get_pipe("cn_lattice_ner").model
+        layers = [get_chars(nlp).layers[-1].layers[0], model.get_ref("head")]
+        before = [layer.get_param("b").copy() for layer in layers]
+        nlp.update(examples, sgd=Adam(0.01, L2=0.0))
+        return [abs(k.get_param("b") - b).max() for k, b in zip(layers, before, strict=True)]
+
+    nlp, examples = start({"encoder_rate": 0.1}, lexicon=[])
+    loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    assert measure(loaded, examples) == pytest.approx([0.001, 0.01], rel=0.02)
+    nlp, examples = start({"encoder_rate": 0.1}, lexicon=[], pretrained=None)
+    assert measure(nlp, examples) == pytest.approx([0.01, 0.01], rel=0.02)
+
+
+def test_a_trained_pipeline_needs_no_encoder(trained, trained_path, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoders, "WEIGHTS", tmp_path)
+    with pytest.raises(InputError, match="small"):
+        encoders.read_encoder("small")
+    assert is_pretrained(get_chars(nlp := spacy.load(trained_path)))
+    assert np.array_equal(encode(get_chars(nlp)), encode(get_chars(trained)))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "is not a file"),
+        (b"", "damaged"),
+        (b"words", "damaged"),
+        (gzip.compress(srsly.msgpack_dumps({"format": 1}))[:-3], "damaged"),
+        (gzip.compress(srsly.msgpack_dumps({"format": 99})), "Upgrade"),
+    ],
+    ids=["missing", "empty", "text", "cut", "newer"],
+)
+def test_a_bad_encoder_is_named_and_changes_nothing(content, message, nlp, tmp_path):
+    if content is not None:
+        (tmp_path / "mine.encoder").write_bytes(content)
+    before = encode(get_chars(nlp))
+    with pytest.raises(InputError, match=message) as error:
+        start(like=nlp, pretrained=tmp_path / "mine.encoder")
+    assert "mine.encoder" in str(error.value)
+    assert np.array_equal(encode(get_chars(nlp)), before)
+
+
+def test_the_tok2vec_starts_as_the_small_encoder_and_learns(small):
+    nlp = spacy.blank("zh")
+    model = {"@architectures": "spacy-cn-lattice.SoftLexiconTok2Vec.v2"}
+    nlp.add_pipe("ner", config={"model": {"tok2vec": model}})
+    examples = [make_example(nlp, *item) for item in DATA]
+    optimizer = nlp.initialize(lambda: examples)
+    (tok2vec,) = (n for n in nlp.get_pipe("ner").model.walk() if n.name == "softlexicon_tok2vec")
+    (vectors,) = tok2vec.predict([nlp.make_doc(TEXT)])
+    np.testing.assert_allclose(vectors, encode(small.chars), atol=1e-4)
+    for _ in range(30):
+        nlp.update(examples, sgd=optimizer)
+    loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    assert [ent.text for ent in loaded(TEXT).ents] == ["林知远", "北京大学"]
+
+
+def test_the_shipped_weights_leave_the_wheel_under_50_mb():
+    assert sum(path.stat().st_size for path in encoders.WEIGHTS.iterdir()) < 46_000_000
