@@ -7,7 +7,7 @@ under a CRF and with made-up word lists, from the teacher's best labels and from
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ import typer
 from spacy.language import Language
 from states import load_states
 from teacher import allow_tags, decode, load_teacher, merge_tags
-from texts import FINE, LABELS, NAMES, read_labelled, read_open_gold
+from texts import FINE, LABELS, NAMES, read_labelled, read_uner
 from thinc.api import Adam, Model, fix_random_seed, set_dropout_rate
 from tqdm import tqdm
 
@@ -65,13 +65,8 @@ def specialise(lessons: list[Path], n_passes: float) -> Student:
     return student
 
 
-def complete_gold(data: Path, cache: Path) -> list[Record]:
+def complete_gold(sets: dict[str, tuple[list[Record], Sequence[str]]], cache: Path) -> list[Record]:
     """Give the gold the seven labels. Where a set lacks some of them, the teacher adds those."""
-    sets = {
-        "uner_train": (read_open_gold(data)["uner_train"], NAMES),
-        "labelled": (list(read_labelled(data, "train")), LABELS),
-        "fine": (list(read_labelled(data, "fine")), list(FINE)),
-    }
     teacher, completed = load_teacher(cache), []
     for name, (records, labels) in sets.items():
         texts, states = load_states(cache / f"gold_{name}.npz")
@@ -136,7 +131,15 @@ def main(
     lessons = sorted(cache.glob("lesson_*.npz"))
     student = specialise(lessons, n_passes)
     nlp = start_pipeline(student.chars, student.heads)
-    fit_crf(nlp, mix_records(lessons, complete_gold(data, cache), gold_share), n_steps, rate)
+    sets = {
+        "uner_train": (list(read_uner(data, "train")), NAMES),
+        "labelled": (list(read_labelled(data, "train")), LABELS),
+        "fine": (list(read_labelled(data, "fine")), list(FINE)),
+    }
+    fit_crf(nlp, mix_records(lessons, complete_gold(sets, cache), gold_share), n_steps, rate)
+    dev = complete_gold({"uner_dev": (list(read_uner(data, "dev")), NAMES)}, cache)
+    dev = drop_unlearnable(dev)
+    nlp.get_pipe("cn_lattice_ner").calibrate(make_example(nlp, r.text, r.mentions) for r in dev)
     write_general(nlp, output)
 
 

@@ -69,8 +69,8 @@ def tag(
     jobs = plan_jobs(source, output, keep=words or [])
     is_shown = sys.stdout.isatty() and all(job.target is None for job in jobs)
     readable = to == Layout.TEXT or (to == Layout.AUTO and is_shown)
-    if readable and any(job.target for job in jobs) and Path(source).is_dir():
-        raise InputError("A folder's outputs are JSON lines. Leave out --to text, or -o.")
+    if readable and any(job.target and job.target.suffix == ".jsonl" for job in jobs):
+        raise InputError("An output that is named .jsonl holds JSON lines. Leave out --to text.")
     colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     settings = TagSettings(model, added, text_field, FLAGS.get(), readable, colour)
     if Path(source).is_dir() and not force:

@@ -70,7 +70,7 @@ class RowLog:
 
 def make_room(feature: Model) -> None:
     """Let an embedding or SoftLexicon take a pretrained table. Older models have no such place."""
-    if "id_dropout" in feature.attrs:
+    if feature.name in ("char_embed", "bigram_embed", "softlexicon"):
         feature.attrs.update(fixed=FixedTable(), log_rows=RowLog())
 
 

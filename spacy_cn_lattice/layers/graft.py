@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 from thinc.api import Model
+from wasabi import msg
 
 from ..lexicon.table import Lexicon
 from ..lexicon.trie import SEPARATOR
@@ -75,6 +76,11 @@ def _split_rows(W: np.ndarray, chars: Model) -> list[np.ndarray]:
 
 def _graft_words(feature: Model, lexicon: Lexicon, source: Model, known: Lexicon) -> None:
     places = _find_words(lexicon, known)
+    if (share := (places >= 0).sum() / len(known.tags)) < 0.4:
+        msg.warn(
+            f"The lexicon has only {share:.0%} of the words that the encoder was pretrained with. "
+            'For the best accuracy, keep "jieba" and "pkuseg" in `lexicon`, beside your own lists.'
+        )
     fixed = get_fixed(source)
     feature.attrs["fixed"] = replace(fixed, index=fixed.index[places])
     set_weights(feature, "none", get_weights(source, "none").copy())

@@ -48,14 +48,17 @@ def _get_meta(run: Run, package: str, version: str) -> dict[str, Any]:
         )
     labels = sorted({label for labels in meta["labels"].values() for label in labels})
     credits = sorted({asset.get("description", run.corpus) for asset in get_assets(run.corpus)})
+    # A model derives from its corpus, and only the sample is ours to license.
+    terms = "MIT" if run.corpus == "sample" else "Subject to the terms of its corpus"
+    if "PretrainedTagger" in (run.model / "config.cfg").read_text("utf-8"):
+        terms += "; any pretrained encoder in it is under CC BY-SA 4.0"
     return {
         **meta,
         "name": package,
         "version": version,
         "description": f"Chinese named entity recognition for {', '.join(labels)}, trained on the "
         f"{run.corpus} corpus with spacy-cn-lattice. Its scores are from the test set.",
-        # A model derives from its corpus, and only the sample is ours to license.
-        "license": "MIT" if run.corpus == "sample" else "Subject to the terms of its corpus",
+        "license": terms,
         "sources": [{"name": credit} for credit in credits or [run.corpus]],
         "performance": {key: metrics[key] for key in _SCORES},
         "vars": {**meta.get("vars", {}), "package": package, "version": version},

@@ -104,6 +104,7 @@ def test_a_model_that_does_not_fit_trains_from_scratch_and_says_why(
 def test_null_starts_from_nothing_even_after_an_encoder(capsys):
     nlp, _ = start(lexicon=[])
     assert is_pretrained(get_chars(nlp))
+    assert "only 0% of the words" in capsys.readouterr().out
     assert not is_pretrained(get_chars(start(like=nlp, lexicon=[], pretrained=None)[0]))
     assert capsys.readouterr().out == ""
 
