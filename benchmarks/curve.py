@@ -30,14 +30,16 @@ def measure(name: str, corpus: str) -> float:
     return get_f1(test, tag(nlp, test))
 
 
-def main(picture: Path) -> None:
+def main(picture: Path, max_untrained: int = 9748) -> None:
+    """`--max-untrained` saves time: the models with no pretraining stop at that size."""
     figure, sizes = Figure((7, 4), layout="constrained"), list(SIZES.values())
     axes = figure.subplots()
     axes.plot(sizes[-1], PUBLISHED_BERT, "k*", markersize=10, label="BERT-CRF, published")
     for name, colour in STYLES.items():
-        scores = [measure(name, corpus) for corpus in SIZES]
+        limit = sizes[-1] if name in ("default", "accurate") else max_untrained
+        scores = [measure(name, corpus) for corpus, size in SIZES.items() if size <= limit]
         print(f"| {name} | {' | '.join(f'{score:.1f}' for score in scores)} |", flush=True)
-        axes.plot(sizes, scores, "o-", color=colour, label=name)
+        axes.plot(sizes[: len(scores)], scores, "o-", color=colour, label=name)
     axes.set(xscale="log", xlabel="Labelled sentences", ylabel="Test F1 on CLUENER")
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.minorticks_off()

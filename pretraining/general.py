@@ -2,15 +2,13 @@
 
 python pretraining/general.py DATA CACHE
 
-First the encoder learns the teacher's probabilities of the seven labels alone. Then it learns,
-under a CRF and with made-up word lists, from the teacher's best labels and from the gold.
+The encoder learns under a CRF, with made-up word lists, from the teacher's labels and the gold.
 """
 
 import random
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import spacy
@@ -20,23 +18,22 @@ from spacy.language import Language
 from states import load_states
 from teacher import allow_tags, decode, load_teacher, merge_tags
 from texts import FINE, LABELS, NAMES, read_labelled, read_uner
-from thinc.api import Adam, Model, fix_random_seed, set_dropout_rate
+from thinc.api import Adam, fix_random_seed, set_dropout_rate
 from tqdm import tqdm
 
 from spacy_cn_lattice import __version__, make_example
 from spacy_cn_lattice.layers.encoders import read_encoder
-from spacy_cn_lattice.layers.graft import graft
 from spacy_cn_lattice.layers.ops import set_weights
-from spacy_cn_lattice.layers.tagger import find_chars
 from spacy_cn_lattice.pipeline.general import GENERAL, write_general
 from spacy_cn_lattice.textio.batches import batch_by_size
 from spacy_cn_lattice.training.pretraining.lessons import TAG_STEPS, Lesson
-from spacy_cn_lattice.training.pretraining.student import Course, Student
 from spacy_cn_lattice.training.schedule import warm_up_and_decay
 from spacy_cn_lattice.training.step import drop_unlearnable, learn
+from spacy_cn_lattice.training.update import apply_gradient
 from spacy_cn_lattice.types import Record
 
 OFFERED = LABELS[:7]
+_STEP_SIZE = 3000
 CONFIG = Path(__file__).parent.parent / "configs" / "default.cfg"
 META = {
     "name": "cn_lattice_general",
@@ -45,24 +42,6 @@ META = {
     "times, money and percentages, from spacy-cn-lattice.",
     "license": "CC BY-SA 4.0",
 }
-
-
-def specialise(lessons: list[Path], n_passes: float) -> Student:
-    small, merge = read_encoder("small"), merge_tags(OFFERED)
-    # A merged tag starts from the finer ones, each weighed by how common it is.
-    shares = merge * (Lesson.read(lessons[0]).tags.mean(axis=0) + 1e-3)[:, None]
-    shares /= shares.sum(axis=0)
-    heads = small.heads | {name: small.heads[name] @ shares for name in ("tags_W", "tags_b")}
-    course = Course(n_passes, rate=0.001, table_rate=0.0, state_weight=0.5)
-    student = Student.resume(small._replace(heads=heads), ["无"], course)
-    with TemporaryDirectory(dir=lessons[0].parent) as folder:
-        for path in lessons:
-            lesson = Lesson.read(path)
-            tags = (lesson.tags @ merge).clip(max=TAG_STEPS).astype(np.uint8)
-            lesson._replace(tags=tags).write(Path(folder, path.name))
-        for _ in student.study(sorted(Path(folder).iterdir())):
-            pass
-    return student
 
 
 def complete_gold(sets: dict[str, tuple[list[Record], Sequence[str]]], cache: Path) -> list[Record]:
@@ -77,6 +56,7 @@ def complete_gold(sets: dict[str, tuple[list[Record], Sequence[str]]], cache: Pa
 
 
 def mix_records(lessons: list[Path], gold: list[Record], gold_share: float) -> Iterator[Record]:
+    """A lesson has about 1,500 texts, and is joined by `gold_share` times as many of the gold."""
     n_gold = round(1500 * gold_share)
     golds = (record for _ in count() for record in random.sample(gold, len(gold)))
     for path in random.sample(lessons, len(lessons)):
@@ -85,16 +65,20 @@ def mix_records(lessons: list[Path], gold: list[Record], gold_share: float) -> I
         yield from random.sample(drop_unlearnable(records), len(records))
 
 
-def start_pipeline(chars: Model, heads: dict[str, torch.Tensor]) -> Language:
+def start_pipeline(lesson: Path) -> Language:
     """With no text to start from, the features have no rows of their own but the spare ones."""
     nlp = spacy.util.load_model_from_config(spacy.util.load_config(CONFIG), auto_fill=True)
     ner = nlp.get_pipe("cn_lattice_ner")
     for label in OFFERED:
         ner.add_label(label)
     nlp.initialize(lambda: [make_example(nlp, "无", [])])
-    graft(find_chars(ner.model), chars)
+    # A merged tag starts from the finer ones, each weighed by how common it is.
+    shares = merge_tags(OFFERED) * (Lesson.read(lesson).tags.mean(axis=0) + 1e-3)[:, None]
+    heads = read_encoder("small").heads
     for name in ("W", "b"):
-        set_weights(ner.model.get_ref("head"), name, heads[f"tags_{name}"].detach().numpy().copy())
+        set_weights(
+            ner.model.get_ref("head"), name, heads[f"tags_{name}"] @ (shares / shares.sum(axis=0))
+        )
     nlp.meta.update(META)
     return nlp
 
@@ -107,13 +91,13 @@ def fit_crf(nlp: Language, records: Iterator[Record], n_steps: int, rate: float)
     )
     augmenter.adversarial_noise, optimizer = 0.0, Adam(rates, use_averages=False)
     set_dropout_rate(ner.model, 0.03)
-    batches = islice(batch_by_size(records, lambda record: len(record.text), 3000), n_steps)
+    batches = islice(batch_by_size(records, lambda record: len(record.text), _STEP_SIZE), n_steps)
     for step, batch in enumerate(tqdm(batches, total=n_steps, unit="step", mininterval=30)):
         # The made-up list would grow to hold every name.
         if step % 50 == 0:
             augmenter.reset()
         learn(ner.model, batch, OFFERED, augmenter, None)
-        ner.finish_update(optimizer)
+        apply_gradient(ner.model, optimizer, _STEP_SIZE)
         optimizer.step_schedules()
 
 
@@ -121,22 +105,23 @@ def main(
     data: Path,
     cache: Path,
     output: Path = GENERAL,
-    n_passes: float = 1.0,
-    n_steps: int = 1000,
-    rate: float = 0.003,
-    gold_share: float = 1.0,
+    n_steps: int = 900,
+    rate: float = 0.002,
+    gold_share: float = 0.8,
 ) -> None:
     fix_random_seed(0)
     torch.set_flush_denormal(True)
     lessons = sorted(cache.glob("lesson_*.npz"))
-    student = specialise(lessons, n_passes)
-    nlp = start_pipeline(student.chars, student.heads)
+    nlp = start_pipeline(lessons[0])
     sets = {
         "uner_train": (list(read_uner(data, "train")), NAMES),
         "labelled": (list(read_labelled(data, "train")), LABELS),
         "fine": (list(read_labelled(data, "fine")), list(FINE)),
     }
-    fit_crf(nlp, mix_records(lessons, complete_gold(sets, cache), gold_share), n_steps, rate)
+    gold = complete_gold(sets, cache)
+    # UNER is the only set that people labelled, and the smallest, so it counts five times.
+    gold += 4 * gold[: len(sets["uner_train"][0])]
+    fit_crf(nlp, mix_records(lessons, gold, gold_share), n_steps, rate)
     dev = complete_gold({"uner_dev": (list(read_uner(data, "dev")), NAMES)}, cache)
     dev = drop_unlearnable(dev)
     nlp.get_pipe("cn_lattice_ner").calibrate(make_example(nlp, r.text, r.mentions) for r in dev)

@@ -72,7 +72,7 @@ REGISTERED = {
         "TransformerChars.v1": "upstream",
         "WordCharLSTM.v1": "char_width word_width input_width min_count id_dropout",
     },
-    "batchers": {"ScaledBatcher.v1": "size exponent"},
+    "batchers": {"ScaledBatcher.v1": "size exponent min_size"},
     "misc": {
         "Augmenter.v1": "adversarial_noise join_rate hint_rate wrong_hint_rate invented_name_rate"
     },

@@ -59,7 +59,7 @@ configs:
       spans_key: null
       candidates_key: null
       threshold: 0.0
-    augmenter:
+    augmenter: &augmenter
       adversarial_noise: 0.2
       join_rate: 0.3
       hint_rate: 0.5
@@ -91,24 +91,26 @@ configs:
     schedule: {rate: 0.008, warmup_steps: 100}
     lexicon: *dictionaries
 
-  # The factory's own default spells out the same component; a test keeps the two equal.
+  # The factory's own default spells out the same model; a test keeps the two equal.
   default: &default
     <<: *scratch
     title: |
       The pretrained encoder `small` and a CRF. It reads characters, bigrams and SoftLexicon.
       With other widths, dilations or pooling, the model trains from scratch.
     pretrained: small
-    rates: {encoder_rate: 0.15, table_rate: 4.0}
+    rates: {encoder_rate: 0.25, table_rate: 6.0}
+    # The adversarial pass gains little here. Training is short, so more names are invented.
+    augmenter: {<<: *augmenter, adversarial_noise: 0.0, invented_name_rate: 0.1}
     features: &features
       chars: &own_chars
         name: CharEmbed.v1
         width: 96
         min_count: 1
         n_spare_rows: 1000
-        id_dropout: 0.05
+        id_dropout: 0.02
         keep_case: false
       bigrams: &own_bigrams
-        {name: BigramEmbed.v1, width: 32, min_count: 2, n_spare_rows: 0, id_dropout: 0.3}
+        {name: BigramEmbed.v1, width: 32, min_count: 2, n_spare_rows: 0, id_dropout: 0.1}
       profiles: {name: PretrainedChars.v1}
       words: &own_words
         name: SoftLexicon.v1
@@ -116,15 +118,15 @@ configs:
         pooling: mean
         min_count: 2
         n_spare_rows: 0
-        id_dropout: 0.3
-        word_dropout: 0.1
+        id_dropout: 0.1
+        word_dropout: 0.03
       hints: {name: LabelHints.v1, width: 32}
     encoder: &encoder
       {name: DilatedCNN.v1, width: 128, dilations: [1, 2, 4, 1, 2, 1], context_after: [2, 4]}
-    training: {dropout: 0.15, max_steps: 600, eval_frequency: 150, patience: 0}
-    batcher: {size: 900, exponent: 0.85}
+    training: {dropout: 0.1, max_steps: 1200, eval_frequency: 200, patience: 0}
+    batcher: {size: 560, exponent: 0.95, min_size: 300}
     optimizer: {L2: 0.01, use_averages: true}
-    schedule: {rate: 0.008, warmup_steps: 30}
+    schedule: {rate: 0.004, warmup_steps: 50}
 
   accurate:
     <<: *default
@@ -138,6 +140,8 @@ configs:
       bigrams: {<<: *own_bigrams, width: 48}
       words: {<<: *own_words, width: 64}
     encoder: {<<: *encoder, width: 256}
+    batcher: {size: 520, exponent: 0.9, min_size: 250}
+    schedule: {rate: 0.003, warmup_steps: 50}
 
   bert_crf:
     <<: *bert

@@ -15,7 +15,7 @@ class Format(StrEnum):
     JSONL = "jsonl"
 
 
-class Layout(StrEnum):
+class OutputFormat(StrEnum):
     AUTO = "auto"
     JSONL = "jsonl"
     TEXT = "text"

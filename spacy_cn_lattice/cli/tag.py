@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import Format, Layout, TagSettings
+from ..bulk.types import Format, OutputFormat, TagSettings
 from ..errors import FLAGS, InputError
 from ..textio.lines import check_encoding
 from .app import app
@@ -51,8 +51,9 @@ def tag(
     force: Annotated[bool, Option("--force", help="Tag a folder's finished files again.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Report only problems.")] = False,
     to: Annotated[
-        Layout, Option(help="Write JSON lines or marked text. A terminal gets text by default.")
-    ] = Layout.AUTO,
+        OutputFormat,
+        Option(help="JSON lines, or marked text as a terminal gets."),
+    ] = OutputFormat.AUTO,
 ) -> None:
     """Tag a file or folder: a line in, a line with its entities out."""
     from ..bulk.plan import is_finished, plan_jobs
@@ -68,7 +69,7 @@ def tag(
     added = tuple((path, e) for path in words or [] for e in read_words(path, words_encoding))
     jobs = plan_jobs(source, output, keep=words or [])
     is_shown = sys.stdout.isatty() and all(job.target is None for job in jobs)
-    readable = to == Layout.TEXT or (to == Layout.AUTO and is_shown)
+    readable = to == OutputFormat.TEXT or (to == OutputFormat.AUTO and is_shown)
     if readable and any(job.target and job.target.suffix == ".jsonl" for job in jobs):
         raise InputError("An output that is named .jsonl holds JSON lines. Leave out --to text.")
     colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

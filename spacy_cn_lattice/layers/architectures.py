@@ -50,13 +50,13 @@ def PretrainedTagger(
     features: dict[str, Any],
     encoder: Model,
     head: Model,
-    encoder_rate: float = 0.15,
-    table_rate: float = 4.0,
+    encoder_rate: float = 0.25,
+    table_rate: float = 6.0,
 ) -> TaggerModel:
     """A Tagger that `initialize` fills from a pretrained encoder, if the sizes of its parts fit.
 
     encoder_rate, table_rate: then, how fast the encoder and the features' own tables learn, as
-        multiples of the optimizer's rate.
+        multiples of the optimizer's rate. The first is for a step of 1,000 characters.
     """
     if not min(encoder_rate, table_rate) >= 0:
         raise InputError(f"A rate cannot be negative, as {min(encoder_rate, table_rate)} is.")

@@ -10,12 +10,12 @@ def _part(name: str, **settings: Any) -> dict[str, Any]:
     return {"@architectures": f"spacy-cn-lattice.{name}.v1", **settings}
 
 
-# spaCy fills in each part's own defaults. A test keeps the result equal to configs/default.cfg.
+# spaCy fills in each part's own defaults. A test keeps the model equal to configs/default.cfg's.
 _FEATURES = {
-    "chars": _part("CharEmbed", width=96),
-    "bigrams": _part("BigramEmbed"),
+    "chars": _part("CharEmbed", width=96, id_dropout=0.02),
+    "bigrams": _part("BigramEmbed", id_dropout=0.1),
     "profiles": _part("PretrainedChars"),
-    "words": _part("SoftLexicon", width=48, pooling="mean"),
+    "words": _part("SoftLexicon", width=48, pooling="mean", id_dropout=0.1, word_dropout=0.03),
     "hints": _part("LabelHints"),
 }
 _ENCODER = _part("DilatedCNN", width=128, dilations=[1, 2, 4, 1, 2, 1], context_after=[2, 4])
@@ -25,6 +25,7 @@ _NER_CONFIG = {
     "spans_key": None,
     "candidates_key": None,
     "threshold": 0.0,
+    # These would be merged into every config that leaves them out, so they cannot change.
     "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v1"},
     "model": _part("PretrainedTagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
 }

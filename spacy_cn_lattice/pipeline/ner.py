@@ -72,6 +72,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.candidates_key = candidates_key
         self.threshold = threshold
         self._edits = Edits()
+        self._n_chars_in_step = 0
         register_score()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -177,13 +178,15 @@ class LatticeRecognizer(Stored, TrainablePipe):
         context, send_gradient = tagger.listen(self.model, docs, is_train=True)
         loss = learn(self.model, golds, self.labels, self.augmenter, context)
         send_gradient()
+        self._n_chars_in_step += sum(len(gold.text) for gold in golds)
         losses[self.name] = losses.get(self.name, 0.0) + loss
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
-        apply_gradient(self.model, sgd)
+        apply_gradient(self.model, sgd, self._n_chars_in_step)
+        self._n_chars_in_step = 0
 
     def calibrate(self, examples: Iterable[Example]) -> float:
         """Fit the scores to held-out examples, and return their temperature. No entity changes.

@@ -14,22 +14,24 @@ _REFERENCE_SIZE = 100_000
 
 @registry.batchers("spacy-cn-lattice.ScaledBatcher.v1")
 def configure_batcher(
-    *, size: int = 900, exponent: float = 0.85
+    *, size: int = 900, exponent: float = 0.85, min_size: int = 0
 ) -> Callable[[Iterable[Example]], Iterator[list[Example]]]:
     """Batch by tokens: `size` of them for a corpus of 100,000, growing as its size ** `exponent`.
 
     With a fixed number of steps, a larger corpus then gets more training but fewer epochs. A
-    streamed corpus has no known size, and gets `size`.
+    streamed corpus has no known size, and gets `size`. A small one gets at least `min_size`.
     """
-    return partial(_batch, size=size, exponent=exponent)
+    return partial(_batch, size=size, exponent=exponent, min_size=min_size)
 
 
-def _batch(examples: Iterable[Example], *, size: int, exponent: float) -> Iterator[list[Example]]:
+def _batch(
+    examples: Iterable[Example], *, size: int, exponent: float, min_size: int
+) -> Iterator[list[Example]]:
     target = float(size)
     pieces = (piece for example in examples for piece in _cut(example, max(size // 3, 1)))
     if isinstance(examples, Sequence):
         total = sum(len(example) for example in examples)
-        target *= (total / _REFERENCE_SIZE) ** exponent
+        target = max(target * (total / _REFERENCE_SIZE) ** exponent, min_size)
         # Equal batches leave no small one at the end of an epoch.
         target = total / max(1, round(total / max(target, 1)))
         shuffled = list(pieces)

@@ -10,13 +10,18 @@ from ..layers.ops import get_gradient, get_weights
 from ..layers.tagger import find_chars
 from ..layers.types import TaggerModel
 
+# A small step is noisy, and would wear away what the encoder knows. So its rate follows the square
+# root of the step's characters, as a share of this many, up to the optimizer's own rate.
+_USUAL_STEP = 1000
 
-def apply_gradient(model: TaggerModel, optimizer: Optimizer) -> None:
+
+def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int) -> None:
     chars = find_chars(model)
     if not is_pretrained(chars):
         model.finish_update(optimizer)
         return
     slow = {chars, *chars.layers[-1].walk()}
+    slow_scale = min(1.0, model.attrs["encoder_rate"].value * (n_chars / _USUAL_STEP) ** 0.5)
     for layer in model.walk():
         for shim in layer.shims:
             shim.finish_update(optimizer)
@@ -24,13 +29,12 @@ def apply_gradient(model: TaggerModel, optimizer: Optimizer) -> None:
             key, weights = (layer.id, name), layer.get_param(name)
             if name == "E" and "log_rows" in layer.attrs:
                 # The optimizer keeps the sums, so that a new one starts afresh, as it should.
-                if len(optimizer.mom2.get(key, ())) != len(weights):
+                if key not in optimizer.mom2 or len(optimizer.mom2[key]) != len(weights):
                     optimizer.mom2[key] = np.ones(len(weights), np.float32)  # type: ignore[assignment]
                 rate = model.attrs["table_rate"].value * optimizer.learn_rate
                 step_rows(layer, optimizer.mom2[key], rate)  # type: ignore[arg-type]
             else:
-                is_slow = layer in slow or name == "none"
-                scale = model.attrs["encoder_rate"].value if is_slow else 1.0
+                scale = slow_scale if layer in slow or name == "none" else 1.0
                 weights, _ = optimizer(key, weights, layer.get_grad(name), lr_scale=scale)
                 layer.set_param(name, weights)
 

@@ -153,7 +153,8 @@ def test_the_encoder_learns_at_its_own_rate_also_after_loading():
 
     nlp, examples = start({"encoder_rate": 0.1}, lexicon=[])
     loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
-    assert measure(loaded, examples) == pytest.approx([0.001, 0.01], rel=0.02)
+    share = (sum(map(len, examples)) / 1000) ** 0.5
+    assert measure(loaded, examples) == pytest.approx([0.001 * share, 0.01], rel=0.02)
     nlp, examples = start({"encoder_rate": 0.1}, lexicon=[], pretrained=None)
     assert measure(nlp, examples) == pytest.approx([0.01, 0.01], rel=0.02)
 
@@ -196,8 +197,10 @@ def test_the_tok2vec_starts_as_the_small_encoder_and_learns(small):
     (tok2vec,) = (n for n in nlp.get_pipe("ner").model.walk() if n.name == "softlexicon_tok2vec")
     (vectors,) = tok2vec.predict([nlp.make_doc(TEXT)])
     np.testing.assert_allclose(vectors, encode(small.chars), atol=1e-4)
-    for _ in range(30):
+    optimizer.learn_rate = 0.003
+    for _ in range(60):
         nlp.update(examples, sgd=optimizer)
+    assert [ent.text for ent in nlp(TEXT).ents] == ["林知远", "北京大学"]
     loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
     assert [ent.text for ent in loaded(TEXT).ents] == ["林知远", "北京大学"]
 

@@ -170,8 +170,8 @@ def test_a_failed_save_leaves_the_old_files_whole(tmp_path):
     [
         ("features.bigrams", None, "other layers"),
         ("encoder.width", 32, "sizes"),
-        ("encoder.dilations", [1, 2, 4, 8, 2], "dilations"),
-        ("features.words.pooling", "mean", "pooling"),
+        ("encoder.dilations", [1, 2, 4, 1, 2, 2], "dilations"),
+        ("features.words.pooling", "count", "pooling"),
         ("features.chars.keep_case", True, "keep_case"),
         ("features.chars.n_spare_rows", 5, "n_spare_rows"),
     ],

@@ -17,6 +17,11 @@ def test_batches_grow_with_the_corpus(blank, n_examples, batch_size):
     assert [len(batch) for batch in batches] == [batch_size] * (n_examples // batch_size)
 
 
+def test_a_small_corpus_gets_the_least_size(blank):
+    examples = [make_example(blank, "库尔勒香梨产自新疆。", [])] * 60
+    assert [len(batch) for batch in configure_batcher(min_size=300)(examples)] == [30, 30]
+
+
 def test_a_stream_is_not_read_ahead(blank):
     endless = iter(lambda: make_example(blank, "库尔勒香梨", []), None)
     assert len(next(configure_batcher(size=100)(endless))) == 20

@@ -155,7 +155,7 @@ def from_config(name, *, model=None, paths=None, segmenter=None, n_steps=100):
     return nlp
 
 
-def make_tok2vec():
+def make_tok2vec(**changes):
     nlp = spacy.blank("zh")
     model = ours(
         "SoftLexiconTok2Vec",
@@ -165,10 +165,41 @@ def make_tok2vec():
         lexicon=["lexicon.txt"],
         vectors="words.vec",
     )
-    nlp.add_pipe("tok2vec", config={"model": model})
+    nlp.add_pipe("tok2vec", config={"model": model | changes})
     listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 12}
     nlp.add_pipe("ner", config={"model": {"tok2vec": listener, "hidden_width": 12}})
     return train(nlp, 200)
+
+
+def write_encoder():
+    """A tiny encoder, whose tables are those of a model that was trained from scratch."""
+    from spacy_cn_lattice.layers import encoders
+    from spacy_cn_lattice.training.pretraining.fold import fold_tables
+
+    features = {"chars": {"n_spare_rows": 0, "min_count": 3}, "bigrams": {"min_count": 6}}
+    model = {"features": {**features, "words": {}}, "encoder": {"dilations": [1, 2], "width": 12}}
+    for name, feature in model["features"].items():
+        feature["width"] = 8 if name == "chars" else 4
+    model["features"] |= {"hints": None, "profiles": None}
+    nlp = spacy.blank("zh")
+    ner = nlp.add_pipe(NER, config={"model": model})
+    nlp.config["initialize"]["components"][NER] = {"lexicon": ["lexicon.txt"], "pretrained": None}
+    train(nlp)
+    fold_tables(chars := ner.model.get_ref("chars"))
+    shape = encoders.Shape(8, 4, 4, 12, [1, 2], [2, 4])
+    encoders.write_encoder(encoders.PretrainedEncoder(shape, chars, {}), Path("tiny.encoder"))
+    return "tiny.encoder"
+
+
+def make_pretrained():
+    paths = {"pretrained": write_encoder()}
+    return from_config("default", model={"encoder.dilations": [1, 2]}, paths=paths)
+
+
+def make_pretrained_tok2vec():
+    sizes = {"char_width": 8, "bigram_width": 4, "word_width": 4, "vectors": None}
+    name = "spacy-cn-lattice.SoftLexiconTok2Vec.v2"
+    return make_tok2vec(**{"@architectures": name, "pretrained": write_encoder(), **sizes})
 
 
 def make_vote(method):
@@ -179,7 +210,7 @@ def make_vote(method):
 
 
 def make_mln():
-    nlp = from_config("default")
+    nlp = from_config("scratch")
     mln = nlp.add_pipe("cn_lattice_mln", config={"spans_keys": ["candidates"]})
     names = [
         "鸭梨,PRODUCT,1.000,seed,,aliases=青禾梨,class=梨,origin=河北",
@@ -196,12 +227,12 @@ def make_mln():
     return nlp
 
 
-PLAIN = "default bilstm bilstm_crf exsoftword lattice_lstm_cnn softlexicon_lstm softword"
+PLAIN = "scratch bilstm bilstm_crf exsoftword lattice_lstm_cnn softlexicon_lstm softword"
 PLAIN += " softlexicon_transformer stack_lstm word_char_lstm bert_crf bert_softlexicon"
 VECTORS = {"vectors": "words.vec", "char_vectors": "chars.vec"}
 MAKERS = {
     **{name: partial(from_config, name) for name in PLAIN.split()},
-    "accurate": partial(from_config, "accurate", paths={"vectors": "words.vec"}),
+    "scratch_vectors": partial(from_config, "scratch", paths={"vectors": "words.vec"}),
     "lattice_lstm": partial(from_config, "lattice_lstm", paths=VECTORS),
     "charner": partial(from_config, "charner", n_steps=300),
     "crf": partial(from_config, "crf", model={"l1": 0.5, "n_iterations": 30}, n_steps=0),
@@ -221,7 +252,7 @@ MAKERS = {
     ),
     "cased_mean_softmax": partial(
         from_config,
-        "default",
+        "scratch",
         model={
             "features.chars.keep_case": True,
             "features.words.pooling": "mean",
@@ -237,6 +268,8 @@ MAKERS = {
     "vote_majority": partial(make_vote, "majority"),
     "vote_weighted": partial(make_vote, "weighted"),
     "mln": make_mln,
+    "pretrained": make_pretrained,
+    "pretrained_tok2vec": make_pretrained_tok2vec,
 }
 
 
