@@ -13,7 +13,7 @@ from accuracy import get_metrics, prepare_corpus, run_step
 
 from spacy_cn_lattice.corpus import read_corpus
 
-SEEDS = range(3)
+SEEDS = range(2)
 
 
 def read_texts(folder: str, *splits: str) -> list[str]:

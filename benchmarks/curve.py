@@ -16,7 +16,7 @@ from measures import get_f1, tag
 from spacy_cn_lattice.corpus import read_corpus
 
 SIZES = {"cluener:100": 100, "cluener:500": 500, "cluener:2000": 2000, "cluener": 9748}
-STOCK_STEPS = {100: 600, 500: 1200, 2000: 2400, 9748: 6000}
+STOCK_STEPS = {100: 600, 500: 1200, 2000: 2000, 9748: 6000}
 PUBLISHED_BERT = 80.76
 STYLES = {"accurate": "#0b3c8a", "default": "#2b8cde", "scratch": "#d98200", "stock ner": "#777777"}
 

@@ -26,7 +26,7 @@ from spacy_cn_lattice.layers.encoders import read_encoder
 from spacy_cn_lattice.layers.ops import set_weights
 from spacy_cn_lattice.pipeline.general import GENERAL, write_general
 from spacy_cn_lattice.textio.batches import batch_by_size
-from spacy_cn_lattice.training.pretraining.lessons import TAG_STEPS, Lesson
+from spacy_cn_lattice.training.pretraining.lessons import TAG_STEPS, TextLesson
 from spacy_cn_lattice.training.schedule import warm_up_and_decay
 from spacy_cn_lattice.training.step import drop_unlearnable, learn
 from spacy_cn_lattice.training.update import apply_gradient
@@ -60,7 +60,7 @@ def mix_records(lessons: list[Path], gold: list[Record], gold_share: float) -> I
     n_gold = round(1500 * gold_share)
     golds = (record for _ in count() for record in random.sample(gold, len(gold)))
     for path in random.sample(lessons, len(lessons)):
-        texts, _, tags = Lesson.read(path)
+        texts, _, tags = TextLesson.read(path)
         records = [*decode(tags / np.float32(TAG_STEPS), texts, OFFERED), *islice(golds, n_gold)]
         yield from random.sample(drop_unlearnable(records), len(records))
 
@@ -73,7 +73,7 @@ def start_pipeline(lesson: Path) -> Language:
         ner.add_label(label)
     nlp.initialize(lambda: [make_example(nlp, "无", [])])
     # A merged tag starts from the finer ones, each weighed by how common it is.
-    shares = merge_tags(OFFERED) * (Lesson.read(lesson).tags.mean(axis=0) + 1e-3)[:, None]
+    shares = merge_tags(OFFERED) * (TextLesson.read(lesson).tags.mean(axis=0) + 1e-3)[:, None]
     heads = read_encoder("small").heads
     for name in ("W", "b"):
         set_weights(

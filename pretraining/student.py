@@ -15,7 +15,7 @@ from spacy_cn_lattice.layers.encoders import Shape, write_encoder
 from spacy_cn_lattice.layers.ops import draw_weights
 from spacy_cn_lattice.lexicon.build import build_lexicon
 from spacy_cn_lattice.lexicon.table import Lexicon
-from spacy_cn_lattice.training.pretraining.lessons import Lesson, read_lesson_texts
+from spacy_cn_lattice.training.pretraining.lessons import TextLesson, read_lesson_texts
 from spacy_cn_lattice.training.pretraining.student import Course, Student, read_input
 
 SHAPES = {
@@ -42,7 +42,7 @@ def start_student(
 ) -> Student:
     chars = shape.build(min_counts=(2, 5, 3))
     chars.initialize(X=read_input(lexicon, [t for p in lessons for t in read_lesson_texts(p)]))
-    _, states, tags = Lesson.read(lessons[0])
+    _, states, tags = TextLesson.read(lessons[0])
     sizes = {
         "hidden": (shape.width, 2 * shape.width),
         "states": (2 * shape.width, states.shape[1]),

@@ -19,7 +19,7 @@ from tqdm import tqdm
 from spacy_cn_lattice.crf.loss import Potentials
 from spacy_cn_lattice.crf.scheme import count_tags, make_tags, transition_penalties
 from spacy_cn_lattice.crf.search import search_paths
-from spacy_cn_lattice.training.pretraining.lessons import Lesson
+from spacy_cn_lattice.training.pretraining.lessons import TextLesson
 from spacy_cn_lattice.types import ANY_ROLE, Counts, Mention, Record
 
 N_TAGS = count_tags(len(FINE))
@@ -166,7 +166,7 @@ def label(cache: Path) -> None:
             texts, states = load_states(shard)
             parts = torch.from_numpy(np.concatenate(states)).split(1024)
             reduced = torch.cat([part.bfloat16() @ basis for part in parts]).float().numpy()
-            Lesson.quantize(texts, reduced, teacher.predict(states)).write(path)
+            TextLesson.quantize(texts, reduced, teacher.predict(states)).write(path)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,13 @@ _STEPS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25)
 _MIN_GAIN = 1.0
 
 
-class LabelledNetwork(NamedTuple):
+class Lesson(NamedTuple):
     network: Network
     is_right: Sequence[bool | None]  # for each atom; None where the gold is unknown
     n_gold: int
 
 
-def learn_weights(lessons: Sequence[LabelledNetwork], weights: Sequence[float]) -> list[float]:
+def learn_weights(lessons: Sequence[Lesson], weights: Sequence[float]) -> list[float]:
     """Climb F1, a weight at a time. Only ratios matter to MAP, so the first rule's stays."""
     weights = list(weights)
     n_gold = sum(lesson.n_gold for lesson in lessons)
@@ -40,7 +40,7 @@ def learn_weights(lessons: Sequence[LabelledNetwork], weights: Sequence[float]) 
     return weights
 
 
-def _count(lesson: LabelledNetwork, weights: Sequence[float]) -> Counts:
+def _count(lesson: Lesson, weights: Sequence[float]) -> Counts:
     pairs = zip(lesson.is_right, solve(lesson.network, weights), strict=True)
     verdicts = [is_right for is_right, is_true in pairs if is_true and is_right is not None]
     return Counts(sum(verdicts), len(verdicts), lesson.n_gold)

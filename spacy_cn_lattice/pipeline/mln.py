@@ -18,7 +18,7 @@ from ..layers.loading import blaming
 from ..logic.evidence import SIGNATURES, Evidence
 from ..logic.ground import Plan, ground
 from ..logic.knowledge import Knowledge
-from ..logic.learn import LabelledNetwork, learn_weights
+from ..logic.learn import Lesson, learn_weights
 from ..logic.rules import Rule, format_rules, parse_rules
 from ..logic.solve import solve
 from ..textio.files import read_text
@@ -92,7 +92,7 @@ class MarkovLogic(Stored, Pipe):
             network, wanted = ground(self._plans, evidence), set(gold.mentions) - set(kept)
             mentions = [Mention(*span, label) for span, label in network.atoms]
             verdicts = [m in wanted if gold.judges(*m[:2]) else None for m in mentions]
-            lessons.append(LabelledNetwork(network, verdicts, len(wanted)))
+            lessons.append(Lesson(network, verdicts, len(wanted)))
         if not any(any(lesson.is_right) for lesson in lessons):
             raise InputError(
                 f"{self.name} found no right candidate to learn from. Give examples with entities, "

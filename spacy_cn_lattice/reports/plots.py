@@ -82,7 +82,9 @@ def threshold_plot(axes: Axes, curve: Mapping[float, Counts], threshold: float) 
     axes.plot(list(curve), [c.f for c in curve.values()], color=colour(2), label="F1")
     if threshold:
         axes.axvline(threshold, color=_GREY, linestyle="--", linewidth=1, label="Now")
-    low, high = axes.get_ylim()
+    # Recall falls to nothing at the scores' ceiling, which would flatten the rest of the curves.
+    useful = [min(c.p, c.r) for limit, c in curve.items() if limit <= max(0.9, threshold)]
+    low, high = min(useful, default=0.0) - 0.01, axes.get_ylim()[1]
     axes.set(xlabel="threshold", xlim=(0, 1), ylim=(max(low, -0.01), min(high, 1.01)))
     _show_percent(axes)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0)

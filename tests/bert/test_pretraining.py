@@ -21,7 +21,7 @@ pytest.importorskip("spacy_transformers")
 
 from spacy_cn_lattice.training.pretraining import adapt
 from spacy_cn_lattice.training.pretraining.bert import BertReader
-from spacy_cn_lattice.training.pretraining.lessons import Lesson
+from spacy_cn_lattice.training.pretraining.lessons import TextLesson
 from spacy_cn_lattice.training.pretraining.student import Course, read_input
 
 
@@ -45,7 +45,7 @@ def student(texts, tmp_path):
     from student import start_student
 
     codes, rng = np.array([ord(char) for char in "".join(texts)]), np.random.default_rng(0)
-    Lesson.quantize(texts, rng.normal(size=(7, 8))[codes % 7], np.eye(5)[codes % 3]).write(
+    TextLesson.quantize(texts, rng.normal(size=(7, 8))[codes % 7], np.eye(5)[codes % 3]).write(
         tmp_path / "lesson.npz"
     )
     (tmp_path / "words.txt").write_text("香梨 5 n\n新疆 9 ns\n罕见词\n", "utf-8")

@@ -41,10 +41,10 @@ def test_its_file_holds_no_copy_of_the_tables():
 
 
 def test_each_copy_has_its_own_words_and_settings(general):
-    nlp, text = spacy_cn_lattice.load(), "我们昨天去看了慢慢来，人很多。"
-    nlp.get_pipe("cn_lattice_ner").add_words(["慢慢来"], label="ORG")
-    assert ("慢慢来", "ORG") in find(nlp, text)
-    assert ("慢慢来", "ORG") not in find(general, text)
+    nlp, text = spacy_cn_lattice.load(), "我们想去满天星看看。"
+    nlp.get_pipe("cn_lattice_ner").add_words(["满天星"], label="LOC")
+    assert ("满天星", "LOC") in find(nlp, text)
+    assert ("满天星", "LOC") not in find(general, text)
     config = {"components": {"cn_lattice_ner": {"spans_key": "names"}}}
     assert len(spacy_cn_lattice.load(config=config)(TEXT).spans["names"]) == 3
 

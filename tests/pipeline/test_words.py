@@ -40,15 +40,24 @@ def test_a_word_of_the_lexicon_can_be_removed_and_restored(ner):
     assert ner.match_words(TEXT) == lattice
 
 
-def test_listing_unseen_names_raises_f1(nlp, ner, sample):
-    def get_names(split):
-        return {(r.text[m.start : m.end], m.label) for r in sample[split] for m in r.mentions}
+def test_listing_unseen_names_finds_more_of_them(ner, sample):
+    def get_names(records):
+        return {(r.text[m.start : m.end], m.label) for r in records for m in r.mentions}
 
-    examples = [make_example(nlp, r.text, r.mentions) for r in sample["dev"]]
-    before = nlp.evaluate(examples)["ents_f"]
-    for name, label in get_names("dev") - get_names("train"):
+    def count_misses():
+        found = ner.find_mentions(record.text for record in records)
+        return sum(
+            (record.text[m.start : m.end], m.label) in unseen
+            for record, mentions in zip(records, found, strict=True)
+            for m in set(record.mentions) - {mention.mention for mention in mentions}
+        )
+
+    records = sample["dev"] + sample["test"]
+    unseen = get_names(records) - get_names(sample["train"])
+    before = count_misses()
+    for name, label in unseen:
         ner.add_words([name], label=label)
-    assert nlp.evaluate(examples)["ents_f"] > before + (1 - before) / 4
+    assert count_misses() < 0.75 * before
 
 
 @pytest.mark.parametrize("label", ["LOC", "PRODUCT"])

@@ -16,7 +16,7 @@ from ...layers.encoders import PretrainedEncoder
 from ...layers.tagger import get_lexicon
 from ...textio.batches import batch_by_size
 from .bert import BertReader
-from .lessons import LESSON_SIZE, Lesson
+from .lessons import LESSON_SIZE, TextLesson
 from .pieces import cut_line
 from .student import Course, Student, read_input
 
@@ -76,7 +76,7 @@ def adapt(
                 parts.append(_make_lesson(encoder, bert, group))
                 progress.update(len(parts[-1].states))
             _, states, tags = zip(*parts, strict=True)
-            Lesson(texts, np.concatenate(states), np.concatenate(tags)).write(path)
+            TextLesson(texts, np.concatenate(states), np.concatenate(tags)).write(path)
     course = Course(n_passes, rate=0.0005, table_rate=0.05, batch_size=3000, tag_weight=1.0)
     student = Student.resume(encoder, pieces, course)
     (first, _), *_, (last, _) = student.study(list(lessons))
@@ -84,7 +84,7 @@ def adapt(
     return student.graduate()
 
 
-def _make_lesson(encoder: PretrainedEncoder, bert: BertReader, texts: list[str]) -> Lesson:
+def _make_lesson(encoder: PretrainedEncoder, bert: BertReader, texts: list[str]) -> TextLesson:
     heads, states = {name: a.astype(np.float32) for name, a in encoder.heads.items()}, bert(texts)
     if states.shape[1] != len(heads["mean"]):
         raise InputError(
@@ -92,7 +92,9 @@ def _make_lesson(encoder: PretrainedEncoder, bert: BertReader, texts: list[str])
         )
     X = encoder.chars.predict(read_input(get_lexicon(encoder.chars), texts))
     tags = softmax(X @ heads["tags_W"] + heads["tags_b"], axis=1)
-    return Lesson.quantize(texts, (states - heads["mean"]) / heads["std"] @ heads["basis"], tags)
+    return TextLesson.quantize(
+        texts, (states - heads["mean"]) / heads["std"] @ heads["basis"], tags
+    )
 
 
 def _time_one_char(

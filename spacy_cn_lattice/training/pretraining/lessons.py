@@ -13,18 +13,18 @@ STATE_STEPS = 24  # for each standard deviation
 TAG_STEPS = 255
 
 
-class Lesson(NamedTuple):
+class TextLesson(NamedTuple):
     texts: list[str]
     states: np.ndarray  # (n_chars, n_components) int8: the main components of BERT's states
     tags: np.ndarray  # (n_chars, n_tags) uint8: a general tagger's probabilities
 
     @classmethod
-    def quantize(cls, texts: list[str], states: np.ndarray, tags: np.ndarray) -> "Lesson":
+    def quantize(cls, texts: list[str], states: np.ndarray, tags: np.ndarray) -> "TextLesson":
         rounded = np.rint(states * STATE_STEPS).clip(-127, 127).astype(np.int8)
         return cls(texts, rounded, np.rint(tags * TAG_STEPS).astype(np.uint8))
 
     @classmethod
-    def read(cls, path: Path) -> "Lesson":
+    def read(cls, path: Path) -> "TextLesson":
         with np.load(path) as file:
             return cls(read_lesson_texts(path), file["states"], file["tags"])
 

@@ -21,7 +21,7 @@ from ...lexicon.table import Lexicon
 from ...textio.batches import batch_by_size
 from ..update import step_rows
 from .fold import fold_tables, round_weights
-from .lessons import STATE_STEPS, Lesson
+from .lessons import STATE_STEPS, TextLesson
 
 _MATRICES = ("W", "hidden_W", "states_W")
 
@@ -83,7 +83,7 @@ class Student:
         n_lessons = max(1, round(self.course.n_passes * len(lessons)))
         progress = tqdm(range(n_lessons), "Training", unit="lesson")
         for number in progress:
-            lesson = Lesson.read(lessons[number % len(lessons)])
+            lesson = TextLesson.read(lessons[number % len(lessons)])
             bounds = list(pairwise(np.cumsum([0, *map(len, lesson.texts)]).tolist()))
             order = self.random.permutation(len(bounds)).tolist()
             sizes = list(map(len, lesson.texts))
@@ -92,7 +92,9 @@ class Student:
             for i, batch in enumerate(batches):
                 rows = np.concatenate([np.arange(*bounds[k]) for k in batch])
                 texts = [lesson.texts[k] for k in batch]
-                errors.append(self._learn(Lesson(texts, lesson.states[rows], lesson.tags[rows])))
+                errors.append(
+                    self._learn(TextLesson(texts, lesson.states[rows], lesson.tags[rows]))
+                )
                 done = (number + (i + 0.5) / len(batches)) / n_lessons
                 self._step(min(1.0, 100 * done, 1.6 * (1 - done)))
             state_error, tag_error = np.mean(errors, axis=0).tolist()
@@ -108,7 +110,7 @@ class Student:
         heads = {name: array.detach().half().numpy() for name, array in self.heads.items()}
         return PretrainedEncoder(self.shape, self.chars, heads)
 
-    def _learn(self, batch: Lesson) -> tuple[float, float]:
+    def _learn(self, batch: TextLesson) -> tuple[float, float]:
         X, backprop = self.chars.begin_update(read_input(get_lexicon(self.chars), batch.texts))
         encoded, heads = torch.from_numpy(X).requires_grad_(), self.heads
         hidden = (encoded @ heads["hidden_W"] + heads["hidden_b"]).relu()
