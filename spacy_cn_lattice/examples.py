@@ -68,7 +68,12 @@ def make_gold_doc(
 
 def get_text(doc: Doc) -> str:
     """Return `doc.text`, without the Token that it makes for each character."""
-    strings, (orths, spaces) = doc.vocab.strings, doc.to_array([ORTH, SPACY]).T.tolist()
+    return spell(doc, doc.to_array([ORTH, SPACY]))
+
+
+def spell(doc: Doc, tokens: np.ndarray) -> str:
+    """Return the text of a Doc's (ORTH, SPACY) rows."""
+    strings, (orths, spaces) = doc.vocab.strings, tokens.T.tolist()
     words: list = [strings[orth] for orth in orths]
     if any(spaces):
         return "".join(word + " " * space for word, space in zip(words, spaces, strict=True))

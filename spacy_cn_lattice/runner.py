@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import spacy
+from spacy.lang.zh import ChineseTokenizer, Segmenter
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from .errors import InputError
 from .textio.batches import batch_by_size
-from .textio.lines import replace_surrogates
+from .textio.lines import SURROGATE, replace_surrogates
+from .tokenizer import CharTokenizer
 from .types import UNSCORED, ScoredMention
 
+Finder = Callable[[Sequence[str]], Iterable[list[ScoredMention]]]
 WordMatcher = Callable[[str], Sequence[tuple[int, int, str]]]
 
 # Batches are sized in characters, so that articles need no more memory than sentences.
@@ -39,16 +43,43 @@ def load_pipeline(model: str) -> Language:
 
 def run_pipeline(nlp: Language, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
     """Yield each text's mentions, in order of their starts. The texts are read a batch ahead."""
-    spans_key = _find_spans_key(nlp)
+    return run_finder(partial(_find_in_docs, nlp), texts, nlp.max_length)
+
+
+def get_docless_finder(nlp: Language) -> Finder | None:
+    """Return `find_mentions`, if it gives just what the whole pipeline would."""
+    is_by_char = type(nlp.tokenizer) is CharTokenizer or (
+        type(nlp.tokenizer) is ChineseTokenizer and nlp.tokenizer.segmenter == Segmenter.char
+    )
+    factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
+    if is_by_char and factories == ["cn_lattice_ner"]:
+        return get_our_components(nlp)[0].find_mentions
+    return None
+
+
+def run_finder(
+    find: Finder, texts: Iterable[str], max_length: int
+) -> Iterator[list[ScoredMention]]:
     for batch in batch_by_size(texts, lambda text: len(text) + 1, _BATCH_CHARS):
-        cuts = [list(_cut(replace_surrogates(text), nlp.max_length)) for text in batch]
-        docs = iter(nlp.pipe([piece for pieces in cuts for _, piece in pieces]))
-        for pieces in cuts:
+        if SURROGATE.search("".join(batch)):
+            batch = list(map(replace_surrogates, batch))
+        if max(map(len, batch)) <= max_length:
+            yield from find(batch)
+            continue
+        for text in batch:
+            offsets, pieces = zip(*_cut(text, max_length), strict=True) if text else ((), ())
             yield [
-                ScoredMention(offset + span.start_char, offset + span.end_char, span.label_, score)
-                for offset, piece in pieces
-                for span, score in _read_spans(next(docs), piece, spans_key)
+                mention._replace(start=offset + mention.start, end=offset + mention.end)
+                for offset, mentions in zip(offsets, find(pieces), strict=True)
+                for mention in mentions
             ]
+
+
+def _find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMention]]:
+    spans_key, docs = _find_spans_key(nlp), iter(nlp.pipe(filter(None, texts)))
+    for text in texts:
+        spans = _read_spans(next(docs), text, spans_key) if text else ()
+        yield [ScoredMention(s.start_char, s.end_char, s.label_, score) for s, score in spans]
 
 
 def get_our_components(nlp: Language) -> list[Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from spacy.language import Language
 
 from ..errors import InputError, name_argument, using_flags
-from ..runner import load_pipeline, run_pipeline
+from ..runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..textio.jsonlines import JsonObject, encode_objects
 from ..textio.lines import replace_surrogates
 from ..textio.wordlists import Entry
@@ -38,12 +38,7 @@ class ChunkTagger:
         records = [record for record, _ in parsed]
         problems = [problem for _, problem in parsed if problem]
         texts = [record[self.settings.text_field] for record in records]
-        # The zone forgets each new string, and making a lexeme is slow. Characters are a closed
-        # set, so theirs are made outside it, once.
-        for char in set(replace_surrogates("".join(texts))):
-            self.nlp.vocab[char]
-        with self.nlp.memory_zone():
-            found = list(run_pipeline(self.nlp, texts))
+        found = self._find(texts)
         for record, text, mentions in zip(records, texts, found, strict=True):
             record["ents"] = [_to_json(mention, text) for mention in mentions]
         tally = Tally(
@@ -57,6 +52,16 @@ class ChunkTagger:
             show = partial(show_mentions, colour=self.settings.colour)
             return Result(chunk.place, "".join(map(show, texts, found)).encode(), problems, tally)
         return Result(chunk.place, encode_objects(records), problems, tally)
+
+    def _find(self, texts: list[str]) -> list[list[ScoredMention]]:
+        if find := get_docless_finder(self.nlp):
+            return list(run_finder(find, texts, self.nlp.max_length))
+        # The zone forgets each new string, and making a lexeme is slow. Characters are a closed
+        # set, so theirs are made outside it, once.
+        for char in set(replace_surrogates("".join(texts))):
+            self.nlp.vocab[char]
+        with self.nlp.memory_zone():
+            return list(run_pipeline(self.nlp, texts))
 
 
 def _to_json(mention: ScoredMention, text: str) -> JsonObject:

@@ -1,4 +1,4 @@
-"""Viterbi and forward-backward for a batch of sequences, under a mask of allowed tags.
+"""Forward-backward for a batch of sequences, under a mask of allowed tags.
 
 Every function takes the same arrays:
 
@@ -17,8 +17,8 @@ from ..compiled import kernel
 
 # Forward-backward multiplies probabilities, which is several times faster than adding logarithms.
 # The floor keeps a path alive, however unlikely, in case the mask later ends all its rivals.
-_FLOOR = 1e-100
-_LOG_FLOOR = np.log(_FLOOR)
+FLOOR = 1e-100
+LOG_FLOOR = np.log(FLOOR)
 
 
 class Posterior(NamedTuple):
@@ -32,11 +32,11 @@ class Posterior(NamedTuple):
 
 
 def check_shapes(
-    scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
+    scores: np.ndarray, transitions: np.ndarray, shape: tuple[int, ...], offsets: np.ndarray
 ) -> None:
     """A user's own layer may give any shape, and the loops below check no bounds."""
-    n_chars, n_tags = mask.shape
-    if (scores.shape, transitions.shape, offsets[-1]) != (mask.shape, (n_tags + 1,) * 2, n_chars):
+    n_chars, n_tags = shape
+    if (scores.shape, transitions.shape, offsets[-1]) != (shape, (n_tags + 1,) * 2, n_chars):
         raise ValueError(
             f"Scores {scores.shape} and transitions {transitions.shape} do not fit {n_chars} "
             "characters. A feature or an encoder must give one row for each."
@@ -46,7 +46,7 @@ def check_shapes(
 def get_posterior(
     scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
 ) -> Posterior:
-    check_shapes(scores, transitions, mask, offsets)
+    check_shapes(scores, transitions, mask.shape, offsets)
     move = np.exp(transitions)
     emit, tops = _subtract_tops(scores, mask)
     log_z, alpha = _forward(np.exp(emit, out=emit), tops, move, mask, offsets)
@@ -76,10 +76,10 @@ def _list_edges(weights: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _pad(weights: np.ndarray, impossible: float) -> np.ndarray:
+def _pad(weights: np.ndarray) -> np.ndarray:
     """Return the moves between tags, in a shape that the loops below take in whole vectors."""
     n_tags = len(weights) - 1
-    padded = np.full((-n_tags % 4 + n_tags, -n_tags % 16 + n_tags), impossible)
+    padded = np.zeros((-n_tags % 4 + n_tags, -n_tags % 16 + n_tags))
     for row in range(n_tags):
         for column in range(n_tags):
             padded[row, column] = weights[row, column]
@@ -99,54 +99,9 @@ def _multiply(vector: np.ndarray, matrix: np.ndarray, result: np.ndarray) -> Non
 
 
 @kernel
-def _maximize(vector: np.ndarray, matrix: np.ndarray, result: np.ndarray) -> None:
-    """As `_multiply`, with sums for its products and maxima for its sums."""
-    for j in range(len(result)):
-        result[j] = -np.inf
-    for i in range(0, len(matrix), 4):
-        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
-        for j in range(len(result)):
-            first = _larger(a + matrix[i, j], b + matrix[i + 1, j])
-            second = _larger(c + matrix[i + 2, j], d + matrix[i + 3, j])
-            result[j] = _larger(result[j], _larger(first, second))
-
-
-@kernel
 def _larger(a: float, b: float) -> float:
     """Unlike `max`, this is one instruction."""
     return a if a > b else b
-
-
-@kernel
-def viterbi(
-    scores: np.ndarray, transitions: np.ndarray, mask: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    """Return the best allowed tag for each character."""
-    n_chars, n_tags = scores.shape
-    moves = _pad(transitions, -np.inf)
-    before, arriving = np.full(len(moves), -np.inf), np.empty(moves.shape[1])
-    best = np.empty((n_chars, n_tags))
-    tags = np.empty(n_chars, np.int64)
-    for sequence in range(len(offsets) - 1):
-        start, end = offsets[sequence], offsets[sequence + 1]
-        for tag in range(n_tags):
-            arriving[tag] = transitions[n_tags, tag]
-        for i in range(start, end):
-            if i > start:
-                _maximize(before, moves, arriving)
-            for tag in range(n_tags):
-                value = arriving[tag] + scores[i, tag]
-                best[i, tag] = before[tag] = value if mask[i, tag] else -np.inf
-        # Finding each predecessor again, on the best path only, is cheaper than storing them all.
-        following = n_tags
-        for i in range(end - 1, start - 1, -1):
-            top, tags[i] = -np.inf, 0
-            for tag in range(n_tags):
-                value = best[i, tag] + transitions[tag, following]
-                if value > top:
-                    top, tags[i] = value, tag
-            following = tags[i]
-    return tags
 
 
 @kernel
@@ -159,7 +114,7 @@ def _subtract_tops(scores: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np
             top = _larger(top, scores[i, tag] if mask[i, tag] else -np.inf)
         tops[i] = top
         for tag in range(scores.shape[1]):
-            lowered[i, tag] = _larger(scores[i, tag] - top, _LOG_FLOOR) if mask[i, tag] else 0.0
+            lowered[i, tag] = _larger(scores[i, tag] - top, LOG_FLOOR) if mask[i, tag] else 0.0
     return lowered, tops
 
 
@@ -169,7 +124,7 @@ def _forward(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return log Z and alpha. `emit` is masked and scaled in place."""
     n_chars, n_tags = emit.shape
-    moves = _pad(move, 0.0)
+    moves = _pad(move)
     before, arriving = np.zeros(len(moves)), np.empty(moves.shape[1])
     log_z, alpha = np.zeros(len(offsets) - 1), np.empty((n_chars, n_tags))
     for sequence in range(len(offsets) - 1):
@@ -189,7 +144,7 @@ def _forward(
             scale = 1.0 / total
             for tag in range(n_tags):
                 emit[i, tag] *= scale
-                value = _larger(before[tag] * scale, _FLOOR) if before[tag] > 0 else 0.0
+                value = _larger(before[tag] * scale, FLOOR) if before[tag] > 0 else 0.0
                 alpha[i, tag] = before[tag] = value
     return log_z, alpha
 
@@ -199,7 +154,7 @@ def _backward(
     alpha: np.ndarray, emit: np.ndarray, move: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     n_tags = alpha.shape[1]
-    moves = _pad(move.T, 0.0)
+    moves = _pad(move.T)
     after, leaving = np.zeros(len(moves)), np.empty(moves.shape[1])
     beta = np.empty(alpha.shape)
     for sequence in range(len(offsets) - 1):

@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from ..compiled import kernel
 from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 
 OUTSIDE = 0
@@ -37,7 +36,7 @@ def transition_penalties(n_tags: int) -> np.ndarray:
 
 
 @cache
-def _masks_by_role(n_tags: int) -> np.ndarray:
+def get_masks_by_role(n_tags: int) -> np.ndarray:
     needs = np.array([MAY_START | MAY_GO_ON, MAY_GO_ON, MAY_END, MAY_START | MAY_END])
     needs = needs[_positions(n_tags)]
     needs[OUTSIDE] = 0
@@ -46,7 +45,7 @@ def _masks_by_role(n_tags: int) -> np.ndarray:
 
 def mask_from_roles(roles: np.ndarray, n_tags: int) -> np.ndarray:
     """Return the (n_chars, n_tags) mask. O is always allowed, so a legal path always exists."""
-    return _masks_by_role(n_tags).take(roles, axis=0)
+    return get_masks_by_role(n_tags).take(roles, axis=0)
 
 
 def mask_from_gold(legal: np.ndarray, mentions: np.ndarray, unknown: np.ndarray) -> np.ndarray:
@@ -69,20 +68,3 @@ def make_tags(n_chars: int, mentions: np.ndarray, unknown: np.ndarray) -> np.nda
         tags[start] = first + B
         tags[end - 1] = first + (E if end - start > 1 else S)
     return tags
-
-
-@kernel
-def read_tags(tags: np.ndarray) -> np.ndarray:
-    """Return the (start, end, label) rows of a legal path."""
-    mentions = np.empty((len(tags), 3), np.int64)
-    n = start = 0
-    for i in range(len(tags)):
-        if tags[i] == OUTSIDE:
-            continue
-        label, position = divmod(tags[i] - 1, 4)
-        if position == B or position == S:  # noqa: SIM109
-            start = i
-        if position == E or position == S:  # noqa: SIM109
-            mentions[n, 0], mentions[n, 1], mentions[n, 2] = start, i + 1, label
-            n += 1
-    return mentions[:n]

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..types import NO_MENTIONS, MentionArrays
-from .chain import check_shapes, get_posterior, viterbi
+from .best import find_best
+from .chain import check_shapes, get_posterior
 from .loss import Potentials
 from .mentions import find_candidates, get_probabilities
-from .scheme import mask_from_roles, read_tags
+from .scheme import mask_from_roles
 
 
 def search_paths(
@@ -21,14 +22,11 @@ def search_paths(
     The temperature changes the scores only, never the path.
     """
     scores, transitions = potentials
-    mask = mask_from_roles(roles, scores.shape[1])
-    check_shapes(scores, transitions, mask, offsets)
-    mentions = read_tags(viterbi(scores, transitions, mask, offsets))
-    if not len(mentions) and min_score is None:
-        return NO_MENTIONS, NO_MENTIONS
-    posterior = get_posterior(scores / temperature, transitions / temperature, mask, offsets)
-    best = MentionArrays(mentions, get_probabilities(posterior, mentions))
+    check_shapes(scores, transitions, (len(roles), scores.shape[1] // 4 * 4 + 1), offsets)
+    best = find_best(scores, transitions, roles, offsets, temperature)
     if min_score is None:
         return best, NO_MENTIONS
+    mask = mask_from_roles(roles, scores.shape[1])
+    posterior = get_posterior(scores / temperature, transitions / temperature, mask, offsets)
     candidates = find_candidates(posterior, min_score)
     return best, MentionArrays(candidates, get_probabilities(posterior, candidates))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Any
 
 from spacy.language import Language
@@ -20,6 +19,7 @@ from .scores import (
     macro_average,
     threshold_curve,
 )
+from .timing import run_timed
 
 
 @dataclass(frozen=True)
@@ -101,11 +101,7 @@ def evaluate(
     """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen."""
     records = list(records)
     texts = [record.text for record in records]
-    # The first call compiles loops and loads dictionaries, which is no part of the speed.
-    list(run_pipeline(nlp, [text[:200] for text in texts[:32]]))
-    started = perf_counter()
-    predictions = list(run_pipeline(nlp, texts))
-    speed = sum(map(len, texts)) / (perf_counter() - started)
+    predictions, speed = run_timed(nlp, texts)
     result = replace(score(records, predictions, train_names=train_names), speed=speed)
 
     ours = get_our_components(nlp)

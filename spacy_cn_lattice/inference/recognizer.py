@@ -1,8 +1,8 @@
 """Texts in, scored mentions out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Recognizer(NamedTuple):
     temperature: float
     edits: Edits
     ceiling: float = 1.0  # the score of a mention that the model is sure of
+    run: Callable[[ModelInput], Any] | None = None  # in place of the model's own `predict`
 
     def predict(
         self,
@@ -41,12 +42,11 @@ class Recognizer(NamedTuple):
     ) -> list[Prediction]:
         """Return each text's best mentions that reach the threshold, and candidates if asked."""
         min_score = MIN_CANDIDATE_SCORE / self.ceiling if with_candidates else None
-        found = self._search(batch, context, min_score)
-        best, candidates = (self._split_by_text(part, batch) for part in found)
-        return [
-            Prediction([mention for mention in mentions if mention.score >= threshold], others)
-            for mentions, others in zip(best, candidates, strict=True)
-        ]
+        best, candidates = self._search(batch, context, min_score)
+        if threshold:
+            best = MentionArrays(*(part[best.scores * self.ceiling >= threshold] for part in best))
+        by_text = self._split_by_text(best, batch), self._split_by_text(candidates, batch)
+        return list(map(Prediction, *by_text))
 
     def _search(
         self, batch: Batch, context: Context | None, min_score: float | None
@@ -54,14 +54,14 @@ class Recognizer(NamedTuple):
         lexicon, traits = get_lexicon(self.model), get_model_traits(self.model)
         best: list[MentionArrays] = []
         candidates: list[MentionArrays] = []
-        reached = 0
+        run, reached = self.run or self.model.predict, 0
         for piece in cut_pieces(batch.offsets, traits.hints.group_size, traits.hints.window):
             first = piece.offsets[0]
             chars, offsets = slice(first, piece.offsets[-1]), piece.offsets - first
             if not (batch.roles[chars] & MAY_START).any():
                 continue
             lattice = build_lattice(lexicon, batch.codes[chars], offsets, self.edits)
-            output = self.model.predict(ModelInput(lattice, context and context.select(chars)))
+            output = run(ModelInput(lattice, context and context.select(chars)))
             frame = Frame(batch.roles[chars], offsets, lattice)
             found = traits.decoder.search(output, frame, self.temperature, min_score)
             # A mention from the window before may reach into this one.
@@ -75,15 +75,17 @@ class Recognizer(NamedTuple):
             reached = best[-1].rows[-1, 1] if best else 0
         return _join(best), _join(candidates)
 
-    def _split_by_text(self, found: MentionArrays, batch: Batch) -> Iterator[list[ScoredMention]]:
-        """Yield each text's mentions, with offsets into that text."""
-        bounds, labels = found.rows[:, 0].searchsorted(batch.text_offsets).tolist(), self.labels
-        rows = list(zip(found.rows.tolist(), (found.scores * self.ceiling).tolist(), strict=True))
-        for first, (low, high) in zip(batch.text_offsets.tolist(), pairwise(bounds), strict=False):
-            yield [
-                ScoredMention(start - first, end - first, labels[label], score)
-                for (start, end, label), score in rows[low:high]
-            ]
+    def _split_by_text(self, found: MentionArrays, batch: Batch) -> list[list[ScoredMention]]:
+        """Return each text's mentions, with offsets into that text."""
+        if not len(found.rows):
+            return [[] for _ in range(len(batch.text_offsets) - 1)]
+        bounds = found.rows[:, 0].searchsorted(batch.text_offsets)
+        firsts = batch.text_offsets[:-1].repeat(bounds[1:] - bounds[:-1])
+        starts, ends = (found.rows.T[:2] - firsts).tolist()
+        labels = map(self.labels.__getitem__, found.rows[:, 2].tolist())
+        scores = (found.scores * self.ceiling).tolist()
+        mentions = list(map(ScoredMention, starts, ends, labels, scores))
+        return [mentions[low:high] for low, high in pairwise(bounds.tolist())]
 
 
 def _join(parts: list[MentionArrays]) -> MentionArrays:

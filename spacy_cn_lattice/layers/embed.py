@@ -133,7 +133,7 @@ def Embed(
         dims={"nO": width},
         params={"E": None},
         attrs={
-            "traits": Traits(check=_check, reads_segmenter=reads_segmenter),
+            "traits": Traits(check=_check, width=width, reads_segmenter=reads_segmenter),
             "get_keys": get_keys,
             "keys": None,
             "min_count": Setting(min_count),

@@ -17,12 +17,12 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..crf.loss import Potentials
-from ..crf.scheme import count_tags, make_tags, transition_penalties
+from ..crf.scheme import count_tags, make_tags
 from ..errors import InputError, describe_missing_extra
 from ..lexicon.lattice import Lattice
 from ..lexicon.table import Lexicon
 from .embed import CODE_BITS, check_keys, close_keys, get_following
-from .heads import TagDecoder
+from .heads import TagDecoder, get_potentials
 from .ops import check_params, get_weights, set_weights, sum_rows
 from .tagger import check_input, keep_on_cpu
 from .traits import Sizes, Traits, gather_traits
@@ -104,8 +104,7 @@ def _forward(model: TaggerModel, inputs: ModelInput, is_train: bool) -> tuple[Po
     keys, known = model.attrs["get_keys"](inputs.lattice), model.attrs["keys"]
     rows = known.searchsorted(keys)
     scores = sum_rows(get_weights(model, "W"), np.where(known[rows] == keys, rows, -1))
-    transitions = get_weights(model, "transitions") + transition_penalties(scores.shape[1])
-    return Potentials(scores, transitions), lambda gradient: None
+    return get_potentials(model, scores), lambda gradient: None
 
 
 def _get_hmm_keys(lattice: Lattice) -> np.ndarray:

@@ -15,6 +15,8 @@ from .ops import Dropout, add_gradient, check_params, draw_weights, get_weights,
 from .traits import Sizes, Traits
 from .types import Decoder, Frame, Head, Target
 
+TAG_HEADS = ("crf_head", "softmax_head", "word_agreement_head")
+
 
 @registry.architectures("spacy-cn-lattice.CRFHead.v1")
 def CRFHead() -> Head:
@@ -84,13 +86,17 @@ def _check(model: Head, sizes: Sizes) -> None:
     check_params(model, W=(sizes.width, n_tags), b=(n_tags,), transitions=(n_tags + 1, n_tags + 1))
 
 
+def get_potentials(head: Head, scores: np.ndarray) -> Potentials:
+    transitions = get_weights(head, "transitions") + transition_penalties(scores.shape[1])
+    return Potentials(scores, transitions)
+
+
 def _forward(model: Head, X: np.ndarray, is_train: bool) -> tuple[Potentials, Callable]:
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
     scores, backprop_linear = apply_linear(model, dropout(X.copy()) if dropout.rate else X)
-    transitions = get_weights(model, "transitions") + transition_penalties(scores.shape[1])
 
     def backprop(gradient: Potentials) -> np.ndarray:
         add_gradient(model, "transitions", gradient.transitions)
         return dropout(backprop_linear(gradient.scores))
 
-    return Potentials(scores, transitions), backprop
+    return get_potentials(model, scores), backprop

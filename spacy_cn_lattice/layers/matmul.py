@@ -11,15 +11,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from ..compiled import kernel
+from ..simd import CPU_FEATURES
 
 # A tile of outputs stays in the vector registers. AVX-512 has four times the room of AVX2.
-# The size is compiled in, so it follows the features that key numba's cache, and not the host's.
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
-_ROWS, _COLUMNS = (8, 32) if "+avx512f" in _FEATURES else (6, 16)
+_ROWS, _COLUMNS = (8, 32) if "+avx512f" in CPU_FEATURES else (6, 16)
 
 # From this many rows on, it pays to copy the weights to the start of a cache line.
 _MIN_ROWS_TO_ALIGN = 128

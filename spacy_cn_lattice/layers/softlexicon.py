@@ -50,7 +50,7 @@ def SoftLexicon(
         params={"E": None, "none": None, "V": None},
         attrs={
             **get_word_attrs(min_count, n_spare_rows, id_dropout, word_dropout),
-            "traits": Traits(reads_lexicon=True, check=_check),
+            "traits": Traits(reads_lexicon=True, check=_check, width=N_SETS * width),
             "pooling": Setting(pooling, fixed_by="pooling"),
             "counts": None,  # by word: its count in training
         },

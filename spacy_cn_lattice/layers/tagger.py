@@ -142,8 +142,14 @@ def _init_chars(model: Model, X: ModelInput, Y: None = None) -> None:
 
 
 def measure_features(model: Model) -> list[int]:
-    probe = build_lattice(model.attrs["lexicon"], np.zeros(1, np.int32), np.arange(2))
-    return [feature.predict(ModelInput(probe)).shape[1] for feature in model.layers[:-1]]
+    """A feature that does not state its width is run, which may compile its kernels."""
+    lexicon = model.attrs["lexicon"]
+    return [get_traits(feature).width or _probe(feature, lexicon) for feature in model.layers[:-1]]
+
+
+def _probe(feature: Model, lexicon: Lexicon) -> int:
+    lattice = build_lattice(lexicon, np.zeros(1, np.int32), np.arange(2))
+    return feature.predict(ModelInput(lattice)).shape[1]
 
 
 def _check_chars(model: Model, sizes: Sizes) -> None:

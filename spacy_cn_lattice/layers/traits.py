@@ -35,6 +35,7 @@ class Sizes(NamedTuple):
 class Traits:
     check: Callable[[Model, Sizes], None] | None = None  # raises ValueError for unfit weights
     hints: RunHints = field(default_factory=RunHints)
+    width: int | None = None  # of a feature's output; with none, it is found by running the feature
     reads_lexicon: bool = False  # so adding words has an effect
     reads_segmenter: bool = False
     add_labels: Callable[[Model, int], None] | None = None  # for a feature with weights by label

@@ -30,9 +30,9 @@ from .ops import (
 )
 from .settings import Setting
 
-_N_LENGTHS, _N_COUNT_BUCKETS = 8, 12
+N_LENGTHS, N_COUNT_BUCKETS = 8, 12
 # The logarithm of the size of the corpus behind jieba's counts.
-_LOG_TOTAL = 18.0
+LOG_TOTAL = 18.0
 
 
 def get_word_attrs(
@@ -71,7 +71,7 @@ def init_words(model: Model, lattice: Lattice, width: int) -> None:
 
 def lay_out_rows(lexicon: Lexicon) -> list[int]:
     """Return where the rows of tags, sources, counts and lengths start, and where they end."""
-    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, _N_COUNT_BUCKETS, 2 * _N_LENGTHS]
+    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, N_COUNT_BUCKETS, 2 * N_LENGTHS]
     return np.cumsum([0, *sizes]).tolist()
 
 
@@ -130,12 +130,12 @@ def _describe_words(model: Model, lattice: Lattice) -> np.ndarray:
     """Return the rows of E to sum, one column for each match; the last row is its identity."""
     lexicon, (starts, ends, words) = lattice.lexicon, lattice.matches
     log_counts = np.log1p(lexicon.counts[words])
-    is_best = mark_best_path(starts, ends, _LOG_TOTAL - log_counts, _LOG_TOTAL + 1, lattice.offsets)
+    is_best = mark_best_path(starts, ends, LOG_TOTAL - log_counts, LOG_TOTAL + 1, lattice.offsets)
     ids = np.empty((5, len(words)), np.int64)
     ids[0] = lexicon.tags[words]
     ids[1] = lexicon.sources[words]
-    ids[2] = np.minimum(np.ceil(log_counts), _N_COUNT_BUCKETS - 1)
-    ids[3] = 2 * (np.minimum(ends - starts, _N_LENGTHS) - 1) + is_best
+    ids[2] = np.minimum(np.ceil(log_counts), N_COUNT_BUCKETS - 1)
+    ids[3] = 2 * (np.minimum(ends - starts, N_LENGTHS) - 1) + is_best
     ids[:4] += model.attrs["first_rows"][:, None]
     ids[4] = model.attrs["rows"][words]
     return ids

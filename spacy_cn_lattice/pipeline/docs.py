@@ -4,25 +4,26 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, SENT_START
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import InputError
-from ..examples import get_mentions, get_text
+from ..examples import get_mentions, spell
 from ..inference.batch import Batch, join_texts
 from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, Mention, ScoredMention
 
-_INSIDE, _BEGIN = 1, 3
+_INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 _COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
+_READ = [ORTH, SPACY, *_COLUMNS]
 
 
 def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batch:
     """Narrow each character's roles by the Docs' tokens, sentences and entities."""
-    batch = join_texts([get_text(doc) for doc in docs])
+    arrays = [doc.to_array(_READ) for doc in docs]
+    batch = join_texts([spell(doc, rows[:, :2]) for doc, rows in zip(docs, arrays, strict=True)])
     if not len(batch.codes):
         return batch
-    tokens = np.concatenate([doc.to_array(_COLUMNS) for doc in docs]).view(np.int64)
-    starts, lengths, sent_starts, iob, labels = tokens.T
+    starts, lengths, sent_starts, iob, labels = np.concatenate(arrays).view(np.int64).T[2:]
     starts = starts + batch.text_offsets[:-1].repeat([len(doc) for doc in docs])
     ends = starts + lengths
     roles = batch.roles
@@ -81,17 +82,31 @@ def register_score() -> None:
 
 
 def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) -> None:
-    spans = _make_spans(doc, mentions)
-    blocked = []
     if doc.has_annotation(ENT_IOB):
+        spans = _make_spans(doc, mentions)
         blocked = [doc[t.i : t.i + 1] for t in doc if t.ent_iob == _BEGIN and not t.ent_type]
         if overwrite:
             _clear_ents(doc, doc.ents)
         else:
             spans += doc.ents
-    doc.set_ents(spans, blocked=blocked)
+        doc.set_ents(spans, blocked=blocked)
+    elif doc[:].end_char == len(doc):
+        _write_char_ents(doc, mentions)
+    else:
+        doc.set_ents(_make_spans(doc, mentions))
     for start, end, _, score in mentions:
         doc.user_data[_get_score_key(start, end)] = score
+
+
+def _write_char_ents(doc: Doc, mentions: Sequence[ScoredMention]) -> None:
+    """Where offsets are token numbers, all the tags go in at once, with no Span or Token."""
+    columns = np.zeros((2, len(doc)), np.uint64)
+    iob, labels = columns[0], columns[1]
+    iob.fill(_OUTSIDE)
+    for start, end, label, _ in mentions:
+        iob[start:end], iob[start] = _INSIDE, _BEGIN
+        labels[start:end] = doc.vocab.strings.add(label)
+    doc.from_array([ENT_IOB, ENT_TYPE], columns.T)  # type: ignore[arg-type]
 
 
 def replace_ents(doc: Doc, dropped: Container[Mention], added: Sequence[ScoredMention]) -> None:

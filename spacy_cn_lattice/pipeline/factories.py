@@ -25,6 +25,7 @@ _NER_CONFIG = {
     "spans_key": None,
     "candidates_key": None,
     "threshold": 0.0,
+    "int8": None,
     # These would be merged into every config that leaves them out, so they cannot change.
     "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v1"},
     "model": _part("PretrainedTagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
@@ -49,6 +50,7 @@ def make_ner(
     spans_key: str | None,
     candidates_key: str | None,
     threshold: float,
+    int8: bool | None = None,
 ) -> Any:
     from .ner import LatticeRecognizer
 
@@ -62,6 +64,7 @@ def make_ner(
         spans_key=spans_key,
         candidates_key=candidates_key,
         threshold=threshold,
+        int8=int8,
     )
 
 

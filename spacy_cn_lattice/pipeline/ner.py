@@ -17,6 +17,7 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..about import __version__
+from ..engine.model import EngineCache
 from ..errors import InputError, check_share
 from ..inference.batch import join_texts, stream_batches
 from ..inference.recognizer import Prediction, Recognizer
@@ -61,6 +62,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         spans_key: str | None = None,
         candidates_key: str | None = None,
         threshold: float = 0.0,
+        int8: bool | None = None,
     ) -> None:
         self.vocab, self.model, self.name = vocab, model, name
         # Loading replaces `cfg`, so it holds only what is learnt. Settings are attributes.
@@ -71,6 +73,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.spans_key = spans_key
         self.candidates_key = candidates_key
         self.threshold = threshold
+        self.int8 = int8
+        self._engine = EngineCache()
         self._edits = Edits()
         self._n_chars_in_step = 0
         register_score()
@@ -277,7 +281,10 @@ class LatticeRecognizer(Stored, TrainablePipe):
 
     def _load(self, saved: Saved, place: Callable[[str], str]) -> None:
         """A part that is excluded stays as it is, so it must fit those that are loaded."""
-        (cfg, parts), model, edits = saved, self.model, self._edits
+        (cfg, parts, version), model, edits = saved, self.model, self._edits
+        if version == 1:
+            # Its results, and its temperature, are those of float32.
+            cfg = {**cfg, "int8": False}
         with blaming(place("cfg")):
             _check_cfg(cfg)
         labels = cfg["labels"]
@@ -309,7 +316,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
     def _get_recognizer(self) -> Recognizer:
         self._check_initialized()
         temperature, ceiling = self.cfg["temperature"], self.cfg.get("ceiling", 1.0)
-        return Recognizer(self.model, self.labels, temperature, self._edits, ceiling)
+        uses_int8 = self.cfg.get("int8", True) if self.int8 is None else self.int8
+        run = self._engine(self.model) if uses_int8 else None
+        return Recognizer(self.model, self.labels, temperature, self._edits, ceiling, run)
 
     def _keep_string(self, label: str) -> None:
         """A string that is first seen inside a memory zone would be freed with it."""

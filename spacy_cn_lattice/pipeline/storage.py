@@ -5,7 +5,8 @@ model  Thinc's msgpack: the weights and the lexicon
 words  msgpack: the words added and removed after training
 
 For Markov logic, `model` is the rules as text, and `words` is what it knows of names. Format 1
-differs only in that `cfg` has no checksum of its own, and no ceiling.
+differs only in that `cfg` has no checksum of its own, and no ceiling. A model that was first saved
+in it keeps `"int8": false` in its `cfg`.
 """
 
 import json
@@ -29,6 +30,7 @@ _PARTS = ("model", "words")
 class Saved(NamedTuple):
     cfg: dict[str, Any]
     parts: dict[str, bytes]
+    version: int = FORMAT_VERSION
 
 
 class Stored:
@@ -110,4 +112,4 @@ def _unpack(read: Callable[[str], bytes], place: Callable[[str], str], exclude: 
         with blaming(place(name)):
             if zlib.crc32(data) != checksums[name]:
                 raise ValueError("its checksum is wrong")
-    return Saved(cfg, parts)
+    return Saved(cfg, parts, version)

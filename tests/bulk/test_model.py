@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 import spacy
+from spacy.lang.zh import ChineseTokenizer
 
 from spacy_cn_lattice.bulk import reading
+from spacy_cn_lattice.runner import get_docless_finder, run_finder, run_pipeline
 
 
 @pytest.fixture
@@ -74,3 +76,16 @@ def test_words_that_the_pipeline_cannot_take(tag, trained_path, ruler, texts):
     assert "a.tsv, at '青禾蜜柚'" in outcome.err
     assert "FRUIT" in outcome.err
     assert "needs a cn_lattice_ner" in tag(ruler, "in.txt", "--words", "a.tsv").err
+
+
+@pytest.mark.parametrize("change", ["none", "spaCy's characters", "jieba", "a second component"])
+def test_docs_are_made_only_if_they_can_matter(change, nlp, texts):
+    if change == "a second component":
+        nlp.add_pipe("sentencizer", first=True)
+    elif change != "none":
+        nlp.tokenizer = ChineseTokenizer(nlp.vocab, "jieba" if change == "jieba" else "char")
+    find = get_docless_finder(nlp)
+    assert bool(find) == (change in ("none", "spaCy's characters"))
+    if find:
+        nlp.max_length, texts = 30, [*texts, "", " \ud83d新疆 的香梨"]
+        assert list(run_finder(find, texts, 30)) == list(run_pipeline(nlp, texts))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.crf import scheme
-from spacy_cn_lattice.crf.chain import count_transitions, get_posterior, viterbi
+from spacy_cn_lattice.crf.best import find_best
+from spacy_cn_lattice.crf.chain import count_transitions, get_posterior
 from spacy_cn_lattice.crf.loss import Potentials, get_path_loss, get_tag_loss
 from spacy_cn_lattice.crf.mentions import find_candidates, get_probabilities
 from spacy_cn_lattice.types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
@@ -72,10 +73,17 @@ class TestAgainstEnumeration:
         np.testing.assert_allclose(posterior.alpha * posterior.beta, marginals, atol=1e-12)
         np.testing.assert_allclose(count_transitions(posterior, problem[3]), moves, atol=1e-12)
 
-    def test_viterbi(self, seed, length, is_masked):
-        problem = make_problem(seed, length, is_masked)
-        _, paths = enumerate_paths(*problem)
-        assert tuple(viterbi(*problem)) == max(paths, key=paths.get)
+    @pytest.mark.parametrize("temperature", [1, 2])
+    def test_best_mentions_and_their_scores(self, seed, length, is_masked, temperature):
+        scores, transitions, _, offsets = make_problem(seed, length, False)
+        roles = np.random.default_rng(seed).integers(0 if is_masked else ANY_ROLE, 8, length)
+        mask = scheme.mask_from_roles(roles, N_TAGS)
+        _, paths = enumerate_paths(scores / temperature, transitions / temperature, mask, offsets)
+        rows, found = find_best(scores, transitions, roles, offsets, temperature)
+        expected = list_mentions(max(paths, key=paths.get))
+        assert list(map(tuple, rows)) == expected
+        sums = [sum(p for path, p in paths.items() if m in list_mentions(path)) for m in expected]
+        assert found == pytest.approx(sums, abs=1e-6)
 
     def test_mention_scores_and_candidates(self, seed, length, is_masked):
         problem = make_problem(seed, length, is_masked)
@@ -91,7 +99,8 @@ class TestAgainstEnumeration:
 
 @pytest.mark.parametrize("path", PATHS[3])
 def test_tags_and_mentions_convert_both_ways(path):
-    mentions = scheme.read_tags(np.array(path))
+    scores, roles = np.eye(N_TAGS)[list(path)], np.full(3, ANY_ROLE)
+    mentions, _ = find_best(scores, np.zeros((N_TAGS + 1,) * 2), roles, np.array([0, 3]), 1.0)
     assert list(map(tuple, mentions)) == list_mentions(path)
     assert tuple(scheme.make_tags(len(path), mentions, np.zeros((0, 2), int))) == path
 
@@ -103,10 +112,26 @@ def test_a_batch_equals_its_sequences(lengths):
     singles = [(scores, transitions, mask, offsets) for scores, _, mask, offsets in problems]
     scores, mask = (np.concatenate([single[i] for single in singles]) for i in (0, 2))
     batch = (scores, transitions, mask, np.cumsum([0, *lengths]))
-    assert viterbi(*batch).tolist() == [tag for single in singles for tag in viterbi(*single)]
     for field in ("log_z", "alpha", "beta"):
         apart = [getattr(get_posterior(*single), field) for single in singles]
         np.testing.assert_array_equal(getattr(get_posterior(*batch), field), np.concatenate(apart))
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=5), st.sampled_from([0, 3, 15, 16, 40]))
+def test_best_mentions_of_any_batch_and_any_number_of_labels(lengths, n_labels):
+    rng, n_tags = np.random.default_rng(lengths), scheme.count_tags(n_labels)
+    scores = rng.normal(0, 4, (sum(lengths), n_tags)).astype(np.float32)
+    transitions = rng.normal(size=(n_tags + 1, n_tags + 1)) + scheme.transition_penalties(n_tags)
+    roles, offsets = np.minimum(rng.integers(0, 30, len(scores)), 7), np.cumsum([0, *lengths])
+    rows, found = find_best(scores, transitions, roles, offsets, 1.0)
+    posterior = get_posterior(scores, transitions, scheme.mask_from_roles(roles, n_tags), offsets)
+    assert found == pytest.approx(get_probabilities(posterior, rows), abs=1e-9)
+    assert {*map(tuple, find_candidates(posterior, 0.99))} <= {*map(tuple, rows)}
+    apart = [
+        find_best(scores[a:b], transitions, roles[a:b], np.array([0, b - a]), 1.0).scores
+        for a, b in pairwise(offsets)
+    ]
+    np.testing.assert_array_equal(found, np.concatenate(apart))
 
 
 @pytest.mark.parametrize("get_loss", [get_path_loss, get_tag_loss])
@@ -140,6 +165,9 @@ def test_a_favourite_path_that_the_mask_ends_leaves_finite_numbers():
     mask = scheme.mask_from_roles(roles, N_TAGS)
     posterior = get_posterior(scores, scheme.transition_penalties(N_TAGS), mask, np.array([0, 400]))
     assert all(np.isfinite(array).all() for array in posterior)
+    scores[-1, 4], roles[-1] = 50, ANY_ROLE ^ MAY_GO_ON
+    transitions = scheme.transition_penalties(N_TAGS)
+    assert find_best(scores, transitions, roles, np.array([0, 400]), 1.0).scores.tolist() == [1]
 
 
 @pytest.mark.parametrize(

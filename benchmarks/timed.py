@@ -1,0 +1,68 @@
+"""One tagger in a process of its own, for speed.py. It times each job that it is told to run.
+
+It may run under an earlier release of the plugin, so it uses only spaCy until asked for more.
+"""
+
+import cProfile
+import json
+import pstats
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+import spacy
+
+Jobs = dict[str, Callable[[], object]]
+
+
+def make_jobs(model: str, texts: list[str]) -> Jobs:
+    if model == "LAC" or model.endswith(".crfsuite"):
+        from baselines import FeatureCRF, load_lac
+
+        tag = load_lac() if model == "LAC" else FeatureCRF([], Path(model))
+        return dict.fromkeys(["find", "one"], lambda: [tag(text) for text in texts])
+    nlp: Any = spacy.load(model)
+    nlp("林知远毕业于江城理工大学。")
+
+    def find(_: object = None) -> object:
+        return list(nlp.get_pipe("cn_lattice_ner").find_mentions(texts))
+
+    return {
+        "pipe": lambda: list(nlp.pipe(texts)),
+        "one": lambda: [nlp(text) for text in texts],
+        "find": find,
+        "one thread": lambda: list(ThreadPoolExecutor(1).map(find, range(4))),
+        "two threads": lambda: list(ThreadPoolExecutor(2).map(find, range(4))),
+    }
+
+
+def profile(job: Callable[[], object]) -> dict[str, float]:
+    """Return the share of the time that each of the costliest functions takes itself."""
+    with cProfile.Profile() as profiler:
+        job()
+    stats: Any = pstats.Stats(profiler)
+    times = sorted(((row[2], Path(key[0]).name, key[2]) for key, row in stats.stats.items()))
+    return {f"{file} {name}": own / stats.total_tt for own, file, name in times[:-9:-1]}
+
+
+def main(model: str, path: str) -> None:
+    texts = json.loads(Path(path).read_text("utf-8"))
+    memory, start = psutil.Process().memory_info().rss, time.perf_counter()
+    jobs = make_jobs(model, texts)
+    loading = [time.perf_counter() - start, psutil.Process().memory_info().rss - memory]
+    print(json.dumps(loading), flush=True)
+    for name in map(str.strip, sys.stdin):
+        if name.startswith("profile "):
+            print(json.dumps(profile(jobs[name.removeprefix("profile ")])), flush=True)
+        else:
+            start = time.perf_counter()
+            jobs[name]()
+            print(time.perf_counter() - start, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

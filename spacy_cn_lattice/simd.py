@@ -1,0 +1,229 @@
+"""Vectors of 16 numbers for kernels. numba has no such type, so this gives it LLVM's.
+
+A loop that is written in vectors does the same operations for every row, wherever the row lies in
+its batch, and compiles quickly. LLVM splits a vector into as many registers as the CPU needs.
+Vectors add, subtract, multiply and divide, with each other and with a number on their right.
+"""
+
+import math
+import operator
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .compiled import FunctionT, compile_lazily
+
+LANES = 16
+# What is compiled in must follow the features that key numba's cache, and not the host's.
+CPU_FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
+
+_INDEX = ir.IntType(32)
+
+
+def vector_kernel(function: FunctionT) -> FunctionT:
+    """Compile a function that allocates nothing. Its sums are never reordered."""
+    # numba's cache watches only the kernel's own file, but is kept under this name. So the name
+    # holds a checksum of this file, and of the kernel's neighbours, whose constants it may read.
+    paths = [Path(__file__), *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))]
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, paths))):08x}"
+    return compile_lazily(function, fastmath={"contract"}, _nrt=False)
+
+
+def vector_helper(function: FunctionT) -> FunctionT:
+    """The same, for a function that only the kernels of its own file call."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "cache": False}
+    return compile_lazily(function, fastmath={"contract"}, _nrt=False, **options)
+
+
+def allocate(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """As `np.empty`, at the start of a cache line: a vector across two is slow to read."""
+    room = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % 64)
+
+
+class _Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        lane = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(lane, LANES))
+
+
+def broadcast(builder: Any, value: Any, n_lanes: int = LANES) -> Any:
+    """Write the instructions that copy a value to every lane."""
+    single = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_INDEX, n_lanes)(None))
+
+
+def _fill(kind: Any, value: float) -> Any:
+    return kind([value] * kind.count)
+
+
+def _operation(get_type: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make a function for kernels from one that writes instructions, given vectors alone."""
+
+    def define(write: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return write(builder, *_as_vectors(context, builder, signature, args))
+
+        def typer(_: Any, a: Any) -> Any:
+            return get_type(a)(a), generate
+
+        typer.__name__, typer.__doc__ = write.__name__, write.__doc__
+        return intrinsic(typer)
+
+    return define
+
+
+def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """A number becomes a vector like the first argument."""
+    dtype = signature.args[0].dtype
+    return [
+        value
+        if isinstance(kind, _Vector)
+        else broadcast(builder, context.cast(builder, value, kind, dtype))
+        for kind, value in zip(signature.args, args, strict=True)
+    ]
+
+
+def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+    @type_callable(function)
+    def _type(_: Any) -> Callable[[Any, Any], Any]:
+        return lambda a, b: a if isinstance(a, _Vector) else None
+
+    @lower_builtin(function, _Vector, _Vector)
+    @lower_builtin(function, _Vector, types.Number)
+    def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*_as_vectors(context, builder, signature, args))
+
+
+for _function, _instruction in (
+    (operator.add, "fadd"),
+    (operator.iadd, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+    (operator.truediv, "fdiv"),
+):
+    _define_operator(_function, _instruction)
+
+
+def _locate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    lane = context.get_value_type(kind.dtype)
+    return builder.bitcast(pointer, ir.VectorType(lane, LANES).as_pointer())
+
+
+def _load(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Read from `array[row, column]` on. Signed integers become float32."""
+    result = _Vector(array.dtype if isinstance(array.dtype, types.Float) else types.float32)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_locate(context, builder, signature, args), align=1)
+        is_float = array.dtype == result.dtype
+        return value if is_float else builder.sitofp(value, context.get_value_type(result))
+
+    return result(array, row, column), generate
+
+
+def _store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Write from `array[row, column]` on. For an array of small integers, float32 is rounded."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        value = args[3]
+        if array.dtype != vector.dtype:
+            # Adding this leaves the nearest integer in the lowest bits.
+            value = builder.fadd(value, _fill(value.type, 1.5 * 2**23))
+            value = builder.bitcast(value, ir.VectorType(_INDEX, LANES))
+            value = builder.trunc(value, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
+        builder.store(value, _locate(context, builder, signature, args), align=1)
+
+    return types.void(array, row, column, vector), generate
+
+
+def _splat(_: Any, number: Any) -> Any:
+    """Copy a float to every lane."""
+    return _Vector(number)(number), lambda context, builder, _, args: broadcast(builder, args[0])
+
+
+def _larger(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _write_larger(builder, *_as_vectors(context, builder, signature, args))
+
+    return a(a, b), generate
+
+
+def _keep_above(_: Any, gauge: Any, limit: Any, vector: Any) -> Any:
+    """Return the vector's lanes where the gauge's are above the limit, and zero elsewhere."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        gauge, limit, vector = _as_vectors(context, builder, signature, args)
+        return builder.select(builder.fcmp_ordered(">", gauge, limit), vector, vector.type(None))
+
+    return vector(gauge, limit, vector), generate
+
+
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
+splat: Any = intrinsic(_splat)
+larger: Any = intrinsic(_larger)
+keep_above: Any = intrinsic(_keep_above)
+
+
+def _write_larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while half := vector.type.count // 2:
+        lanes = [ir.VectorType(_INDEX, half)(list(range(i, i + half))) for i in (0, half)]
+        vector = combine(*(builder.shuffle_vector(vector, vector, part) for part in lanes))
+    return builder.extract_element(vector, _INDEX(0))
+
+
+@_operation(lambda vector: vector.dtype)
+def add_lanes(builder: Any, vector: Any) -> Any:
+    return _fold(builder, vector, builder.fadd)
+
+
+@_operation(lambda vector: vector.dtype)
+def top_lane(builder: Any, vector: Any) -> Any:
+    return _fold(builder, vector, lambda a, b: _write_larger(builder, a, b))
+
+
+@_operation(lambda vector: _Vector(types.float64))
+def widen(builder: Any, vector: Any) -> Any:
+    return builder.fpext(vector, ir.VectorType(ir.DoubleType(), LANES))
+
+
+@_operation(lambda vector: vector)
+def exp(builder: Any, x: Any) -> Any:
+    """e ** x as 2 ** n * e ** rest, by the rest's series. Lanes are first clipped to its range."""
+    kind, is_single = x.type, isinstance(x.type.element, ir.FloatType)
+    size, n_bits, bias, n_terms = (32, 23, 127, 6) if is_single else (64, 52, 1023, 12)
+    limit, rounder = (bias - 10) * math.log(2), _fill(kind, 1.5 * 2**n_bits + bias)
+    x = _write_larger(builder, x, _fill(kind, -limit))
+    x = builder.select(builder.fcmp_ordered("<", x, _fill(kind, limit)), x, _fill(kind, limit))
+    rounded = builder.fadd(builder.fmul(x, _fill(kind, 1 / math.log(2))), rounder)
+    rest = builder.fsub(x, builder.fmul(builder.fsub(rounded, rounder), _fill(kind, math.log(2))))
+    series = _fill(kind, 1 / math.factorial(n_terms - 1))
+    for k in reversed(range(n_terms - 1)):
+        series = builder.fadd(builder.fmul(series, rest), _fill(kind, 1 / math.factorial(k)))
+    bits = ir.VectorType(ir.IntType(size), LANES)
+    power = builder.shl(builder.bitcast(rounded, bits), _fill(bits, n_bits))
+    return builder.fmul(series, builder.bitcast(power, kind))

@@ -1,0 +1,98 @@
+"""The integer kernels against NumPy. They need only numba, so they can run under an emulator."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from spacy_cn_lattice.engine.network import AVERAGE, CONVOLUTION, HEAD, PROJECTION, Network, Step
+from spacy_cn_lattice.engine.products import INSTRUCTION
+from spacy_cn_lattice.simd import CPU_FEATURES
+
+LENGTHS = [1, 2, 7, 150, 64, 3, 400, 9]
+
+
+def draw(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+def make_steps(n_in, width, n_out):
+    return [
+        Step(PROJECTION, draw(n_in, width) / n_in**0.5, draw(width)),
+        Step(CONVOLUTION, draw(3, width, width) / width**0.5, draw(width), 1),
+        Step(AVERAGE, draw(width, 2 * width) / width**0.5, draw(2 * width)),
+        Step(CONVOLUTION, -draw(3, width, width) / width**0.5, draw(width), 8),
+        Step(HEAD, draw(width, n_out) / width**0.5, draw(n_out)),
+    ]
+
+
+def run_plainly(steps, X):
+    for kind, W, b, dilation in steps:
+        H = X if kind == PROJECTION else X / np.sqrt(np.square(X).mean(1, keepdims=True) + 1e-5)
+        if kind == CONVOLUTION:
+            H = np.pad(H, ((dilation, dilation), (0, 0)))
+            X = X + np.maximum(b + sum(H[k * dilation :][: len(X)] @ W[k] for k in range(3)), 0)
+        elif kind == AVERAGE:
+            logits, values = np.split(H @ W + b, 2, axis=1)
+            X, half = X.copy(), X.shape[1] // 2
+            for units, order in ((slice(half), 1), (slice(half, None), -1)):
+                state = 0
+                for i in range(len(X))[::order]:
+                    state = state + (values[i, units] - state) / (1 + np.exp(-logits[i, units]))
+                    X[i, units] += state
+        else:
+            X = H @ W + b
+    return X
+
+
+@pytest.mark.parametrize(("n_in", "width", "n_out"), [(16, 32, 1), (304, 96, 33), (48, 128, 70)])
+def test_a_batch_is_near_float32_and_equals_its_sequences(n_in, width, n_out):
+    steps, offsets = make_steps(n_in, width, n_out), np.cumsum([0, *LENGTHS])
+    network, X = Network(steps), draw(sum(LENGTHS), n_in)
+    X[5], X[20] = 0, 1e4 * X[20]
+    scores = np.split(network(X, offsets), offsets[1:-1])
+    for rows, found in zip(np.split(X, offsets[1:-1]), scores, strict=True):
+        np.testing.assert_allclose(found, run_plainly(steps, rows), atol=0.1)
+        np.testing.assert_array_equal(found, network(rows, np.array([0, len(rows)])))
+
+
+@pytest.mark.parametrize("signs", ["same", "opposite", "random"])
+def test_the_largest_products_do_not_saturate(signs):
+    W = np.sign(draw(512, 32)) if signs == "random" else np.ones((512, 32), np.float32)
+    X = np.sign(draw(9, 512)) if signs == "random" else np.ones((9, 512), np.float32)
+    X *= -1 if signs == "opposite" else 1
+    found = Network([Step(HEAD, W, np.zeros(32, np.float32))])(X, np.array([0, 9]))
+    np.testing.assert_allclose(found, X @ W, rtol=1e-6)
+
+
+def test_features_of_another_shape_are_refused():
+    with pytest.raises(ValueError, match="Cannot apply"):
+        Network(make_steps(16, 32, 5))(draw(3, 32), np.array([0, 3]))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="These CPUs are x86.")
+@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2,+fma"), ("x86-64", "")])
+def test_older_cpus(cpu, features, repo, tmp_path):
+    if not CPU_FEATURES.issuperset(filter(None, features.split(","))):
+        pytest.skip(f"This CPU lacks {features}.")
+    env = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    files = ["tests/engine/test_kernels.py", "tests/crf/test_brute_force.py"]
+    options = [
+        "-q",
+        "-n0",
+        "-k",
+        "(kernels or best_mentions) and not older",
+        "-p",
+        "no:cacheprovider",
+    ]
+    command = [sys.executable, "-m", "pytest", *files, *options]
+    done = subprocess.run(command, cwd=repo, env=os.environ | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_instruction_follows_the_features():
+    assert bool(INSTRUCTION.name) == bool(CPU_FEATURES & {"+avx512vnni", "+avxvnni", "+dotprod"})
