@@ -1,9 +1,9 @@
 """The best path's mentions and their probabilities: Viterbi and forward-backward in one kernel.
 
-A character's tags are laid out as four runs of lanes, for B, M, E and S, with a lane for each label.
-O is the S of one more label. Then a move within a mention is a product of two vectors, and only the
-moves between mentions need a matrix. Read from right to left, the scheme is the same with B and E
-exchanged, so one sweep serves both directions.
+A character's tags are laid out as four runs of lanes, for B, M, E and S, with a lane for each
+label. O is the S of one more label. Then a move within a mention is a product of two vectors, and
+only the moves between mentions need a matrix. Read from right to left, the scheme is the same with
+B and E exchanged, so one sweep serves both directions.
 """
 
 from functools import cache

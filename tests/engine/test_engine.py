@@ -137,10 +137,14 @@ def test_it_follows_averaged_weights_in_and_out(tmp_path):
     optimizer = Adam(0.05, use_averages=True)
     for _ in range(3):
         ner.update(examples, sgd=optimizer)
-    before = list(ner.find_mentions(TEXTS))
+
+    def run():
+        return ner._get_recognizer().run(read(ner)).scores.tolist()
+
+    before = run()
     with ner.model.use_params(optimizer.averages):
-        assert list(ner.find_mentions(TEXTS)) != before
-    assert list(ner.find_mentions(TEXTS)) == before
+        assert before != run() == Engine(ner.model)(read(ner)).scores.tolist()
+    assert run() == before
 
 
 def test_the_setting_turns_it_off_and_few_entities_change(trained_path, sample):
