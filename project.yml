@@ -4,7 +4,7 @@ description: |
 
       spacy project run all . --vars.corpus NAME
 
-  NAME is a folder under `assets/`, with files whose names start with train, dev or test.
+  NAME is a folder under `assets/`, with files that are named as train, dev or test.
 
 vars:
   # assets/<corpus>/ is converted to corpus/<corpus>/.
@@ -36,6 +36,13 @@ vars:
   pretrained: ""
   # For `pretrain`: the encoders' teacher, on the Hugging Face hub, or a folder with a copy of it.
   bert: "google-bert/bert-base-chinese"
+  # How to read your own files, as in `cn-lattice convert`. Most need none of these.
+  encoding: "utf-8"
+  format: ""
+  keys: ""
+  ends: ""
+  offsets: ""
+  tags: ""
 
 directories: ["assets", "configs", "corpus", "encoders", "training", "metrics", "packages"]
 
@@ -126,7 +133,10 @@ commands:
   - name: "convert"
     help: "Convert the corpus to DocBin"
     script:
-      - "python -m spacy_cn_lattice project convert --corpus '${vars.corpus}' --join '${vars.join}'"
+      - >-
+        python -m spacy_cn_lattice project convert --corpus '${vars.corpus}' --join '${vars.join}'
+        --encoding '${vars.encoding}' --format '${vars.format}' --keys '${vars.keys}'
+        --ends '${vars.ends}' --offsets '${vars.offsets}' --tags '${vars.tags}'
     deps:
       - "assets/${vars.corpus}"
     outputs:
@@ -237,6 +247,8 @@ commands:
       - >-
         python -m spacy_cn_lattice project expand --corpus '${vars.corpus}' --raw '${vars.raw}'
         --seeds '${vars.seeds}' --join '${vars.join}'
+        --encoding '${vars.encoding}' --format '${vars.format}' --keys '${vars.keys}'
+        --ends '${vars.ends}' --offsets '${vars.offsets}' --tags '${vars.tags}'
 
   - name: "annotate"
     help: "Label that text from the names"

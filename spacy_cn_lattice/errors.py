@@ -16,6 +16,10 @@ class InputError(ValueError):
     """
 
 
+class NoLabelsError(InputError):
+    """There is nothing to learn. A project gives this its own remedy."""
+
+
 class GoldWarning(UserWarning):
     """Some gold annotation cannot be learnt as it stands."""
 

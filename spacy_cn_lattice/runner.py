@@ -41,6 +41,14 @@ def load_pipeline(model: str) -> Language:
         ) from error
 
 
+def list_model_files(model: str) -> list[Path]:
+    """Return what no output may replace: the files of a pipeline that is given as a folder."""
+    if not Path(model, "config.cfg").is_file():
+        return []
+    top = [Path(model, name) for name in ("config.cfg", "meta.json", "tokenizer")]
+    return [*top, *filter(Path.is_file, (p for p in Path(model).glob("*/*") if not p.suffix))]
+
+
 def run_pipeline(nlp: Language, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
     """Yield each text's mentions, in order of their starts. The texts are read a batch ahead."""
     return run_finder(partial(_find_in_docs, nlp), texts, nlp.max_length)

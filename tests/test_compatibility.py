@@ -21,7 +21,7 @@ STORED = Path(__file__).parent / "data" / "pipelines"
 FUNCTIONS = {
     "spacy_cn_lattice:load": "config",
     "spacy_cn_lattice:make_example": "nlp text entities unknown",
-    "spacy_cn_lattice.corpus:read_corpus": "path format encoding",
+    "spacy_cn_lattice.corpus:read_corpus": "path format encoding join strict exclude keys ends offsets tags",
     "spacy_cn_lattice.corpus:write_corpus": "records path",
     "spacy_cn_lattice.evaluation:evaluate": "nlp records",
     "spacy_cn_lattice.lexicon.wordlists:read_word_list": "path encoding",
@@ -85,35 +85,36 @@ SETTINGS = {
     "spans_key": None,
     "candidates_key": None,
     "threshold": 0.0,
+    "int8": None,
 }
 COMMANDS = {
     "annotate": "--words --encoding --words-encoding",
     "assemble": "-o --output --method --threshold",
     "compare": "--html --chart",
-    "convert": "--format --encoding --join --to --strict",
-    "evaluate": "--train --html --json --format --encoding",
+    "convert": "--format --encoding --join --to --strict --keys --ends --offsets --tags",
+    "evaluate": "--train --html --json --format --encoding --keys --ends --offsets --tags",
     "expand": "--seeds --top --min-confidence --details --templates --vectors -o --output "
     "--encoding",
     "init": "",
-    "stats": "--html --format --encoding",
+    "stats": "--html --format --encoding --keys --ends --offsets --tags",
     "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
     "--words-encoding --strict --force -q --quiet --to",
     # A project.yml that `init` wrote calls these for as long as its owner keeps it.
     "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
     "--join --gpu-id --seeds --raw --pretrained",
-    "project convert": "--corpus --join",
+    "project convert": "--corpus --join --encoding --format --keys --ends --offsets --tags",
     "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher "
     "--pretrained",
     "project pretrain": "--run --config --raw --bert --pretrained --seed",
     "project check-teacher": "--corpus --run --teacher --raw",
-    "project expand": "--corpus --seeds --raw --join",
+    "project expand": "--corpus --seeds --raw --join --encoding --format --keys --ends --offsets --tags",
     "project annotate": "--corpus --raw",
     "project label": "--corpus --teacher --raw",
     "project evaluate": "--corpus --run --package",
     "project package": "--corpus --run --package --version",
 }
 VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw seeds"
-VARIABLES += " pretrained bert"
+VARIABLES += " pretrained bert encoding format keys ends offsets tags"
 
 
 def assert_parameters(function, names):

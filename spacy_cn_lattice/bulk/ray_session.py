@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from ..errors import InputError, name_argument
 
+_LOCAL_VERSION = "2.61"
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -52,7 +53,7 @@ def _import_ray() -> Any:
     except ImportError as error:
         raise InputError(
             f"Tagging on Ray needs the extra 'ray' ({error}). Install it with: "
-            "pip install --upgrade 'ray[data]'"
+            f"pip install 'ray[data]=={_LOCAL_VERSION}.*'"
         ) from None
     return ray
 
@@ -61,6 +62,11 @@ def _start_local(ray: Any, n_cpus: int | None) -> None:
     # Without a dashboard, Ray still starts the dashboard's process to hold its usage module, which
     # queries the cloud providers' metadata addresses even when reporting is off. No setting
     # prevents that, and a job does not need the process.
+    if not ray.__version__.startswith(f"{_LOCAL_VERSION}."):
+        raise InputError(
+            f"A local Ray needs version {_LOCAL_VERSION}, the one that is known to stay on this "
+            f"machine, and this is {ray.__version__}. Install the `ray` extra again."
+        )
     with patch("ray._private.node.Node.start_api_server", lambda *_, **__: None):
         ray.init(address="local", num_cpus=n_cpus, num_gpus=0, include_dashboard=False, **_QUIET)
 

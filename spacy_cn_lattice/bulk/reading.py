@@ -1,56 +1,108 @@
 """Inputs to chunks of whole lines, and each line to a record with a text."""
 
+import json
 import re
 import sys
 from collections.abc import Container, Iterable, Iterator
+from itertools import chain, count, islice, repeat
 
 from ..errors import InputError, advise
 from ..textio.jsonlines import JsonObject, parse_object, quote_json
 from ..textio.lines import (
     BOM,
+    TOO_LONG,
     check_encoding,
     explain_undecodable,
     read_blocks,
     replace_surrogates,
     split_lines,
 )
+from ..textio.tables import is_workbook, read_any_lines
 from .plan import JSON_SUFFIXES, plan_jobs
+from .rows import is_table, pack, read_array, read_table
 from .types import Chunk, ChunkPlace, Format, Job
 
 # A fraction of a second's tagging: enough to hide the cost of sending it to a worker.
 CHUNK_BYTES = 128 * 1024
+MAX_LINE_CHARS = 50_000_000
 
 _FIRST_CHARS = re.compile(r"[^\s\ufeff].{0,200}")
-# Arrays and indented JSON count too: better refused as JSON lines than tagged as text.
 _JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]\s*$')
+# An array, or indented JSON.
+_WHOLE_JSON_START = re.compile(r'\[\s*[{"\]]|[\[{]\s*$')
 # A byte that did not decode, or the NUL that fills UTF-16 and binary files.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def read_chunks(
-    jobs: Iterable[Job], *, encoding: str, format: Format, abandoned: Container[Job] = ()
+    jobs: Iterable[Job],
+    *,
+    encoding: str,
+    format: Format,
+    text_field: str = "text",
+    abandoned: Container[Job] = (),
 ) -> Iterator[Chunk]:
     """Yield each job's chunks, at least one. A job stops once the caller puts it in `abandoned`.
 
     A failure travels as a chunk, so the inputs before it, still being tagged, are not lost.
     """
     for job in jobs:
-        line = 1
-        is_json = _format_by_name(job, format)
+        line, failure = 1, None
         try:
-            with open(job.source or sys.stdin.fileno(), "rb", closefd=bool(job.source)) as stream:
-                for lines, n_bytes, is_last in read_blocks(stream, encoding, CHUNK_BYTES):
-                    if is_json is None and (first := _FIRST_CHARS.search(lines)):
-                        is_json = bool(_JSON_START.match(first[0]))
-                    yield Chunk(ChunkPlace(job, line, n_bytes, is_last), lines, bool(is_json))
-                    line += lines.count("\n")
-                    if job in abandoned:
-                        break
+            for chunk in _read_job(job, encoding, format, text_field):
+                yield chunk
+                line = chunk.place.first_line + chunk.lines.count("\n")
+                if job in abandoned:
+                    break
+        except InputError as error:
+            failure = str(error)
         except OSError as error:
-            yield Chunk(ChunkPlace(job, line, 0, True, f"{job.name}: {error.strerror or error}."))
+            failure = f"{job.name}: {error.strerror or error}."
         except UnicodeError:
             failure = f"{job.name}, line {line} or later: {explain_undecodable(encoding)}"
+        if failure:
             yield Chunk(ChunkPlace(job, line, 0, True, failure))
+
+
+def _read_job(job: Job, encoding: str, format: Format, text_field: str) -> Iterator[Chunk]:
+    if job.source and is_workbook(job.source):
+        rows = read_table(job, read_any_lines(job.source, encoding), text_field)
+        yield from pack(job, rows or ())
+        return
+    with open(job.source or sys.stdin.fileno(), "rb", closefd=bool(job.source)) as stream:
+        blocks = read_blocks(stream, encoding, CHUNK_BYTES, MAX_LINE_CHARS)
+        if format == Format.TABLE or (format == Format.AUTO and is_table(job.source)):
+            head = list(islice(blocks, 8))
+            blocks = chain(head, blocks)
+            if read_table(job, _number(head), text_field) is not None:
+                yield from pack(job, read_table(job, _number(blocks), text_field) or ())
+                return
+            format = Format.TEXT
+        line, is_json = 1, _format_by_name(job, format)
+        is_begun = False
+        for lines, n_bytes, is_last in blocks:
+            if not is_begun and (first := _FIRST_CHARS.search(lines)):
+                is_begun = True
+                is_json = bool(_JSON_START.match(first[0])) if is_json is None else is_json
+                if is_json and _WHOLE_JSON_START.match(first[0]):
+                    text = "".join([lines, *(block for block, _, _ in blocks)]).lstrip(BOM)
+                    yield from pack(job, read_array(job, _check(job, text, line), line, text_field))
+                    return
+            yield Chunk(ChunkPlace(job, line, n_bytes, is_last), lines, bool(is_json))
+            line += lines.count("\n")
+
+
+def _number(blocks: Iterable[tuple[str, int, bool]]) -> Iterator[tuple[int, str]]:
+    return enumerate((line for block, _, _ in blocks for line in split_lines(block)), 1)
+
+
+def _check(job: Job, text: str, line: int) -> str:
+    """A flaw in an array spoils all of it."""
+    if bad := _NOT_TEXT.search(text):
+        start = text.rfind("\n", 0, bad.start()) + 1
+        cause = _explain_byte(bad[0], bad.end() - start)
+        raise InputError(f"{job.name}, line {line + text.count(chr(10), 0, start)}: {cause}")
+    return text
 
 
 def parse_records(chunk: Chunk, text_field: str) -> Iterator[tuple[JsonObject, str | None]]:
@@ -58,14 +110,24 @@ def parse_records(chunk: Chunk, text_field: str) -> Iterator[tuple[JsonObject, s
 
     A bad line gets a record too, so that output line n always answers input line n.
     """
-    for number, line in enumerate(split_lines(chunk.lines), chunk.place.first_line):
-        try:
-            # On any line, since files with a BOM get joined by `cat`.
-            yield _parse_record(line.lstrip(BOM), chunk.is_json, text_field), None
-        except InputError as error:
-            problem, shown = f"line {number}: {error}", replace_surrogates(line)
-            record = {text_field: "", "ents": [], "error": problem, "input": shown}
-            yield record, f"{chunk.place.job.name}, {problem}"
+    lines = split_lines(chunk.lines)
+    if not (chunk.is_json or BOM in chunk.lines or _NOT_TEXT.search(chunk.lines)):
+        yield from (({text_field: line}, None) for line in lines)
+        return
+    origins = chunk.origins or zip(count(chunk.place.first_line), repeat(""))
+    for line, (number, cause) in zip(lines, origins, strict=False):
+        if cause:
+            line = json.loads(line)
+        else:
+            try:
+                # On any line, since files with a BOM get joined by `cat`.
+                yield _parse_record(line.lstrip(BOM), chunk.is_json, text_field), None
+                continue
+            except InputError as error:
+                cause = str(error)
+        problem, shown = f"line {number}: {cause}", replace_surrogates(line)
+        record = {text_field: "", "ents": [], "error": problem, "input": shown}
+        yield record, f"{chunk.place.job.name}, {problem}"
 
 
 def read_texts(
@@ -74,7 +136,9 @@ def read_texts(
     """Yield the texts of a file, a folder or `-` that are not blank, and stop at a bad line."""
     check_encoding(encoding)
     is_empty = True
-    for chunk in read_chunks(plan_jobs(source, None), encoding=encoding, format=format):
+    for chunk in read_chunks(
+        plan_jobs(source, None), encoding=encoding, format=format, text_field=text_field
+    ):
         if chunk.place.failure:
             raise InputError(chunk.place.failure)
         for record, problem in parse_records(chunk, text_field):
@@ -94,13 +158,19 @@ def _format_by_name(job: Job, format: Format) -> bool | None:
     return True if job.source and job.source.suffix.lower() in JSON_SUFFIXES else None
 
 
+def _explain_byte(char: str, column: int) -> str:
+    if char == TOO_LONG:
+        return f"it has over {MAX_LINE_CHARS:,} characters, the limit. Put one text on each line."
+    other = ", or give the file's {} (gb18030 for GBK, utf-16 for Windows' Unicode)"
+    return (
+        f"byte {ord(char) & 0xFF:#04x} at column {column} is not text in this encoding. Repair "
+        f"the line{advise(other, 'encoding')}."
+    )
+
+
 def _parse_record(line: str, is_json: bool, text_field: str) -> JsonObject:
     if bad := _NOT_TEXT.search(line):
-        other = ", or give the file's {} (gb18030 for GBK, utf-16 for Windows' Unicode)"
-        raise InputError(
-            f"byte {ord(bad[0]) & 0xFF:#04x} at column {bad.end()} is not text in this "
-            f"encoding. Repair the line{advise(other, 'encoding')}."
-        )
+        raise InputError(_explain_byte(bad[0], bad.end()))
     if not is_json or not line.strip():
         return {text_field: line}
     try:

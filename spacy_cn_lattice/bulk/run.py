@@ -8,6 +8,7 @@ from functools import partial
 
 from tqdm import tqdm
 
+from ..textio.lines import printable_lines
 from .plan import count_bytes
 from .processes import tag_in_processes
 from .ray_data import tag_on_ray
@@ -38,8 +39,14 @@ def run_jobs(
     progress: bool = False,
 ) -> Tally:
     """Tag the jobs in order. Bad records and refused inputs are reported on standard error."""
-    writer = Writer(sys.stdout.buffer, partial(tqdm.write, file=sys.stderr), strict=strict)
-    chunks = read_chunks(jobs, encoding=encoding, format=format, abandoned=writer.abandoned)
+    writer = Writer(sys.stdout.buffer, _report, strict=strict)
+    chunks = read_chunks(
+        jobs,
+        encoding=encoding,
+        format=format,
+        text_field=settings.text_field,
+        abandoned=writer.abandoned,
+    )
     results_fill_screen = sys.stdout.isatty() and any(job.target is None for job in jobs)
     # What a component or Ray prints is no part of the output.
     with redirect_stdout(sys.stderr), closing(backend(settings, chunks)) as results:
@@ -49,6 +56,10 @@ def run_jobs(
         else:
             writer.write(results)
     return writer.totals
+
+
+def _report(message: str) -> None:
+    tqdm.write(printable_lines(message), file=sys.stderr)
 
 
 def _show_progress(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:

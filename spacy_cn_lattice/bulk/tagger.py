@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterable
 from functools import partial
+from json.encoder import encode_basestring
 from math import isnan
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from spacy.language import Language
 
 from ..errors import InputError, name_argument, using_flags
 from ..runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
-from ..textio.jsonlines import JsonObject, encode_objects
+from ..textio.jsonlines import JsonObject, encode_lines, encode_value
 from ..textio.lines import replace_surrogates
 from ..textio.wordlists import Entry
 from ..types import ScoredMention
@@ -39,11 +40,9 @@ class ChunkTagger:
         problems = [problem for _, problem in parsed if problem]
         texts = [record[self.settings.text_field] for record in records]
         found = self._find(texts)
-        for record, text, mentions in zip(records, texts, found, strict=True):
-            record["ents"] = [_to_json(mention, text) for mention in mentions]
         tally = Tally(
             lines=len(records),
-            good=sum(bool(text.strip()) for text in texts),
+            good=sum(bool(line.strip()) for line in chunk.lines.split("\n")) - len(problems),
             bad=len(problems),
             chars=sum(map(len, texts)),
             ents=sum(map(len, found)),
@@ -51,7 +50,8 @@ class ChunkTagger:
         if self.settings.readable:
             show = partial(show_mentions, colour=self.settings.colour)
             return Result(chunk.place, "".join(map(show, texts, found)).encode(), problems, tally)
-        return Result(chunk.place, encode_objects(records), problems, tally)
+        lines = map(_to_json, records, texts, found)
+        return Result(chunk.place, encode_lines(lines), problems, tally)
 
     def _find(self, texts: list[str]) -> list[list[ScoredMention]]:
         if find := get_docless_finder(self.nlp):
@@ -64,10 +64,18 @@ class ChunkTagger:
             return list(run_pipeline(self.nlp, texts))
 
 
-def _to_json(mention: ScoredMention, text: str) -> JsonObject:
-    start, end, label, score = mention
-    shown = None if isnan(score) else round(score, 6)
-    return {"start": start, "end": end, "label": label, "text": text[start:end], "score": shown}
+def _to_json(record: JsonObject, text: str, mentions: list[ScoredMention]) -> str:
+    """The entities are spelt out here, which is quicker than making a dict of each."""
+    ents = ", ".join(
+        f'{{"start": {start}, "end": {end}, "label": {encode_basestring(label)}, "text": '
+        f'{encode_basestring(text[start:end])}, "score": {"null" if isnan(p) else round(p, 6)}}}'
+        for start, end, label, p in mentions
+    )
+    fields = [
+        f"{encode_basestring(key)}: {f'[{ents}]' if key == 'ents' else encode_value(value)}"
+        for key, value in (record | {"ents": None}).items()
+    ]
+    return f"{{{', '.join(fields)}}}"
 
 
 def _add_words(nlp: Language, words: Iterable[tuple[Path, Entry]]) -> None:
@@ -77,9 +85,9 @@ def _add_words(nlp: Language, words: Iterable[tuple[Path, Entry]]) -> None:
             f"{name_argument('words')} needs a cn_lattice_ner component, and this pipeline has "
             f"{nlp.pipe_names}. Choose another pipeline, or add no words."
         )
-    groups = defaultdict(list)
+    groups: dict[tuple[Path, str | None], list[str]] = defaultdict(list)
     for origin, entry in words:
-        groups[origin, entry.label].append(entry.word)
+        groups[origin, entry.label] += [entry.word, *entry.aliases]
     for (origin, label), texts in groups.items():
         for component in components:
             try:

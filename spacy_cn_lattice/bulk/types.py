@@ -1,7 +1,7 @@
 """What passes between the reader, the workers and the writer."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ class Format(StrEnum):
     AUTO = "auto"
     TEXT = "text"
     JSONL = "jsonl"
+    TABLE = "table"
 
 
 class OutputFormat(StrEnum):
@@ -48,6 +49,8 @@ class Chunk(NamedTuple):
     place: ChunkPlace
     lines: str = ""
     is_json: bool = False
+    # For the rows of a table or the items of an array: where each began, and its problem if any.
+    origins: Sequence[tuple[int, str]] = ()
 
 
 # Counts of "lines", "chars" and "ents", of "bad" records, and of "good" ones, which are neither bad

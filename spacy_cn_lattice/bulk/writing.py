@@ -11,7 +11,7 @@ from ..textio.files import replacing
 from .types import Job, Result, Tally
 
 # How many bad records it takes to judge a whole input before its end.
-_ENOUGH_BAD_RECORDS = 100
+_ENOUGH_BAD_RECORDS = 100_000
 _MAX_REPORTS_PER_INPUT = 100
 
 
@@ -41,6 +41,7 @@ class Writer:
 
     def _write_job(self, results: Iterator[Result], stream: BinaryIO) -> None:
         tally = Tally()
+        held: list[str] = []  # reports wait while it may be the whole input that is wrong
         for result in results:
             place, problems = result.place, result.problems
             if place.failure:
@@ -48,15 +49,19 @@ class Writer:
             if problems and self.strict:
                 raise _Refused(problems[0])
             room = _MAX_REPORTS_PER_INPUT - tally["bad"]
-            tally += result.tally
-            is_enough = place.is_last or tally["bad"] >= _ENOUGH_BAD_RECORDS
-            if is_enough and tally["bad"] > tally["good"]:
-                verdict = f"Gave up on {place.job.name}: most of its records are bad."
-                raise _Refused("\n".join([*problems[:1], verdict]))
-            for problem in problems[: max(room, 0)]:
-                self.report(f"Bad record: {problem}")
+            held += [f"Bad record: {problem}" for problem in problems[: max(room, 0)]]
             if 0 <= room < len(problems):
-                self.report(f"{place.job.name} has more bad records, marked only in the output.")
+                held.append(f"{place.job.name} has more bad records, marked only in the output.")
+            tally += result.tally
+            is_hopeless = tally["bad"] >= max(_ENOUGH_BAD_RECORDS, 10 * tally["good"])
+            if tally["bad"] <= tally["good"]:
+                for report in held:
+                    self.report(report)
+                held = []
+            elif place.is_last or is_hopeless:
+                verdict = f"Gave up on {place.job.name}: most of its records are bad."
+                first = [report.removeprefix("Bad record: ") for report in held[:1]]
+                raise _Refused("\n".join([*first, verdict]))
 
             stream.write(result.output)
             stream.flush()

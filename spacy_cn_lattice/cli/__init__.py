@@ -2,8 +2,10 @@
 
 import io
 import sys
+import warnings
 
 from ..errors import InputError
+from ..textio.lines import printable_lines
 from . import (  # noqa: F401
     annotate,
     assemble,
@@ -24,7 +26,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    show = warnings.formatwarning
+    warnings.formatwarning = lambda *args, **kwargs: printable_lines(show(*args, **kwargs))
     try:
         app(prog_name="cn-lattice")
     except (InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable_lines(f"Error: {error}"))

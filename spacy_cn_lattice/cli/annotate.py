@@ -10,7 +10,7 @@ import typer
 from ..corpus import write_corpus
 from ..textio.files import check_outputs
 from ..types import Record
-from .app import Encoding, RawText, app
+from .app import Encoding, RawText, app, echo
 from .words import read_words
 
 
@@ -30,7 +30,7 @@ def annotate_command(
     check_outputs([output], inputs=[Path(text), *words])
     records = label_texts(read_texts(text, encoding=encoding), words, words_encoding)
     write_corpus(records, output)
-    typer.echo(f"Wrote {output}: {describe_weak_labels(records)}")
+    echo(f"Wrote {output}: {describe_weak_labels(records)}")
 
 
 def label_texts(
@@ -40,7 +40,7 @@ def label_texts(
 
     names = gather_names(entry for path in lists for entry in read_words(path, words_encoding))
     if unsettled := [name for name, label in names.items() if label is None]:
-        typer.echo(
+        echo(
             f"{len(unsettled):,} names have no label or several, and are left unknown: "
             f"{', '.join(unsettled[:5])}",
             err=True,

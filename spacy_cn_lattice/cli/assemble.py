@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..textio.files import replacing
-from .app import app
+from .app import app, echo
 
 
 @app.command("assemble")
@@ -30,4 +30,4 @@ def assemble_command(
     nlp = assemble(models, method=method, threshold=threshold)
     with replacing(output) as scratch:
         nlp.to_disk(scratch)
-    typer.echo(f"Wrote {output}")
+    echo(f"Wrote {output}")

@@ -10,7 +10,7 @@ from ..evaluation.comparison import ModelRuns, find_metrics, read_models
 from ..reports.comparison import comparison_table, write_comparison_page
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs, write_text
-from .app import app
+from .app import app, echo
 
 
 @app.command("compare")
@@ -30,11 +30,11 @@ def compare_command(
     corpora = read_models(files)
     if chart:
         _write_chart(chart, corpora)
-    typer.echo(format_tables(comparison_table(*item) for item in corpora.items()))
+    echo(format_tables(comparison_table(*item) for item in corpora.items()))
     if html:
         write_comparison_page(html, corpora)
     for path in filter(None, (html, chart)):
-        typer.echo(f"Wrote {path}")
+        echo(f"Wrote {path}")
 
 
 def _write_chart(path: Path, corpora: dict[str, list[ModelRuns]]) -> None:

@@ -9,7 +9,8 @@ import typer
 from ..corpus import FORMATS, read_corpus, write_corpus
 from ..corpus.writing import WRITERS
 from ..errors import InputError
-from .app import app
+from ..textio.files import check_outputs
+from .app import Ends, Keys, Offsets, Tags, app, echo
 
 
 class Join(StrEnum):
@@ -40,6 +41,10 @@ def convert_command(
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail on a broken span or any other problem.")
     ] = False,
+    keys: Keys = None,
+    ends: Ends = None,
+    offsets: Offsets = None,
+    tags: Tags = None,
 ) -> None:
     """Convert annotation files to spaCy's DocBin, BMES, BIO or doccano JSON lines."""
     _protect_input(input, output)
@@ -50,9 +55,15 @@ def convert_command(
         join=join.text,
         strict=strict,
         exclude=output,
+        keys=keys,
+        ends=ends,
+        offsets=offsets,
+        tags=tags,
     )
+    if output.is_file():
+        check_outputs([output], inputs=corpus.files)
     written = write_corpus(corpus, output, to=to)
-    typer.echo(f"{corpus.report}\nWrote {output} ({written})")
+    echo(f"{corpus.report}\nWrote {output} ({written})")
 
 
 def _protect_input(input: Path, output: Path) -> None:

@@ -9,13 +9,14 @@ from typing import Annotated, Any
 import typer
 
 from ..corpus import Corpus, read_corpus
+from ..corpus.recipes import SPLITS
 from ..errors import InputError
 from ..evaluation import evaluate
 from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
 from ..reports.tables import format_tables
-from ..runner import get_word_matcher, load_pipeline
+from ..runner import get_word_matcher, list_model_files, load_pipeline
 from ..textio.files import check_outputs, write_text
-from .app import CorpusFormat, Encoding, app
+from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
 
 
 @app.command("evaluate")
@@ -38,13 +39,32 @@ def evaluate_command(
     ] = None,
     format: CorpusFormat = None,
     encoding: Encoding = "utf-8",
+    keys: Keys = None,
+    ends: Ends = None,
+    offsets: Offsets = None,
+    tags: Tags = None,
 ) -> None:
     """Score a pipeline on gold data, and sort its errors."""
-    check_outputs([html, json_path], inputs=[data, train])
-    metrics = run_evaluation(model, data, train=train, html=html, format=format, encoding=encoding)
+    options: dict[str, Any] = {"format": format, "encoding": encoding, "keys": keys, "ends": ends}
+    options |= {"offsets": offsets, "tags": tags}
+    files = [
+        file for path in filter(None, [data, train]) for file in read_corpus(path, **options).files
+    ]
+    # The training set beside the data is read too, and the dev set is as hard to replace.
+    neighbours = [
+        path
+        for split in SPLITS
+        for path in data.parent.glob(f"{split}.*")
+        if path.suffix == data.suffix
+    ]
+    neighbours += data.parent.glob("train.*") if train is None else []
+    check_outputs(
+        [html, json_path], inputs=[data, train, *files, *neighbours, *list_model_files(model)]
+    )
+    metrics = run_evaluation(model, data, train=train, html=html, **options)
     if json_path:
         write_text(json_path, json.dumps(metrics, ensure_ascii=False, indent=2) + "\n")
-        typer.echo(f"Wrote {json_path}")
+        echo(f"Wrote {json_path}")
 
 
 def run_evaluation(
@@ -53,15 +73,14 @@ def run_evaluation(
     *,
     train: Path | None = None,
     html: Path | None = None,
-    format: str | None = None,
-    encoding: str = "utf-8",
+    **options: Any,
 ) -> dict[str, Any]:
     """Print the tables, write the page if `html` is given, and return the JSON-ready metrics."""
-    read = partial(read_corpus, format=format, encoding=encoding)
+    read = partial(read_corpus, **options)
     corpus = read(data)
     records = list(corpus)
     if corpus.report.problems:
-        typer.echo(f"Reading {data}. {corpus.report.describe_findings()}\n", err=True)
+        echo(f"Reading {data}. {corpus.report.describe_findings()}\n", err=True)
     if train is None:
         train, train_names = _read_neighbour(data, read)
     else:
@@ -69,9 +88,9 @@ def run_evaluation(
     nlp = load_pipeline(model)
     result = evaluate(nlp, records, train_names=train_names)
 
-    typer.echo(format_tables(evaluation_tables(result)) + "\n")
+    echo(format_tables(evaluation_tables(result)) + "\n")
     for warning in find_evaluation_warnings(result):
-        typer.echo(f"Warning: {warning}", err=True)
+        echo(f"Warning: {warning}", err=True)
     if html:
         from ..reports.evaluation_page import write_evaluation_page
 
@@ -83,7 +102,7 @@ def run_evaluation(
             train=str(train) if train else None,
             match_words=get_word_matcher(nlp),
         )
-        typer.echo(f"Wrote {html}")
+        echo(f"Wrote {html}")
     files = filter(Path.is_file, nlp.path.rglob("*") if nlp.path else ())
     return {**result.metrics(), "size": sum(file.stat().st_size for file in files) or None}
 
@@ -101,9 +120,9 @@ def _read_neighbour(
         try:
             names = _list_names(read(path))
         except InputError as error:
-            typer.echo(f"Warning: not using {path} as the training set. {error}", err=True)
+            echo(f"Warning: not using {path} as the training set. {error}", err=True)
         else:
-            typer.echo(f"Seen names are those in {path}; --train names another training set.\n")
+            echo(f"Seen names are those in {path}; --train names another training set.\n")
             return path, names
-    typer.echo("For recall on seen and unseen names, give the training set with --train.\n")
+    echo("For recall on seen and unseen names, give the training set with --train.\n")
     return None, None

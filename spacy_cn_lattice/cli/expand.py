@@ -13,7 +13,7 @@ import typer
 from ..errors import InputError
 from ..textio.files import check_outputs, write_text
 from ..textio.lines import printable
-from .app import Encoding, RawText, app
+from .app import Encoding, RawText, app, echo
 
 if TYPE_CHECKING:
     from ..mining.expansion import Expansion
@@ -48,7 +48,7 @@ def expand_command(
     from ..mining.details import DEFAULT_TEMPLATES, find_details, read_templates
     from ..mining.expansion import expand
 
-    check_outputs([output], inputs=[Path(text), templates])
+    check_outputs([output], inputs=[Path(text), templates, Path(vectors) if vectors else None])
     classes, patterns = parse_seeds(seeds), read_templates(templates or DEFAULT_TEMPLATES)
     texts = read_texts(text, encoding=encoding)
     result = expand(texts, classes, top=top, min_confidence=min_confidence, vectors=vectors)
@@ -63,9 +63,9 @@ def expand_command(
 
 def list_rows(result: "Expansion") -> list[list[str]]:
     for seed in result.missing:
-        typer.echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
+        echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
     if not result.names:
-        typer.echo("Found no names. Give more text or seeds, or --min-confidence 0.", err=True)
+        echo("Found no names. Give more text or seeds, or --min-confidence 0.", err=True)
     return [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
 
 

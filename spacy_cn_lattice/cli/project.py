@@ -1,18 +1,28 @@
 """cn-lattice project: the steps that project.yml calls."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import srsly
 import typer
+from typer.core import TyperGroup
 
 from ..textio.files import replacing
-from ..workflow.layout import Run
-from .app import app
+from ..workflow.layout import Run, is_weak
+from .app import app, echo
 from .convert import Join
 from .expand import parse_seeds
 
-project = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+
+class _Steps(TyperGroup):
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        """On Windows, `spacy project` leaves on the quotes that project.yml puts around a value."""
+        bare = [re.sub("^'(.*)'$", r"\1", arg, flags=re.DOTALL) for arg in args]
+        return super().parse_args(context, bare)
+
+
+project = typer.Typer(cls=_Steps, no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(project, name="project", help="The steps that `spacy project run` calls.")
 
 Name = Annotated[str, typer.Option()]
@@ -41,19 +51,29 @@ def check(
     values = {name: value for name, value in context.params.items() if value is not None}
     # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
     for name, value in values.items():
-        typer.echo(f"{name:<10} {value or 'none'}")
+        echo(f"{name:<10} {value or 'none'}")
     if seeds is not None:
         parse_seeds([seeds])
     check(values, needs_corpus=not raw)
 
 
 @project.command()
-def convert(corpus: Name, join: Join = Join.NONE) -> None:
+def convert(
+    corpus: Name,
+    join: Join = Join.NONE,
+    encoding: str = "utf-8",
+    format: str = "",
+    keys: str = "",
+    ends: str = "",
+    offsets: str = "",
+    tags: str = "",
+) -> None:
     """Convert assets/CORPUS to corpus/CORPUS."""
     from ..corpus.recipes import convert_corpus
 
     folder, output = Path("assets", corpus), Path("corpus", corpus)
-    convert_corpus(corpus, folder, output, join=join.text, echo=typer.echo)
+    options = {"format": format, "keys": keys, "ends": ends, "offsets": offsets, "tags": tags}
+    convert_corpus(corpus, folder, output, join=join.text, echo=echo, encoding=encoding, **options)
 
 
 @project.command()
@@ -81,7 +101,7 @@ def pretrain(
     """Adapt the config's encoder to raw text."""
     from ..workflow.pretrain import pretrain
 
-    pretrain(Run("", run), config, raw, pretrained, bert, seed, typer.echo)
+    pretrain(Run("", run), config, raw, pretrained, bert, seed, echo)
 
 
 @project.command("check-teacher")
@@ -97,7 +117,7 @@ def label(corpus: Name, teacher: Name, raw: Name) -> None:
     """Join the gold with raw text that a teacher labels."""
     from ..workflow.distill import label_for_student
 
-    typer.echo(label_for_student(Run(corpus, teacher), raw))
+    echo(label_for_student(Run(corpus, teacher), raw))
 
 
 @project.command()
@@ -110,14 +130,22 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
     page = paths.metrics.with_suffix(".html")
     # Taken first, so that a model replaced during the evaluation matches no metrics.
     fingerprint = paths.fingerprint()
-    metrics = run_evaluation(str(paths.model), test, train=train, html=page)
+    if is_weak(test):
+        echo(
+            f"{test} has weak labels, so no score on it would be accuracy. Label some texts, and "
+            f"run: cn-lattice evaluate {paths.model.as_posix()} FILE"
+        )
+        page.unlink(missing_ok=True)
+        metrics: dict[str, Any] = {"is_weak": True}
+    else:
+        metrics = run_evaluation(str(paths.model), test, train=train, html=page)
     metrics = {**metrics, "fingerprint": fingerprint}
     meta: Any = srsly.read_json(paths.model / "meta.json")
     with replacing(paths.metrics) as path:
         variables = {**meta.get("vars", {}), "package": package}
         seconds = meta.get("train_seconds")
         srsly.write_json(path, {**metrics, "train_seconds": seconds, "vars": variables})
-    typer.echo(f"Wrote {paths.metrics}")
+    echo(f"Wrote {paths.metrics}")
 
 
 @project.command()
@@ -125,4 +153,4 @@ def package(corpus: Name, run: Name, package: Name, version: Name) -> None:
     """Build a run's wheel in packages/."""
     from ..workflow.package import build_wheel
 
-    typer.echo(f"Wrote {build_wheel(Run(corpus, run), package, version)}")
+    echo(f"Wrote {build_wheel(Run(corpus, run), package, version)}")

@@ -10,7 +10,7 @@ from ..corpus.stats_splits import find_splits, pair_with_train
 from ..reports.stats_tables import find_stats_warnings, stats_tables
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs
-from .app import CorpusFormat, Encoding, app
+from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
 
 
 @app.command()
@@ -27,10 +27,17 @@ def stats(
     ] = None,
     format: CorpusFormat = None,
     encoding: Encoding = "utf-8",
+    keys: Keys = None,
+    ends: Ends = None,
+    offsets: Offsets = None,
+    tags: Tags = None,
 ) -> None:
     """Describe a corpus, and check it for leaks and conflicting labels."""
-    check_outputs([html], inputs=corpus)
-    splits = find_splits(corpus, format=format, encoding=encoding)
+    splits = find_splits(
+        corpus, format=format, encoding=encoding, keys=keys, ends=ends, offsets=offsets, tags=tags
+    )
+    files = [file for split in splits.values() for file in split.corpus.files]
+    check_outputs([html], inputs=[*corpus, *files])
     records = {name: list(split.corpus) for name, split in splits.items()}
     result = describe_corpus(
         records,
@@ -45,12 +52,12 @@ def stats(
         if report.findings
     ]
     for name, report in reports.items():
-        typer.echo(f"Read {name}. {report.describe_formats()}")
-    typer.echo(f"\n{format_tables(stats_tables(result))}\n")
+        echo(f"Read {name}. {report.describe_formats()}")
+    echo(f"\n{format_tables(stats_tables(result))}\n")
     for message in [*findings, *(f"Warning: {warning}" for warning in find_stats_warnings(result))]:
-        typer.echo(message, err=True)
+        echo(message, err=True)
     if html:
         from ..reports.stats_page import write_stats_page
 
         write_stats_page(html, result, corpus=", ".join(map(str, corpus)), findings=findings)
-        typer.echo(f"Wrote {html}")
+        echo(f"Wrote {html}")

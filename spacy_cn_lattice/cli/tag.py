@@ -15,7 +15,7 @@ from typer import Argument, Option
 from ..bulk.types import Format, OutputFormat, TagSettings
 from ..errors import FLAGS, InputError
 from ..textio.lines import check_encoding
-from .app import app
+from .app import app, echo
 from .words import read_words
 
 
@@ -43,8 +43,8 @@ def tag(
         str | None,
         Option("--ray", metavar="ADDRESS", help="Run on Ray Data: local, auto, or HOST:PORT."),
     ] = None,
-    format: Annotated[Format, Option(help="Read text lines or JSON lines.")] = Format.AUTO,
-    text_field: Annotated[str, Option(metavar="NAME", help="The field to tag.")] = "text",
+    format: Annotated[Format, Option(help="Read lines of text, JSON, or a table.")] = Format.AUTO,
+    text_field: Annotated[str, Option(metavar="NAME", help="The field or column to tag.")] = "text",
     encoding: Annotated[str, Option(metavar="E", help="The input's encoding.")] = "utf-8",
     words_encoding: Annotated[str, Option(metavar="E", help="The word lists' encoding.")] = "utf-8",
     strict: Annotated[bool, Option("--strict", help="Stop at the first bad record.")] = False,
@@ -58,21 +58,24 @@ def tag(
     """Tag a file or folder: a line in, a line with its entities out."""
     from ..bulk.plan import is_finished, plan_jobs
     from ..bulk.run import choose_backend, run_jobs
+    from ..runner import list_model_files
 
     def tell(message: str) -> None:
         if not quiet:
-            typer.echo(message, err=True)
+            echo(message, err=True)
 
     check_encoding(encoding)
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
     added = tuple((path, e) for path in words or [] for e in read_words(path, words_encoding))
-    jobs = plan_jobs(source, output, keep=words or [])
+    jobs = plan_jobs(source, output, keep=[*(words or []), *list_model_files(model)])
     is_shown = sys.stdout.isatty() and all(job.target is None for job in jobs)
     readable = to == OutputFormat.TEXT or (to == OutputFormat.AUTO and is_shown)
     if readable and any(job.target and job.target.suffix == ".jsonl" for job in jobs):
         raise InputError("An output that is named .jsonl holds JSON lines. Leave out --to text.")
     colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    # The old Windows console would show the codes.
+    colour = colour and (sys.platform != "win32" or "WT_SESSION" in os.environ)
     settings = TagSettings(model, added, text_field, FLAGS.get(), readable, colour)
     if Path(source).is_dir() and not force:
         n_planned = len(jobs)
@@ -103,9 +106,9 @@ def tag(
     if totals["bad"]:
         bad = _count(totals["bad"], "bad record")
         place = "" if readable else ': see "error" in the output'
-        typer.echo(f"{bad} left untagged{place}.", err=True)
+        echo(f"{bad} left untagged{place}.", err=True)
     if totals["failed"] and len(jobs) > 1:
-        typer.echo(f"{len(jobs) - totals['files']:,} of {len(jobs):,} inputs not tagged.", err=True)
+        echo(f"{len(jobs) - totals['files']:,} of {len(jobs):,} inputs not tagged.", err=True)
     if totals["bad"] or totals["failed"]:
         raise typer.Exit(1)
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import typer
-
 from ..errors import FLAGS, using_flags
 from ..textio.wordlists import Entry, read_word_list
+from .app import echo
 
 
 def read_words(path: Path, encoding: str) -> list[Entry]:
@@ -13,7 +12,7 @@ def read_words(path: Path, encoding: str) -> list[Entry]:
     with using_flags({"encoding": flag} if flag else {}):
         word_list = read_word_list(path, encoding=encoding)
     if word_list.damaged:
-        typer.echo(word_list.report(), err=True)
+        echo(word_list.report(), err=True)
     if not word_list.entries:
-        typer.echo(f"{path} holds no words.", err=True)
+        echo(f"{path} holds no words.", err=True)
     return word_list.entries

@@ -4,20 +4,11 @@ import re
 from collections import Counter
 
 from ..errors import advise
-from .jsonfile import looks_like_json, read_items
 from .layout import find_layout
-from .readers import (
-    brat,
-    chunks,
-    docbin,
-    doccano,
-    label_studio,
-    parallel,
-    people_daily,
-    rows,
-    yedda,
-)
-from .source import SourceFile, quote
+from .readers import brat, chunks, docbin, inline, parallel, people_daily, rows
+from .readers.structured import items
+from .source import SourceFile
+from .tags import parse_tag
 
 _SLASH_END = re.compile(r"/[^\W\d_][\w.-]*(\]/?\w+)*\s*$")
 # A label may hold a slash too: B-疾病/症状.
@@ -38,23 +29,35 @@ def detect_format(source: SourceFile) -> str | None:
     if "\0" in head[0]:
         remedy = f"Save it as UTF-8 text{advise(', or try {}', 'encoding', 'utf-16-le')}."
         raise source.error(None, f"the file holds NUL bytes. {remedy}")
-    if looks_like_json(head):
-        return _detect_json(source)
-    if any(yedda.CLOSING.search(line) and re.search(r"\[[@$]", line) for line in head):
+    if items.is_json(head):
+        return "json"
+    markup = inline.find_markup(head)
+    if markup is inline.YEDDA:
         return "yedda"
     if source.partner and not is_ann:
         return "parallel"
     if columns := rows.find_columns(head):
         return "lac" if rows.is_lac(head, columns) else "rows"
+    if items.is_piped(head) or items.is_table(head):
+        return "table"
     if format := _detect_slashes(head):
         return format
     if parallel.holds_only_tags(head) and any(len(line.split()) > 2 for line in head):
         return "parallel"
-    if find_layout(head):
+    if find_layout(head) and not (markup and _is_running_text(head)):
         return "columns"
+    if markup:
+        return "inline"
     if is_ann:
         return "brat" if re.match(r"[TREAMN#*]\d*\t", head[0]) else "yedda"
     return None
+
+
+def _is_running_text(head: list[str]) -> bool:
+    """Running text may have a 0 or an O between spaces, but a column file has a tag at its end."""
+    return 2 * sum(not parse_tag(re.split(r"[\s,;|]", line.strip())[-1]) for line in head) > len(
+        head
+    )
 
 
 def _detect_slashes(head: list[str]) -> str | None:
@@ -66,31 +69,3 @@ def _detect_slashes(head: list[str]) -> str | None:
     has_pos = sum(tags[tag] for tag in _COMMON_POS) > tags["o"] + tags["O"]
     has_groups = not tags["o"] and any(re.search(r"/[a-z]+\]/?[a-z]", line) for line in head)
     return "people-daily" if has_marks or has_pos or has_groups else "chunks"
-
-
-def _detect_json(source: SourceFile) -> str:
-    """Go by the first object that only one tool could have written."""
-    has_lists = False
-    first = None
-    for item in read_items(source):
-        first = first or item
-        data = item.data
-        if isinstance(data.get("label"), dict):
-            return "cluener"
-        if isinstance(data.get("data"), dict) or "annotation_id" in data:
-            return "label-studio"
-        if any(map(label_studio.is_region_list, data.values())):
-            return "label-studio"
-        if "ents" in data and not data.keys() & set(doccano.SPAN_KEYS):
-            return "tagged"
-        if any(isinstance(data.get(key), list) and data[key] for key in doccano.SPAN_KEYS):
-            return "doccano"
-        if data.keys() & {"spans", "_input_hash"} or data.get("answer") == "accept":
-            return "prodigy"
-        has_lists |= any(isinstance(data.get(key), list) for key in doccano.SPAN_KEYS)
-    if first and not has_lists:
-        raise first.error(
-            f"there are no spans among the fields {quote(list(first.data))}. Expected a "
-            '"text" and a "label" such as [[0, 3, "PER"]].'
-        )
-    return "doccano"

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..textio.lines import BOM
 from .layout import find_layout
 from .readers.parallel import holds_only_tags
-from .source import SourceFile
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e)\b.*|.*\.(md|conf|bak)|thumbs\.db|desktop\.ini|~\$.*|.*~", re.IGNORECASE
 )
+_PEEK_CHARS = 50_000
 _TAG_WORDS = re.compile("tags?|labels?|out|target|tgt|y|bio|ner|标签|标注")
 _TEXT_WORDS = re.compile(
     "sentences?|sents?|texts?|words?|chars?|tokens?|in|source|src|x|txt|文本|句子"
@@ -76,7 +77,7 @@ def _find_pairs(folder: Path, encoding: str) -> Iterator[Input]:
             stem = name.removesuffix(".ann")
             if text := files.get(stem if stem.endswith(".txt") else f"{stem}.txt"):
                 yield Input(path, text)
-        elif path.is_file() and not name.endswith((".spacy", ".json", ".jsonl")):
+        elif path.is_file() and not name.endswith((".spacy", ".json", ".jsonl", ".xlsx")):
             words = re.findall(r"[^\W_]+", name)
             rest = [
                 w for w in words if not _TAG_WORDS.fullmatch(w) and not _TEXT_WORDS.fullmatch(w)
@@ -95,8 +96,11 @@ def _find_pairs(folder: Path, encoding: str) -> Iterator[Input]:
 
 
 def _peek(path: Path, encoding: str) -> list[str]:
+    """Return its first lines. It may be an unrelated neighbour, of any size and any content."""
     try:
-        return SourceFile(path, encoding).head[:200]
-    except (InputError, OSError):
-        # It may be an unrelated neighbour. If it is an input, reading it will say what is wrong.
+        with path.open(encoding=encoding, errors="replace") as file:
+            lines = file.read(_PEEK_CHARS).removeprefix(BOM).split("\n")
+    except (OSError, UnicodeError):
+        # If it is an input, reading it will say what is wrong.
         return []
+    return [line for line in lines if line.strip()][:200]

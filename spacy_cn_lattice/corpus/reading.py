@@ -1,43 +1,33 @@
 """Reading files and folders of any format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from ..errors import InputError, advise, name_argument
 from ..textio.lines import check_encoding
 from ..types import Record
+from .conventions import Conventions, make_conventions
 from .detect import detect_format
+from .gaps import GapCheck
 from .inputs import Input, is_data, list_files, pair_files
-from .readers import (
-    brat,
-    chunks,
-    cluener,
-    columns,
-    docbin,
-    doccano,
-    label_studio,
-    parallel,
-    people_daily,
-    prodigy,
-    rows,
-    yedda,
-)
+from .merging import Opinion, merge_opinions
+from .readers import brat, chunks, columns, docbin, inline, parallel, people_daily, rows, structured
+from .readers.structured.tools import DIALECTS
 from .report import Finding, Report
 from .source import SourceFile, quote
 from .tags import SCHEMES
 
-FORMATS: dict[str, Callable[[SourceFile], Iterator[Record]]] = {
+FORMATS: dict[str, Callable[[SourceFile], Iterator[Record | Opinion]]] = {
     "columns": columns.read,
     **{scheme.lower(): partial(columns.read, scheme=scheme) for scheme in SCHEMES},
-    "cluener": cluener.read,
-    "doccano": doccano.read,
-    "label-studio": label_studio.read,
-    "prodigy": prodigy.read,
-    "tagged": partial(doccano.read, format="tagged"),
+    **{name: partial(structured.read, format=name) for name in DIALECTS},
+    "json": structured.read,
     "brat": brat.read,
-    "yedda": yedda.read,
+    "inline": inline.read,
+    "yedda": partial(inline.read, markup=inline.YEDDA),
     "people-daily": people_daily.read,
     "chunks": chunks.read,
     "rows": rows.read,
@@ -51,7 +41,7 @@ _ALIASES = {
     "docbin": "spacy",
     "iob2": "bio",
 }
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".et")
+_WORKBOOKS = (".xls", ".ods", ".et")
 _ARCHIVES = (".zip", ".gz", ".tgz", ".7z", ".rar")
 
 
@@ -66,14 +56,22 @@ class Corpus:
     strict: bool = False
     skipped: list[Path] = field(default_factory=list)
     report: Report = field(default_factory=Report)
+    conventions: Conventions = field(default_factory=make_conventions)
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for pair in self.inputs for path in pair if path]
 
     def __iter__(self) -> Iterator[Record]:
         self.report = Report()
         for path in self.skipped:
             self.report.add(Finding.SKIPPED_FILE, str(path))
-        for path, partner in self.inputs:
-            source = SourceFile(path, self.encoding, self.join, self.strict, partner, self.report)
-            yield from read_source(source, self.format)
+        options = self.encoding, self.join, self.strict
+        sources = (
+            SourceFile(path, *options, partner, self.report, self.conventions, len(self.inputs) > 1)
+            for path, partner in self.inputs
+        )
+        yield from read_sources(sources, self.format)
         if not self.report.texts:
             raise InputError(
                 f"{self.inputs[0].path}: there are no annotated texts, so the corpus is empty. "
@@ -89,13 +87,20 @@ def read_corpus(
     join: str = "",
     strict: bool = False,
     exclude: Path | None = None,
+    keys: Mapping[str, str] | str | None = None,
+    ends: str | None = None,
+    offsets: str | None = None,
+    tags: Sequence[str] | str | None = None,
 ) -> Corpus:
     """Read a file, or a folder as a whole. Each file's content tells its format.
 
     `join` goes between the units of formats that have no running text. `strict` makes each problem
-    an InputError. `exclude` is a file or folder to leave out, such as the output.
+    an InputError. `exclude` is a file or folder to leave out, such as the output. The last four
+    settle what JSON or a table leaves in doubt: the key of each role, whether ends are inclusive,
+    what offsets count, and the names of numbered tags.
     """
     check_encoding(encoding)
+    conventions = make_conventions(keys, ends, offsets, tags)
     path = Path(path)
     files, skipped = list(list_files(path)), []
     if path.is_dir():
@@ -107,16 +112,36 @@ def read_corpus(
         files = [file for file in files if is_read[file]]
     if not files:
         raise InputError(f"{path}: the folder is empty of annotation files. Check the path.")
-    return Corpus(pair_files(files, encoding), _check(format), encoding, join, strict, skipped)
+    inputs, format = pair_files(files, encoding), check_format(format)
+    return Corpus(inputs, format, encoding, join, strict, skipped, conventions=conventions)
 
 
-def read_source(source: SourceFile, format: str | None = None) -> Iterator[Record]:
-    """Read one file, and count its records in its report."""
+def read_sources(sources: Iterable[SourceFile], format: str | None = None) -> Iterator[Record]:
+    """Read the files as one corpus, and count its records in their report."""
+    sources = iter(sources)
+    first, gaps = next(sources), GapCheck()
+    found = (item for source in chain([first], sources) for item in _read_file(source, format))
+    for record in merge_opinions(found):
+        if record.text.strip():
+            first.report.count(record.mentions)
+            gaps.add(record)
+            yield record
+    gaps.warn(first)
+
+
+def _read_file(source: SourceFile, format: str | None) -> Iterator[Record | Opinion]:
     name = source.path.name.lower()
     if name.endswith(_WORKBOOKS):
-        raise source.error(None, "this is a workbook. Save its sheet as CSV UTF-8.")
+        raise source.error(
+            None,
+            "this kind of workbook cannot be read. Save it as .xlsx, or its sheet as CSV UTF-8.",
+        )
     if name.endswith(_ARCHIVES):
         raise source.error(None, "this is an archive. Unpack it first.")
+    # Any file could be read as a text in which nothing is marked.
+    if format == "yedda" and (found := detect_format(source)) not in (None, "yedda"):
+        remedy = f"Check the file{advise(', or leave out {}', 'format')}."
+        raise source.error(None, f"this file has the shape of {found}, not of {format}. {remedy}")
     format = format or detect_format(source)
     if format is None:
         number, line = next(source.filled_lines())
@@ -127,14 +152,11 @@ def read_source(source: SourceFile, format: str | None = None) -> Iterator[Recor
             f"after it.{advise(remedy, 'format')} If it is the text of a brat or parallel pair, "
             "put the other file beside it.",
         )
-    for record in FORMATS[format](source):
-        if record.text.strip():
-            source.report.count(record.mentions)
-            yield record
+    return FORMATS[format](source)
 
 
-def _check(format: str | None) -> str | None:
-    if format is None:
+def check_format(format: str | None) -> str | None:
+    if not format:
         return None
     name = format.lower().replace("_", "-")
     name = _ALIASES.get(name, name)

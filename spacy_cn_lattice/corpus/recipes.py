@@ -1,25 +1,34 @@
 """The train, dev and test sets of the named corpora, and of a user's own folder."""
 
 import hashlib
+import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import InputError, using_flags
 from ..textio.files import replacing
+from ..textio.lines import check_encoding
 from ..types import Record
+from .conventions import make_conventions
 from .inputs import is_data, list_files, pair_files
 from .readers.people_daily import read_articles
-from .reading import read_source
+from .reading import check_format, read_sources
 from .report import Finding, Report
 from .source import SourceFile
 from .writing import write_docbin
 
 SPLITS = ("train", "dev", "test")
+READING_OPTIONS = ("join", "encoding", "format", "keys", "ends", "offsets", "tags")
+_SPLIT_WORDS = {
+    "train": {"train", "training", "训练"},
+    "dev": {"dev", "valid", "validation", "val", "验证"},
+    "test": {"test", "testing", "测试"},
+}
 Splits = dict[str, list[Record]]
 
 
@@ -83,10 +92,7 @@ def find_sources(name: str, folder: str | Path) -> list[Path]:
     return [file for split in SPLITS for file in files[split]]
 
 
-# A project has one reading option. A file that needs another is converted by hand first.
-@using_flags(
-    {"join": "--vars.join"} | {n: f"cn-lattice convert --{n}" for n in ("encoding", "format")}
-)
+@using_flags({name: f"--vars.{name}" for name in READING_OPTIONS})
 def convert_corpus(
     name: str,
     folder: str | Path,
@@ -94,15 +100,18 @@ def convert_corpus(
     *,
     join: str = "",
     echo: Callable[[str], object] = print,
+    **options: Any,
 ) -> None:
     """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none.
 
-    `join` goes between the units of a user's own files.
+    `join` and the other options of `read_corpus` apply to a user's own files.
     """
     folder, report, recipe = Path(folder), Report(), RECIPES.get(name)
     files = find_sources(name, folder)
     try:
-        splits = recipe.read(files, report) if recipe else _read_own(folder, join, report)
+        splits = (
+            recipe.read(files, report) if recipe else _read_own(folder, report, join, **options)
+        )
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{files[0]} is damaged ({error}). Delete it and fetch it again."
@@ -131,7 +140,7 @@ def convert_corpus(
 
 
 def _read(path: Path | zipfile.Path, report: Report) -> list[Record]:
-    return list(read_source(SourceFile(path, report=report)))
+    return list(read_sources([SourceFile(path, report=report)]))
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
@@ -140,33 +149,55 @@ def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
     return zipfile.Path(archive, name)
 
 
-def get_split_role(name: str) -> str | None:
-    return next(filter(name.lower().startswith, SPLITS), None)
+def assign_splits(names: Sequence[str]) -> list[str | None]:
+    """Go by how the names start. If none starts with train, go by their words: CMeEE_train.json."""
+    roles = [next(filter(name.lower().startswith, SPLITS), None) for name in names]
+    if "train" in roles:
+        return roles
+    return [role or _find_split_word(name) for role, name in zip(roles, names, strict=True)]
+
+
+def _find_split_word(name: str) -> str | None:
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = set(re.findall("[a-z]+|训练|验证|测试", spaced))
+    named = [split for split in SPLITS if words & _SPLIT_WORDS[split]]
+    return named[0] if len(named) == 1 else None
 
 
 def _find_own_files(folder: Path) -> dict[str, list[Path]]:
-    """Sort the files by how their name starts, or that of the subfolder that they are in."""
+    """Sort the files by their name, or by that of the subfolder that they are in."""
     files: dict[str, list[Path]] = {split: [] for split in (*SPLITS, "other")}
-    for file in filter(is_data, list_files(folder) if folder.is_dir() else []):
-        files[get_split_role(file.relative_to(folder).parts[0]) or "other"].append(file)
+    found = list(filter(is_data, list_files(folder) if folder.is_dir() else []))
+    roles = assign_splits([file.relative_to(folder).parts[0] for file in found])
+    for file, role in zip(found, roles, strict=True):
+        files[role or "other"].append(file)
     return files
 
 
-def _read_own(folder: Path, join: str, report: Report) -> Splits:
+def _read_own(
+    folder: Path,
+    report: Report,
+    join: str,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    **options: Any,
+) -> Splits:
+    check_encoding(encoding)
+    format, conventions = check_format(format), make_conventions(**options)
     files = _find_own_files(folder)
     for file in files.pop("other"):
         report.add(
             Finding.SKIPPED_FILE, f"{file}: the name starts with none of train, dev and test"
         )
-    return {
-        split: [
-            record
-            for path, partner in pair_files(paths, "utf-8")
-            for record in read_source(SourceFile(path, join=join, partner=partner, report=report))
-        ]
-        for split, paths in files.items()
-        if paths
-    }
+    splits = {}
+    for split in filter(files.get, SPLITS):
+        inputs = pair_files(files[split], encoding)
+        sources = (
+            SourceFile(path, encoding, join, False, partner, report, conventions, len(inputs) > 1)
+            for path, partner in inputs
+        )
+        splits[split] = list(read_sources(sources, format))
+    return splits
 
 
 def split_off(train: list[Record], missing: list[str], folder: Path) -> Splits:
@@ -175,7 +206,7 @@ def split_off(train: list[Record], missing: list[str], folder: Path) -> Splits:
     if len(texts) <= len(missing):
         raise InputError(
             f"{folder} has too few different texts ({len(texts)}) to split off "
-            f"{' and '.join(missing)}. Add more, or add files whose names start so."
+            f"{' and '.join(missing)}. Add more, or add files with those names."
         )
     size = max(1, round(len(texts) / (10 + len(missing))))
     chosen = {text: missing[i // size] for i, text in enumerate(texts[: size * len(missing)])}
@@ -189,10 +220,15 @@ def _explain_missing(name: str, folder: Path) -> str:
     neighbours = [path.name for path in folder.parent.glob("*") if path.is_dir()]
     known = {other.lower(): other for other in sorted({*neighbours, *RECIPES} - {name})}
     close = get_close_matches(name.lower(), known, n=1)
-    state = "has no file whose name starts with train" if folder.is_dir() else "is not a folder"
+    if padded := [n for n in neighbours if n.isdecimal() and n != name == str(int(n))]:
+        return (
+            f"There is no corpus {name!r}. spaCy reads --vars.corpus {padded[0]} as a number, so "
+            "rename that folder to start with a letter."
+        )
+    state = "has no file with train in its name" if folder.is_dir() else "is not a folder"
     return (
         f"There is no corpus {name!r}: {folder} {state}. "
         + (f"Did you mean {known[close[0]]!r}? " if close else "")
-        + f"Put your own files in {folder}, with names that start with train, dev or test. Or "
+        + f"Put your own files in {folder}, with train, dev or test in their names. Or "
         f"choose one of {', '.join(RECIPES)}, which `spacy project assets --extra` fetches."
     )

@@ -4,23 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate, product
-from typing import NamedTuple
 
 from ..textio.lines import SURROGATE
 from ..types import Mention, Record
+from .offsets import RawSpan, explain_range
 from .report import Finding
 from .source import SourceFile, quote
-
-
-class RawSpan(NamedTuple):
-    """A span as a file gives it, with its text where the format carries that."""
-
-    start: int
-    end: int
-    label: str
-    line: int | str
-    text: str | None = None
 
 
 def make_record(
@@ -36,7 +25,8 @@ def make_record(
     for start, end in unknown:
         _check_range(source, text, RawSpan(start, end, "unknown", line))
     lines: dict[Mention, int | str] = {}
-    for span in align(source, text, spans):
+    for span in spans:
+        _check_range(source, text, span)
         mention = _trim(source, text, span)
         if mention in lines:
             source.note(Finding.REPEATED, span.line, quote(text[span.start : span.end]))
@@ -60,56 +50,9 @@ def make_record(
     return Record(text, mentions, _subtract(unknown, mentions, len(text)), (*sorted(overlapping),))
 
 
-def align(
-    source: SourceFile, text: str, spans: Sequence[RawSpan], *, had_bom: bool = False
-) -> Sequence[RawSpan]:
-    """Check the offsets against the text, and against each span's own text if it has one.
-
-    Some tools count an emoji or a line end as two, or a BOM as one. Such a count is accepted only
-    where the spans' own texts prove it.
-    """
-    if not all(_fits(text, span) for span in spans) and all(span.text for span in spans):
-        for bom, astral, newline in product(range(1 + had_bom), (1, 2), (1, 2)):
-            widths = (astral if c > "\uffff" else newline if c == "\n" else 1 for c in text)
-            index = {offset: i for i, offset in enumerate(accumulate(widths, initial=bom))}
-            moved = [
-                s._replace(start=index.get(s.start, -1), end=index.get(s.end, -1)) for s in spans
-            ]
-            if all(_fits(text, span) for span in moved):
-                source.note(Finding.RECOUNTED, spans[0].line, quote(text))
-                return moved
-    for span in spans:
-        _check_range(source, text, span)
-        if not _fits(text, span):
-            raise source.error(
-                span.line,
-                f"the span says {quote(span.text)}, but the text at its offsets is "
-                f"{quote(text[span.start : span.end])}. Correct the offsets, or restore the text "
-                "that was annotated.",
-            )
-    return spans
-
-
-def _fits(text: str, span: RawSpan) -> bool:
-    if not 0 <= span.start < span.end <= len(text):
-        return False
-    return span.text is None or _squeeze(span.text) == _squeeze(text[span.start : span.end])
-
-
-def _squeeze(text: str) -> str:
-    """Tools trim a span's own text, and write a line end in it as a space or as `\\n`."""
-    return re.sub(r"\s|\\n", "", text)
-
-
 def _check_range(source: SourceFile, text: str, span: RawSpan) -> None:
     if not 0 <= span.start < span.end <= len(text):
-        cause = "runs past the end of" if span.end > len(text) else "is not a range in"
-        raise source.error(
-            span.line,
-            f"the {span.label} span from {span.start} to {span.end} {cause} the text, "
-            f"{quote(text)}, of {len(text)} characters. Correct the offsets, which count "
-            "characters from 0.",
-        )
+        raise source.error(span.line, explain_range(text, span))
 
 
 def _trim(source: SourceFile, text: str, span: RawSpan) -> Mention | None:

@@ -18,6 +18,10 @@ class Finding(Enum):
     TRIMMED = "spans with whitespace at an edge, trimmed"
     BLANK_SPAN = "spans of whitespace alone, left out"
     DISCONTINUOUS = "discontinuous spans, left unknown"
+    MISFIT = "spans whose own text is not at their offsets, left unknown"
+    ABSENT = "names that are not in their text, left out"
+    UNIT = "files that do not show how their offsets count, read as characters"
+    BARE = "texts with no entities that may never have been labelled, kept"
     DISPUTED = "spans that the annotations disagree on, left unknown"
     UNLABELLED = "texts with no annotation, left out"
     UNSPLIT = "files in which each sentence is one token"
@@ -25,7 +29,8 @@ class Finding(Enum):
     LOOKALIKE = "labels that look like another, kept apart"
 
     REPEATED = "repeated spans, counted once"
-    RECOUNTED = "texts whose offsets count UTF-16 units, CRLF or a BOM, adjusted"
+    MERGED = "texts with several annotations, merged"
+    RECOUNTED = "texts whose offsets do not count characters, adjusted"
     SUGGESTED = "unconfirmed suggestions, left unknown"
     REJECTED = "rejected or skipped texts, left out"
     EMPTY = "empty texts, left out"
@@ -39,6 +44,7 @@ PROBLEMS = list(Finding)[: list(Finding).index(Finding.REPEATED)]
 @dataclass
 class Report:
     formats: Counter[str] = field(default_factory=Counter)
+    decisions: Counter[str] = field(default_factory=Counter)
     texts: int = 0
     labels: Counter[str] = field(default_factory=Counter)
     spellings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -61,7 +67,7 @@ class Report:
 
     def describe_formats(self) -> str:
         names = (name if n == 1 else f"{name}, {n:,} files" for name, n in self.formats.items())
-        return f"Format: {'; '.join(names)}"
+        return "\n  ".join([f"Format: {'; '.join(names)}", *self.decisions])
 
     def describe_counts(self) -> str:
         texts, entities = self.texts, self.labels.total()

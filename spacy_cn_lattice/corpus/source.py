@@ -2,13 +2,15 @@
 
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError, name_argument
-from ..textio.lines import BOM, read_lines
+from ..textio.lines import BOM
+from ..textio.tables import read_any_lines
+from .conventions import Conventions, make_conventions
 from .report import PROBLEMS, Finding, Report
 
 _HEAD_LINES = 2000
@@ -28,10 +30,12 @@ class SourceFile:
     strict: bool = False
     partner: Path | None = None
     report: Report = field(default_factory=Report)
+    conventions: Conventions = field(default_factory=make_conventions)
+    has_siblings: bool = False  # it is one of several files of a corpus
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line's number and text."""
-        for number, line in read_lines(self.path, self.encoding):
+        for number, line in read_any_lines(self.path, self.encoding):
             # Joining files leaves BOMs on later lines too, but one before a delimiter is data.
             if line.startswith(BOM) and (number == 1 or line[1:2] not in list(" \t,;\x02")):
                 line = line[1:]
@@ -59,6 +63,10 @@ class SourceFile:
             remedy = f"Correct it, or leave out {name_argument('strict')} to accept {kind.value}."
             raise self.error(line, f"{message}. {remedy}")
         self.report.add(kind, f"{self.place(line)}: {message}")
+
+    def quietly(self) -> "SourceFile":
+        """Return a copy for a pass whose findings another pass reports."""
+        return replace(self, report=Report(), strict=False)
 
     def announce(self, format: str) -> None:
         self.report.formats[format] += 1

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .inputs import Input
 from .reading import Corpus, read_corpus
-from .recipes import SPLITS, get_split_role
+from .recipes import SPLITS, assign_splits
 
 
 class Split(NamedTuple):
@@ -17,18 +17,18 @@ class Split(NamedTuple):
     corpus: Corpus
 
 
-def find_splits(
-    paths: Sequence[Path], *, format: str | None = None, encoding: str = "utf-8"
-) -> dict[str, Split]:
+def find_splits(paths: Sequence[Path], **options: Any) -> dict[str, Split]:
     """Return the splits by name. A path is one split, unless it holds train, dev or test files."""
     found: dict[str, Split] = {}
     for path in {path.resolve(): path for path in paths}.values():
-        corpus = read_corpus(path, format=format, encoding=encoding)
+        corpus = read_corpus(path, **options)
         groups: dict[str | None, list[Input]] = defaultdict(list)
-        for item in corpus.inputs if path.is_dir() else ():
-            groups[get_split_role(item.path.relative_to(path).parts[0])].append(item)
+        items = corpus.inputs if path.is_dir() else []
+        roles = assign_splits([item.path.relative_to(path).parts[0] for item in items])
+        for item, role in zip(items, roles, strict=True):
+            groups[role].append(item)
         if not groups.keys() - {None}:
-            found[str(path)] = Split(path, get_split_role(path.resolve().name), corpus)
+            found[str(path)] = Split(path, assign_splits([path.resolve().name])[0], corpus)
             continue
         # As in the project's convert step, the folder's other files are left out, with a note.
         skipped = [item.path for item in groups.get(None, [])]

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ..errors import FLAGS, advise
 from ..types import Record
-from .records import RawSpan, make_record
-from .report import Finding, Report
+from .offsets import RawSpan
+from .records import make_record
+from .report import Finding
 from .source import SourceFile, quote
 from .tags import Scheme, explain_bad_tag, parse_tag
 
@@ -23,7 +23,7 @@ class Sentence(NamedTuple):
 
     units: Sequence[str]
     tags: Sequence[str]
-    lines: Sequence[int]
+    lines: Sequence[int | str]
 
 
 def read_tagged(
@@ -45,12 +45,12 @@ def read_tagged(
     scheme = Scheme(pairs, scheme_name)
     source.announce(f"{format}, {scheme}")
     # The first pass has reported the lines that it passed over.
-    for sentence in sentences(replace(source, report=Report())):
+    for sentence in sentences(source.quietly()):
         yield _decode(source, sentence, scheme)
 
 
 def pair_up(
-    source: SourceFile, line: int, text: str, tags: Sequence[str], *, spaced: bool
+    source: SourceFile, line: int | str, text: str, tags: Sequence[str], *, spaced: bool
 ) -> Sentence:
     readings = _divide(text, spaced)
     for units in readings:

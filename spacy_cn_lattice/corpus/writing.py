@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from spacy.tokens import DocBin
@@ -86,6 +87,13 @@ def _render_doccano(record: Record) -> str:
     # Of two spans with the same offsets, the first is the entity when this is read again.
     spans = sorted([*record.mentions, *record.overlapping], key=lambda span: span[:2])
     data: dict[str, object] = {"text": record.text, "label": spans}
+    if any(char > "\uffff" for char in record.text):
+        # doccano counts as a browser does. The field says so to whoever reads the file next.
+        units = [0, *accumulate(1 + (char > "\uffff") for char in record.text)]
+        data |= {
+            "label": [(units[s], units[e], label) for s, e, label in spans],
+            "offsets": "utf16",
+        }
     if record.unknown:
         data["unknown"] = record.unknown
     return encode_objects([data]).decode()

@@ -53,11 +53,14 @@ def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
     """Return each corpus's models, best first. A model takes the shortest of its files' names."""
     groups: dict[tuple[str, str], dict[Path, dict[str, Any]]] = defaultdict(dict)
     for path in files:
-        metrics = _read(path)
+        if (metrics := _read(path)).get("is_weak"):
+            continue
         variables = metrics.get("vars") or {}
         kept = {k: v for k, v in variables.items() if k not in _NOT_THE_MODEL and v is not None}
         key = json.dumps(kept, sort_keys=True) if "config" in kept else str(path)
         groups[str(variables.get("corpus") or path.resolve().parent.name), key][path] = metrics
+    if not groups:
+        raise InputError("These runs have no scores, because their test sets have weak labels.")
     firsts = {key: min(runs, key=lambda p: (len(p.stem), p)) for key, runs in groups.items()}
     n_named = Counter((corpus, path.stem) for (corpus, _), path in firsts.items())
     models = defaultdict(list)
@@ -72,6 +75,8 @@ def _read(path: Path) -> dict[str, Any]:
         metrics = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
+    if isinstance(metrics, dict) and metrics.get("is_weak"):
+        return metrics
     if not isinstance(metrics, dict) or not all(key in metrics for key in _SCORES):
         raise InputError(
             f"{path} lacks {', '.join(_SCORES)}. Give a file from a project's metrics/, from "

@@ -35,6 +35,7 @@ class Evaluation:
     curve: dict[float, Counts]
     threshold: float = 0.0
     speed: float = 0.0
+    all_spans: Counts | None = None  # against every gold span, if some overlap
 
     @property
     def macro(self) -> dict[str, float]:
@@ -85,6 +86,7 @@ class Evaluation:
             "ents_interval": self.intervals,
             "ents_seen": novelty.get("seen"),
             "ents_unseen": novelty.get("unseen"),
+            "ents_all_spans": self.all_spans and self.all_spans.prf(),
             "speed": self.speed,
             "ece": self.ece,
             "n_texts": len(self.texts),
@@ -126,6 +128,7 @@ def score(
     n_correct, n_predicted, n_gold = Counter[str](), Counter[str](), Counter[str]()
     found: dict[str, list[bool]] = {} if train_names is None else {"seen": [], "unseen": []}
     per_text = []
+    n_inner = n_inner_found = 0
     outcomes: list[Outcome] = []
     mistakes: list[Mistake] = []
     for i, (record, scored) in enumerate(zip(records, predictions, strict=True)):
@@ -137,12 +140,15 @@ def score(
         n_predicted.update(mention.label for mention in predicted)
         n_gold.update(mention.label for mention in gold)
         per_text.append(Counts(len(correct), len(predicted), len(gold)))
+        n_inner += len(record.overlapping)
+        n_inner_found += len(predicted.keys() & set(record.overlapping))
         outcomes += [(m.score, m.mention in gold) for m in predicted.values()]
         mistakes += find_mistakes(i, gold, predicted)
         if train_names is not None:
             for mention in gold:
                 is_seen = record.text[mention.start : mention.end] in train_names
                 found["seen" if is_seen else "unseen"].append(mention in correct)
+    every = Counts(n_correct.total() + n_inner_found, n_predicted.total(), n_gold.total() + n_inner)
     return Evaluation(
         texts=[record.text for record in records],
         micro=Counts(n_correct.total(), n_predicted.total(), n_gold.total()),
@@ -155,4 +161,5 @@ def score(
         mistakes=sorted(mistakes, key=lambda m: (m.score is None, -(m.score or 0.0))),
         bins=bin_scores(outcomes),
         curve=threshold_curve(outcomes, n_gold.total()),
+        all_spans=every if n_inner else None,
     )

@@ -6,7 +6,7 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ..lexicon.lattice import list_members
+from ..lexicon.lattice import mark_sets
 from .embed import EMBEDDING_SCALE
 from .ops import add_weighted, check_params, draw_weights, get_gradient, get_weights, set_weights
 from .traits import Sizes, Traits
@@ -58,10 +58,10 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
         for label in edit.labels or (-1,)
     ]
     starts, ends, labels = np.array(hints).T.copy()
-    sets, members = list_members(starts, ends)
-    pairs = np.unique(sets // 4 * len(E) + labels[members] * 4 + sets % 4)
-    chars, rows = np.divmod(pairs, len(E))
-    weights = np.full(len(pairs), _WEIGHT, np.float32)
+    flags = np.zeros((len(Y), len(E)), bool)
+    mark_sets(starts, ends, labels, flags)
+    chars, rows = np.divmod(np.flatnonzero(flags), len(E))
+    weights = np.full(len(rows), _WEIGHT, np.float32)
     add_weighted(Y, chars, E, rows, weights)
 
     def backprop(dY: np.ndarray) -> None:

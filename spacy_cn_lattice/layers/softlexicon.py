@@ -3,29 +3,21 @@ ends, or is.
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
 from ..compiled import check_array, kernel
-from ..lexicon.lattice import count_words, list_members
-from .ops import add_gradient, add_weighted, check_params, get_weights, set_weights
+from ..lexicon.lattice import count_words
+from .ops import add_gradient, check_params, get_weights, set_weights
 from .settings import Setting
 from .traits import Sizes, Traits
 from .types import Feature, ModelInput
 from .words import check_words, embed_words, get_word_attrs, init_words
 
 N_SETS = 4
-
-
-class WordSets(NamedTuple):
-    """One entry for each member of each set. Members past the matches are the four NONE entries."""
-
-    sets: np.ndarray
-    members: np.ndarray
-    weights: np.ndarray
 
 
 @registry.architectures("spacy-cn-lattice.SoftLexicon.v1")
@@ -76,53 +68,84 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
     starts, ends, words = lattice.matches
     vectors = np.concatenate([vectors, get_weights(model, "none")])
     counts = attrs["counts"][words] if attrs["pooling"].value == "count" else None
-    sets, members, weights = build_word_sets(starts, ends, counts, n_chars)
+    sets = weigh_sets(starts, ends, counts, n_chars)
     Y = np.zeros((n_chars * N_SETS, width), np.float32)
-    add_weighted(Y, sets, vectors, members, weights)
+    pool(Y, vectors, starts, ends, *sets, False)
 
     def backprop(dY: np.ndarray) -> None:
         d_vectors = np.zeros_like(vectors)
-        add_weighted(d_vectors, members, dY.reshape(-1, width), sets, weights)
+        pool(dY.reshape(-1, width), d_vectors, starts, ends, *sets, True)
         add_gradient(model, "none", d_vectors[-N_SETS:])
         backprop_words(d_vectors[:-N_SETS])
 
     return Y.reshape(n_chars, N_SETS * width), backprop
 
 
-def build_word_sets(
+def weigh_sets(
     starts: np.ndarray, ends: np.ndarray, counts: np.ndarray | None, n_chars: int
-) -> WordSets:
-    """Weigh each member by 4 x its count / the total over its character's four sets.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each match's weight, what each set divides by, and which sets hold only NONE.
 
-    Every count is raised by one, so a word unseen in training weighs as much as NONE, not nothing.
-    With no counts, each set is a plain mean.
+    A member weighs 4 x its count / the total over its character's four sets. Every count is raised
+    by one, so a word unseen in training weighs as much as NONE, not nothing. With no counts, each
+    set is a plain mean. The members are never listed: long words that nest have a great many.
     """
-    sets, members = list_members(starts, ends)
-    by_count = counts is not None
-    counts = np.zeros(len(starts), np.int32) if counts is None else counts
-    return WordSets(*_weigh(sets, members, counts, by_count, n_chars))
+    weights = (
+        np.ones(len(starts), np.float32) if counts is None else (counts + 1).astype(np.float32)
+    )
+    totals = _total_sets(starts, ends, weights, n_chars)
+    is_empty = totals == 0
+    totals[is_empty] = 1
+    if counts is not None:
+        totals = totals.reshape(-1, N_SETS).mean(axis=1).repeat(N_SETS)
+    return weights, totals, is_empty
 
 
 @kernel
-def _weigh(
-    sets: np.ndarray, members: np.ndarray, counts: np.ndarray, by_count: bool, n_chars: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n = len(sets)
-    size = n + N_SETS * n_chars
-    all_sets, all_members = np.empty(size, np.int64), np.empty(size, np.int64)
-    weights, totals = np.empty(size, np.float32), np.zeros(N_SETS * n_chars)
-    for k in range(n):
-        all_sets[k], all_members[k], weights[k] = sets[k], members[k], counts[members[k]] + 1
-        totals[sets[k]] += weights[k]
-    for empty in range(len(totals)):
-        if totals[empty] == 0:
-            all_sets[n], all_members[n] = empty, len(counts) + empty % N_SETS
-            weights[n] = totals[empty] = 1
-            n += 1
-    if by_count:
-        for i in range(0, len(totals), N_SETS):
-            mean = (totals[i] + totals[i + 1] + totals[i + 2] + totals[i + 3]) / N_SETS
-            totals[i] = totals[i + 1] = totals[i + 2] = totals[i + 3] = mean
-    for k in range(n):
-        weights[k] /= totals[all_sets[k]]
-    return all_sets[:n], all_members[:n], weights[:n]
+def _find_set(i: int, start: int, end: int) -> int:
+    return N_SETS * i + 2 * (i == end - 1) + ((i == start) == (i == end - 1))
+
+
+@kernel
+def _total_sets(
+    starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, n_chars: int
+) -> np.ndarray:
+    totals = np.zeros(N_SETS * n_chars)
+    for match in range(len(starts)):
+        for i in range(starts[match], ends[match]):
+            totals[_find_set(i, starts[match], ends[match])] += weights[match]
+    return totals
+
+
+@kernel
+def pool(
+    sets: np.ndarray,
+    vectors: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    is_empty: np.ndarray,
+    is_backward: bool,
+) -> None:
+    """Add the members' vectors to their sets, or the reverse. The last four vectors are NONE's."""
+    if (len(sets), len(vectors), sets.shape[1]) != (
+        len(totals),
+        len(starts) + N_SETS,
+        vectors.shape[1],
+    ):
+        raise ValueError("The words' vectors do not fit their sets.")
+    for match in range(len(starts)):
+        for i in range(starts[match], ends[match]):
+            k = _find_set(i, starts[match], ends[match])
+            _add(sets[k], vectors[match], np.float32(weights[match] / totals[k]), is_backward)
+    for k in range(len(totals)):
+        if is_empty[k]:
+            _add(sets[k], vectors[len(starts) + k % N_SETS], np.float32(1 / totals[k]), is_backward)
+
+
+@kernel
+def _add(total: np.ndarray, member: np.ndarray, weight: np.float32, is_backward: bool) -> None:
+    target, source = (member, total) if is_backward else (total, member)
+    for j in range(len(target)):
+        target[j] += weight * source[j]

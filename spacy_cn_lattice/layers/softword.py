@@ -6,7 +6,7 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ..lexicon.lattice import Lattice, list_members
+from ..lexicon.lattice import Lattice, mark_sets
 from .embed import Embed
 from .traits import Traits
 from .types import Feature, ModelInput
@@ -30,8 +30,8 @@ def _get_positions(lattice: Lattice) -> np.ndarray:
 
 def _flag(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
     lattice = inputs.lattice
-    sets, _ = list_members(lattice.matches.starts, lattice.matches.ends)
+    starts, ends, _ = lattice.matches
     flags = np.zeros((len(lattice.codes), 5), np.float32)
-    flags[sets // 4, sets % 4] = 1
+    mark_sets(starts, ends, np.zeros_like(starts), flags)
     flags[:, 4] = ~flags.any(axis=1)
     return flags, lambda dY: None

@@ -14,6 +14,8 @@ from .normalize import decode
 from .table import Lexicon
 from .trie import SEPARATOR, Trie
 
+_LEVEL_RATIO = 16
+
 
 class Edit(NamedTuple):
     """An added word, or with `hides`, a word of the lexicon that no longer matches."""
@@ -34,26 +36,47 @@ class EditMatch(NamedTuple):
     edit: Edit
 
 
+class _Level(NamedTuple):
+    """None stands for a word that an earlier level has, and that has since been deleted."""
+
+    changes: Mapping[str, Edit | None]
+    trie: Trie
+
+
 class Edits:
     """Edits by normalised word. `updated` returns a new object and leaves this one as it is, so a
     thread that is tagging needs no lock.
+
+    They lie in levels, each several times smaller than the one before. A change rebuilds only the
+    small ones, so adding words one at a time takes nearly linear time.
     """
 
-    def __init__(self, words: dict[str, Edit] | None = None, trie: Trie | None = None) -> None:
-        self.words = words or {}
-        self._trie = trie or Trie.build(_join(self.words), room=2.0)
+    def __init__(self, words: Mapping[str, Edit] | None = None) -> None:
+        self._levels = [_Level(words, Trie.build(_join(words)))] if words else []
+
+    @property
+    def words(self) -> dict[str, Edit]:
+        merged = {word: edit for level in self._levels for word, edit in level.changes.items()}
+        return {word: edit for word, edit in merged.items() if edit}
+
+    def get(self, word: str) -> Edit | None:
+        for changes, _ in reversed(self._levels):
+            if word in changes:
+                return changes[word]
+        return None
 
     def updated(self, changes: Mapping[str, Edit | None]) -> "Edits":
         """Set each word's edit, or with None, delete it."""
-        words = self.words.copy()
-        for word, edit in changes.items():
-            if edit is None:
-                words.pop(word, None)
-            else:
-                words[word] = edit
-        # Deleted words stay in the trie until it is full and is built afresh.
-        new = {word: edit for word, edit in changes.items() if edit and word not in self.words}
-        return Edits(words, self._trie.extend(_join(new)) if new else self._trie)
+        if not changes:
+            return self
+        levels, changes = list(self._levels), dict(changes)
+        while levels and len(levels[-1].changes) <= _LEVEL_RATIO * len(changes):
+            changes = {**levels.pop().changes, **changes}
+        if not levels:
+            changes = {word: edit for word, edit in changes.items() if edit}
+        edits = Edits()
+        edits._levels = [*levels, _Level(changes, Trie.build(_join(changes)))]
+        return edits
 
     def with_words(
         self, words: list[str], label: int | None, vectors: np.ndarray | None
@@ -62,7 +85,7 @@ class Edits:
         plain = Edit().with_label(label)
         changes = {}
         for i, word in enumerate(words):
-            edit = self.words[word].with_label(label) if word in self.words else plain
+            edit = known.with_label(label) if (known := self.get(word)) else plain
             changes[word] = edit if vectors is None else edit._replace(vector=vectors[i])
         return self.updated(changes)
 
@@ -70,7 +93,7 @@ class Edits:
         """Undo a word's addition; with none to undo, hide the lexicon's own word."""
         changes: dict[str, Edit | None] = {}
         for word in words:
-            if word in self.words and not self.words[word].hides:
+            if (known := self.get(word)) and not known.hides:
                 changes[word] = None
             elif word in lexicon:
                 changes[word] = Edit(hides=True)
@@ -102,15 +125,13 @@ class Edits:
                 check_array(f"the vector of {word!r}", vector, np.float32, (vector_width,))
 
     def match(self, codes: np.ndarray, offsets: np.ndarray) -> list[EditMatch]:
-        if not self.words:
-            return []
-        starts, ends, _ = self._trie.match(codes, offsets)
-        text, get = decode(codes), self.words.get
-        return [
-            EditMatch(start, end, edit)
-            for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-            if (edit := get(text[start:end]))
-        ]
+        found: dict[tuple[int, int], Edit | None] = {}
+        text = decode(codes) if self._levels else ""
+        for changes, trie in self._levels:
+            starts, ends, _ = trie.match(codes, offsets)
+            bounds = zip(starts.tolist(), ends.tolist(), strict=True)
+            found |= {(start, end): changes[text[start:end]] for start, end in bounds}
+        return [EditMatch(*bounds, edit) for bounds, edit in sorted(found.items()) if edit]
 
 
 def prepare_words(words: Iterable[str], lexicon: Lexicon) -> list[str]:
@@ -139,5 +160,5 @@ def prepare_vectors(vectors: ArrayLike, n_words: int, lexicon: Lexicon) -> np.nd
     return lexicon.reduction(table)
 
 
-def _join(words: Mapping[str, Edit]) -> str:
+def _join(words: Iterable[str]) -> str:
     return "".join(word + SEPARATOR for word in words)

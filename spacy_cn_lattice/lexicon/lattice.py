@@ -100,22 +100,14 @@ def count_words(lattice: Lattice) -> np.ndarray:
 
 
 @kernel
-def list_members(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return (sets, matches), with an entry for each character of each match.
-
-    Character `i` has the word sets `4 * i` to `4 * i + 3`: B, M, E and S.
-    """
-    size = 0
+def mark_sets(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, flags: np.ndarray) -> None:
+    """Set `flags[char, 4 * kind + place]` for each match's characters. Places are B, M, E and S."""
     for match in range(len(starts)):
-        size += ends[match] - starts[match]
-    sets, matches = np.empty(size, np.int64), np.empty(size, np.int64)
-    n = 0
-    for match in range(len(starts)):
+        if not (0 <= 4 * kinds[match] <= flags.shape[1] - 4 and ends[match] <= len(flags)):
+            raise IndexError("A match lies outside the flags.")
         for i in range(starts[match], ends[match]):
             is_first, is_last = i == starts[match], i == ends[match] - 1
-            sets[n], matches[n] = 4 * i + 2 * is_last + (is_first == is_last), match
-            n += 1
-    return sets, matches
+            flags[i, 4 * kinds[match] + 2 * is_last + (is_first == is_last)] = 1
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 It is one open-addressed hash table of (parent, character, word) rows, and a node is its row's
 index. Unlike the library matchers, it builds 600,000 words in a small part of the time that loading
-may take, grows without a rebuild, and returns arrays, not a Python object per match.
+may take, and returns arrays, not a Python object per match.
 """
 
 from typing import NamedTuple
@@ -33,22 +33,16 @@ class Trie(NamedTuple):
     """Never changed once built, so any thread may read it."""
 
     table: np.ndarray
-    n_nodes: int
 
     @classmethod
-    def build(cls, words: str, *, room: float = 1.0) -> "Trie":
+    def build(cls, words: str) -> "Trie":
         """Index words that each end with SEPARATOR; a word's id is its place among them."""
         codes = encode(words)
-        n_nodes = _count_nodes(codes)
-        table = np.full((1 << int(n_nodes * room * 1.5 + 16).bit_length(), 3), _EMPTY, np.int32)
-        return cls(table, _insert(table, codes))
-
-    def extend(self, words: str) -> "Trie | None":
-        """Return a copy with more words, numbered from 0 again, or None if they may not fit."""
-        if (self.n_nodes + len(words)) * 1.5 > len(self.table):
-            return None
-        table = self.table.copy()
-        return Trie(table, self.n_nodes + _insert(table, encode(words)))
+        table = np.full(
+            (1 << int(_count_nodes(codes) * 1.5 + 16).bit_length(), 3), _EMPTY, np.int32
+        )
+        _insert(table, codes)
+        return cls(table)
 
     def match(self, codes: np.ndarray, offsets: np.ndarray) -> Matches:
         """Find the words that lie within a sequence."""
@@ -91,8 +85,8 @@ def _count_nodes(codes: np.ndarray) -> int:
 
 
 @kernel
-def _insert(table: np.ndarray, codes: np.ndarray) -> int:
-    n_new = word = 0
+def _insert(table: np.ndarray, codes: np.ndarray) -> None:
+    word = 0
     node = int(_ROOT)
     for char in codes:
         if char == _SEPARATOR:
@@ -103,9 +97,7 @@ def _insert(table: np.ndarray, codes: np.ndarray) -> int:
         row = _find_row(table, node, char)
         if table[row, _PARENT] == _EMPTY:
             table[row, _PARENT], table[row, _CHAR] = node, char
-            n_new += 1
         node = row
-    return n_new
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Pretrained vectors: reading them, and reducing them to the width that a model keeps."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ import spacy
 from thinc.api import NumpyOps
 
 from ..errors import InputError
+from ..textio.lines import SURROGATE
 
 _GAP = re.compile(r"[ \t]+")
+_NOT_UTF8 = "{} is not UTF-8 text. Unpack it, or save it as UTF-8 in word2vec's text format."
 _HEADER = re.compile(r"([0-9]+)[ \t]+([0-9]+)")
 
 
@@ -58,12 +61,7 @@ def read_vectors(source: str | Path) -> Vectors:
     check_vectors_source(source)
     if not Path(source).is_file():
         return _read_pipeline(source)
-    try:
-        return _read_text(Path(source))
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{source} is not UTF-8 text. Unpack it, or save it in word2vec's text format."
-        ) from None
+    return _read_text(Path(source))
 
 
 def _read_pipeline(source: str | Path) -> Vectors:
@@ -83,7 +81,8 @@ def _read_text(path: Path) -> Vectors:
     words: list[str] = []
     table = []
     n_promised = width = 0
-    with path.open(encoding="utf-8-sig") as lines:
+    broken: list[int] = []
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as lines:
         for number, line in enumerate(lines, 1):
             if not (line := line.rstrip(" \t\n")):
                 continue
@@ -93,6 +92,12 @@ def _read_text(path: Path) -> Vectors:
             fields = _GAP.split(line)
             width = width or len(fields) - 1
             word, vector = _split_row(fields, width)
+            if SURROGATE.search(line):
+                # word2vec cuts a long word at a byte, which may be inside a character.
+                broken.append(number)
+                if vector is None or len(broken) > 100 + len(words):
+                    raise InputError(_NOT_UTF8.format(path))
+                continue
             if vector is None:
                 raise InputError(
                     f"{path}, line {number}: expected a word and {width or 'its'} numbers, found "
@@ -100,7 +105,14 @@ def _read_text(path: Path) -> Vectors:
                 )
             words.append(word)
             table.append(vector)
-    if not words or len(words) < n_promised:
+    if len(broken) > len(words):
+        raise InputError(_NOT_UTF8.format(path))
+    if broken:
+        message = (
+            f"{path}: skipped {len(broken):,} words that are not UTF-8, from line {broken[0]}."
+        )
+        warnings.warn(message, stacklevel=2)
+    if not words or len(words) + len(broken) < n_promised:
         raise InputError(
             f"{path} has {len(words)} vectors"
             + (f", but its header promises {n_promised}" if n_promised else "")

@@ -1,4 +1,4 @@
-"""MAP inference: the world whose true clauses weigh most, by integer programming."""
+"""MAP inference: the world whose true clauses weigh most."""
 
 from collections.abc import Sequence
 
@@ -7,34 +7,43 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
 from ..errors import InputError
+from .eliminate import WeightedClause, eliminate, order_atoms
 from .ground import Network
 from .rules import HARD
 
-# A weight, and the atoms of which one must be true or one false.
-_Clause = tuple[float, Sequence[int], Sequence[int]]
+_MAX_ROUNDS = 4
 _CONFLICT = "The hard rules contradict each other on this text. Give one of them a weight."
 
 
 def solve(network: Network, weights: Sequence[float]) -> list[bool]:
-    """Return the truth of each atom. Most are plain, so the solver gets only the rest."""
-    clauses: list[_Clause] = [
+    """Return the truth of each atom. Most are plain, and a solver gets only the rest."""
+    clauses: list[WeightedClause] = [
         (HARD if weights[rule] == HARD else weights[rule] * value, true, false)
         for rule, value, true, false in network.clauses
         if weights[rule]
     ]
     gains = [0.0] * len(network.atoms)
     world: dict[int, bool] = {}
-    while True:
-        clauses = _simplify(clauses, world, gains)
+    clauses = _simplify(clauses, world, gains)
+    # Along a chain each round may settle only the next atom, so their number is fixed.
+    for _ in range(_MAX_ROUNDS):
         if not (settled := _settle(clauses, world, gains)):
             break
         world |= settled
-    if len(world) < len(gains):
-        world |= _run_solver(clauses, [i for i in range(len(gains)) if i not in world], gains)
+        clauses = _simplify(clauses, world, gains)
+    atoms = [i for i in range(len(gains)) if i not in world]
+    if (order := order_atoms(clauses, atoms)) is None:
+        world |= _run_solver(clauses, atoms, gains)
+    elif (rest := eliminate(clauses, order, gains)) is None:
+        raise InputError(_CONFLICT)
+    else:
+        world |= rest
     return [world[i] for i in range(len(gains))]
 
 
-def _simplify(clauses: list[_Clause], world: dict[int, bool], gains: list[float]) -> list[_Clause]:
+def _simplify(
+    clauses: list[WeightedClause], world: dict[int, bool], gains: list[float]
+) -> list[WeightedClause]:
     """Drop what `world` decides, and turn a soft clause of one atom into that atom's gain."""
     kept = []
     for weight, true, false in clauses:
@@ -52,7 +61,9 @@ def _simplify(clauses: list[_Clause], world: dict[int, bool], gains: list[float]
     return kept
 
 
-def _settle(clauses: list[_Clause], world: dict[int, bool], gains: list[float]) -> dict[int, bool]:
+def _settle(
+    clauses: list[WeightedClause], world: dict[int, bool], gains: list[float]
+) -> dict[int, bool]:
     """Find the atoms that have the same best value whatever the others are."""
     most, least = list(gains), list(gains)
     for weight, true, false in clauses:
@@ -67,8 +78,10 @@ def _settle(clauses: list[_Clause], world: dict[int, bool], gains: list[float]) 
     }
 
 
-def _run_solver(clauses: list[_Clause], atoms: list[int], gains: list[float]) -> dict[int, bool]:
-    """A soft clause gets a variable that is 1 where the clause is false."""
+def _run_solver(
+    clauses: list[WeightedClause], atoms: list[int], gains: list[float]
+) -> dict[int, bool]:
+    """An integer program. A soft clause gets a variable that is 1 where the clause is false."""
     columns = {atom: i for i, atom in enumerate(atoms)}
     costs = [-gains[atom] for atom in atoms]
     rows: list[tuple[list[tuple[int, int]], int]] = []  # terms, and the least that they add up to

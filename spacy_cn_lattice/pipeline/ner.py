@@ -18,7 +18,7 @@ from thinc.api import Optimizer, set_dropout_rate
 
 from ..about import __version__
 from ..engine.model import EngineCache
-from ..errors import InputError, check_share
+from ..errors import InputError, NoLabelsError, check_share
 from ..inference.batch import join_texts, stream_batches
 from ..inference.recognizer import Prediction, Recognizer
 from ..layers import tagger
@@ -42,6 +42,8 @@ from .scorer import score_mentions
 from .split import check_splittable, split_tokens
 from .storage import Saved, Stored
 
+# The CRF's time and memory grow with the square of their number.
+MAX_LABELS = 500
 # Only writers take it. It is not on the component, which has to pickle.
 _EDITING = threading.Lock()
 _OTHER_KEY = {"spans_key": "candidates_key", "candidates_key": "spans_key"}
@@ -109,6 +111,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
         if _check_label(label) in self.labels:
             return 0
+        _check_count([*self.labels, label])
         if tagger.is_initialized(self.model):
             tagger.add_labels(self.model, 1)
         self._keep_string(label)
@@ -142,12 +145,13 @@ class LatticeRecognizer(Stored, TrainablePipe):
         golds = drop_unlearnable(list(read_golds(get_examples())))
         found = sorted({mention.label for gold in golds for mention in gold.mentions})
         if not (found or labels or self.labels):
-            raise InputError(
+            raise NoLabelsError(
                 f"{self.name} has no labels. Call nlp.initialize(lambda: examples) with examples "
                 "whose doc.ents are set (see spacy_cn_lattice.make_example), or call add_label "
                 "first."
             )
         names = list(dict.fromkeys(map(_check_label, [*self.labels, *(labels or ()), *found])))
+        _check_count(names)
         encoder = choose_encoder(self.model, pretrained)
         table = build_lexicon(lexicon, vectors, char_vectors)
         traits = tagger.get_model_traits(self.model)
@@ -353,6 +357,14 @@ def _check_label(label: str) -> str:
     if not isinstance(label, str) or not label:
         raise InputError(f"A label is a non-empty string, not {label!r}.")
     return label
+
+
+def _check_count(labels: Sequence[str]) -> None:
+    if len(labels) > MAX_LABELS:
+        raise InputError(
+            f"There are {len(labels):,} labels, such as {', '.join(map(repr, labels[-3:]))}, and "
+            f"the limit is {MAX_LABELS}. Check that names or ids are not being read as labels."
+        )
 
 
 def _check_cfg(cfg: dict[str, Any]) -> None:

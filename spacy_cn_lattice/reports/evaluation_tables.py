@@ -34,6 +34,8 @@ def _score_table(result: Evaluation) -> Table:
     rows = [row(label, counts) for label, counts in result.per_label.items()]
     rows.append(row("micro average", result.micro))
     rows.append(["macro average", *map(percent, result.macro.values()), "", ""])
+    if result.all_spans:
+        rows.append(row("with overlapping spans", result.all_spans))
     return Table("Scores", ["Label", "Precision", "Recall", "F1", "Gold", "Predicted"], rows)
 
 

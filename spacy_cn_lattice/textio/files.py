@@ -33,10 +33,19 @@ def write_text(path: Path, text: str) -> None:
 
 def check_outputs(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:
     """Check where files are to go, before the slow work starts."""
-    taken = {path.resolve() for path in inputs if path}
+    given = [path.resolve() for path in inputs if path]
+    taken = {_identify(path) for path in given}
     for path in filter(None, outputs):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file to write.")
-        if path.resolve() in taken:
+        # A page is no data, so it may be written again beside the data that it describes.
+        is_data = path.is_file() and path.suffix.lower() not in (".html", ".svg")
+        if _identify(path) in taken or (is_data and any(map(path.resolve().is_relative_to, given))):
             raise InputError(f"{path} is also an input or another output. Give it a new name.")
-        taken.add(path.resolve())
+        taken.add(_identify(path))
+
+
+def _identify(path: Path) -> object:
+    """One file may have several names: by links, or in another case on Windows and macOS."""
+    status = path.stat() if path.is_file() else None
+    return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()

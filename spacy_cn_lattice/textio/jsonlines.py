@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -11,72 +12,112 @@ from ..errors import InputError
 JsonObject = dict[str, Any]
 
 _NEXT_VALUE = re.compile(r"[^\s,]")
-# JSON allows these in a string, but many readers take them for the end of a line.
-_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+MAX_DEPTH = 200
+# JSON allows these in a string, but a terminal obeys them, or a reader ends a line at them.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@dataclass(frozen=True)
+class _Number:
+    """One that a float would not give back as it was written."""
+
+    text: str
+
+
+def _parse_float(text: str) -> float | _Number:
+    return value if repr(value := float(text)) == text else _Number(text)
 
 
 def parse_object(line: str) -> JsonObject:
     """Read a line that stands alone. An InputError gives the cause, but no place or remedy."""
     try:
-        return _check_object(_LINE_DECODER.decode(line))
+        value = _LINE_DECODER.decode(line)
     except (ValueError, RecursionError) as error:
         raise InputError(_explain(error)) from None
+    if not isinstance(value, dict):
+        raise InputError(f"{quote_json(value)} is not a JSON object")
+    if line.count("[") + line.count("{") > MAX_DEPTH:
+        _check_depth(value)
+    return value
 
 
-def read_objects(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[int, JsonObject]]:
-    """Yield each object in a file's numbered lines, with the line that it starts on."""
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [v for part in level for v in (part.values() if isinstance(part, dict) else part)]
+        if not (level := [part for part in level if isinstance(part, list | dict)]):
+            return
+    raise InputError(f"nested over {MAX_DEPTH} deep, which is the limit")
+
+
+def read_values(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[int, Any]]:
+    """Yield each record in a file's numbered lines, with the line that it starts on."""
     lines = iter(lines)
     start, first = next((pair for pair in lines if pair[1].strip()), (1, ""))
-    if re.fullmatch(r"\s*\{.*\}[\s,]*", first):
-        for number, line in chain([(start, first)], lines):
-            yield from _decode_objects(line, number, name)
+    if re.fullmatch(r'\s*(\{.*\}|\[\s*".*\])[\s,]*', first):
+        texts: Iterable[tuple[int, str]] = chain([(start, first)], lines)
     else:
-        yield from _decode_objects("\n".join([first, *(line for _, line in lines)]), start, name)
+        texts = [(start, "\n".join([first, *(line for _, line in lines)]))]
+    for number, text in texts:
+        # An array that starts with a string is one record: a text, and its spans.
+        is_record = bool(re.match(r'\s*\[\s*"', text))
+        for line, value, _ in split_values(text, number, name, opens_arrays=not is_record):
+            yield line, value
 
 
 def encode_objects(objects: Iterable[JsonObject]) -> bytes:
-    lines = "".join([_encode(item) + "\n" for item in objects])
-    lines = _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+    return encode_lines(map(encode_value, objects))
+
+
+def encode_lines(lines: Iterable[str]) -> bytes:
+    text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", "\n".join([*lines, ""]))
     # Python's escape for a lone surrogate is also JSON's, so it leaves as it came.
-    return lines.encode("utf-8", "backslashreplace")
+    return text.encode("utf-8", "backslashreplace")
+
+
+def encode_value(value: Any) -> str:
+    if isinstance(value, _Number):
+        return value.text
+    try:
+        return _encode(value)
+    except TypeError:
+        if isinstance(value, dict):
+            pairs = (f"{_encode(key)}: {encode_value(part)}" for key, part in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        return f"[{', '.join(map(encode_value, value))}]"
 
 
 def quote_json(value: object) -> str:
-    text = _encode(value)
+    text = encode_value(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def _decode_objects(text: str, line: int, name: str) -> Iterator[tuple[int, JsonObject]]:
-    """Yield each value in the text, or in its outer arrays. `json.loads` would lose their lines."""
+def split_values(
+    text: str, line: int, name: str, *, opens_arrays: bool = True
+) -> Iterator[tuple[int, Any, str]]:
+    """Yield the line, value and source of each value in the text, or in its outer arrays."""
     position = counted = 0
     in_array = False
     while found := _NEXT_VALUE.search(text, position):
         line += text.count("\n", counted, found.start())
         counted, position = found.span()
-        if found[0] == "[]"[in_array]:
+        if opens_arrays and found[0] == "[]"[in_array]:
             in_array = not in_array
             continue
         try:
             value, position = _FILE_DECODER.raw_decode(text, counted)
-            _check_object(value)
         except (ValueError, RecursionError) as error:
             at = line + text.count("\n", counted, getattr(error, "pos", counted))
             start = f", in the object that starts on line {line}" * (at != line)
             raise InputError(
                 f"{name}, line {at}: {_explain(error)}{start}. Repair it, or export the file again."
             ) from None
-        yield line, value
+        yield line, value, text[counted:position]
     if in_array:
         raise InputError(
             f"{name}, line {line}: the JSON array has no closing ]. Export the whole file again."
         )
-
-
-def _check_object(value: Any) -> JsonObject:
-    if not isinstance(value, dict):
-        raise InputError(f"{quote_json(value)} is not a JSON object")
-    return value
 
 
 def _explain(error: Exception) -> str:
@@ -94,5 +135,5 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
     return result
 
 
-_LINE_DECODER = json.JSONDecoder(strict=False)
+_LINE_DECODER = json.JSONDecoder(strict=False, parse_float=_parse_float)
 _FILE_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_refuse_repeats)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import math
 import re
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from ..errors import InputError, advise, name_argument
 BOM = "\ufeff"
 # No UTF can store one of these alone. In a line that was read, it is a byte that did not decode.
 SURROGATE = re.compile("[\ud800-\udfff]")
+# No decoder gives this one.
+TOO_LONG = "\udbff"
 # Control characters in a user's text would break a row, or be obeyed by the terminal.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -27,11 +30,14 @@ def check_encoding(encoding: str) -> None:
         ) from None
 
 
-def read_blocks(stream: Any, encoding: str, size: int) -> Iterator[tuple[str, int, bool]]:
+def read_blocks(
+    stream: Any, encoding: str, size: int, max_line: float = math.inf
+) -> Iterator[tuple[str, int, bool]]:
     """Yield (whole lines, bytes read, is last) from a binary stream, with no work done per line.
 
     Bytes that do not decode are kept as surrogates, so that the caller can name their line. Some
-    in UTF-16 cannot be kept, and raise UnicodeError.
+    in UTF-16 cannot be kept, and raise UnicodeError. A line of over `max_line` characters is cut
+    short, and ends with TOO_LONG.
     """
     # A text file object cannot count its bytes, or hand over just what a pipe has so far.
     decoder = io.IncrementalNewlineDecoder(
@@ -39,16 +45,20 @@ def read_blocks(stream: Any, encoding: str, size: int) -> Iterator[tuple[str, in
     )
     is_file = stream.seekable() and not stream.isatty()
     unended: list[str] = []
-    n_bytes, is_last = 0, False
+    n_bytes, n_unended, is_last = 0, 0, False
     while not is_last:
         data = stream.read(size) if is_file else stream.read1(size)
         is_last = len(data) < size if is_file else not data
         n_bytes += len(data)
         text = decoder.decode(data, final=is_last)
         end = len(text) if is_last else text.rfind("\n") + 1
+        n_unended += (rest := text.find("\n") % (len(text) + 1))
+        if n_unended > max_line:
+            unended = ["".join(unended[:2])[:100].removesuffix(TOO_LONG) + TOO_LONG]
+            text, end = text[rest:], max(end - rest, 0)
         if end or is_last:
             yield "".join([*unended, text[:end]]), n_bytes, is_last
-            unended, n_bytes = [], 0
+            unended, n_bytes, n_unended = [], 0, len(text) - end
         unended.append(text[end:])
 
 
@@ -90,6 +100,10 @@ def explain_undecodable(encoding: str) -> str:
 def replace_surrogates(text: str) -> str:
     """Replace what spaCy cannot encode, such as half of an emoji, and keep every offset."""
     return SURROGATE.sub("\ufffd", text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def printable(text: str) -> str:

@@ -2,11 +2,30 @@
 
 import csv
 import re
+import warnings
+import zipfile
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from .lines import BOM, read_lines
 
 DELIMITERS = ("\t", ",", ";", "|")
-_MAX_ROW_LINES = 100
+MAX_ROW_LINES, MAX_WORKBOOK_BYTES = 10_000, 10**9
+_MAX_CELL = 50_000_000
 _FIELD = re.compile("[^ \t]+")
+
+
+class Row(NamedTuple):
+    line: int
+    text: str
+    cells: list[str]
+    damage: str
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -27,18 +46,105 @@ def normalize_heading(cell: str) -> str:
     return re.sub(r"[\s_#-]", "", cell.lower())
 
 
-def join_broken_rows(lines: dict[int, str], delimiter: str) -> dict[int, str]:
+def find_delimiter(lines: Sequence[str]) -> str:
+    """Return the one that divides the most lines into the same number of cells."""
+
+    def rank(delimiter: str) -> tuple[int, bool]:
+        rows = split_rows(enumerate(lines[:200]), delimiter)
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+        return max(widths.values(), default=0), delimiter == "\t"
+
+    best = max(DELIMITERS, key=rank)
+    return best if rank(best)[0] else ","
+
+
+def split_rows(
+    lines: Iterable[tuple[int, str]], delimiter: str, *, max_lines: int = MAX_ROW_LINES
+) -> Iterator[Row]:
     """A quoted cell may hold line breaks, but a stray quotation mark must not take later rows."""
-    numbers, texts = list(lines), list(lines.values())
-    rows, start = {}, 0
-    while start < len(texts):
-        end = start + 1
-        if '"' in texts[start]:
-            ahead = texts[start : start + _MAX_ROW_LINES]
-            reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
-            with suppress(csv.Error):
-                next(reader)
-                end = start + reader.line_num
-        rows[numbers[start]] = "\n".join(texts[start:end])
-        start = end
-    return rows
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
+    stream, held = iter(lines), deque[tuple[int, str]]()
+
+    def look_ahead() -> Iterator[str]:
+        for i in range(max_lines):
+            held.extend(islice(stream, int(i == len(held))))
+            if i == len(held):
+                return
+            yield held[i][1] + "\n"
+
+    while (first := next(look_ahead(), None)) is not None:
+        cells, n_lines, damage = first[:-1].split(delimiter), 1, ""
+        if any(cell.lstrip(" ").startswith('"') for cell in cells):
+            reader = csv.reader(
+                look_ahead(), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+            try:
+                cells, n_lines = next(reader), reader.line_num
+            except csv.Error:
+                # A script writes a quotation mark bare, and a person may leave a space after one.
+                damage = "a quotation mark is not closed" * (first.count('"') % 2)
+                tidy = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', first[:-1])
+                cells = split_cells(tidy, delimiter)
+        taken = [held.popleft() for _ in range(n_lines)]
+        if not re.fullmatch(f"{BOM}?sep=.", taken[0][1]):
+            yield Row(taken[0][0], "\n".join(line for _, line in taken), cells, damage)
+
+
+def is_workbook(path: Path | zipfile.Path) -> bool:
+    return path.name.lower().endswith((".xlsx", ".xlsm"))
+
+
+def read_any_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """As `read_lines`. A workbook's rows come as the lines of a file with tabs between cells."""
+    if not is_workbook(path):
+        yield from read_lines(path, encoding)
+        return
+    for number, cells in enumerate(_read_sheet(path), 1):
+        is_plain = len(cells) == 1 and not re.search('[\t\n]|^ *"', cells[0])
+        quoted = (
+            '"{}"'.format(cell.replace('"', '""')) if re.search('[\t\n"]', cell) else cell
+            for cell in cells
+        )
+        yield number, cells[0] if is_plain else "\t".join(quoted)
+
+
+def _read_sheet(path: Path | zipfile.Path) -> Iterator[list[str]]:
+    """Yield the rows of the one sheet that is visible and holds anything."""
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            if sum(i.file_size for i in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(
+                    f"{path} unpacks to over 1 GB, which is the limit. Save it as CSV."
+                )
+            book, sheets = openpyxl.load_workbook(file, read_only=True, data_only=True), {}
+            for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+                # Some programs record a size that is too small, which would cut the rows short.
+                sheet.reset_dimensions()
+                rows = [_show_cells(row) for row in sheet.iter_rows(values_only=True)]
+                sheets |= {sheet.title: rows} if any(rows) else {}
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # A damaged file can make its reader raise anything.
+        raise InputError(
+            f"{path} is not a whole workbook, or has a password ({error}). Save it again."
+        ) from None
+    if len(sheets) > 1:
+        raise InputError(
+            f"{path} has data on several sheets: {', '.join(sheets)}. Hide or delete all but one."
+        )
+    for rows in sheets.values():
+        width = max(map(len, rows))
+        yield from (row + [""] * (width - len(row)) for row in rows)
+
+
+def _show_cells(values: Sequence[object]) -> list[str]:
+    cells = []
+    for value in values:
+        text = "" if value is None else str(value)
+        suffix = {float: ".0", datetime: " 00:00:00"}.get(type(value), "")
+        cells.append(re.sub("(_x000D_|\r)\n?", "\n", text.removesuffix(suffix)))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

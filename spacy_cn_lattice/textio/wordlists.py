@@ -1,6 +1,5 @@
-"""Word lists: plain lists, jieba user dictionaries, THUOCL, and CSV or TSV with a label."""
+"""Word lists: plain lists, the dictionaries of jieba, HanLP and THUOCL, and tables."""
 
-import csv
 import re
 import warnings
 from collections import Counter
@@ -12,8 +11,8 @@ from statistics import median_low
 from typing import NamedTuple
 
 from ..errors import InputError
-from .lines import BOM, read_lines
-from .tables import join_broken_rows
+from .lines import BOM
+from .tables import is_workbook, normalize_heading, read_any_lines, split_rows
 
 _HEADINGS = {
     heading: role
@@ -30,6 +29,9 @@ _POS = r"(?:eng|n[rst][a-z]{0,2}|[a-z][a-z]?)"
 # Plain, with thousands marked, or as a spreadsheet shortens it.
 _COUNT = re.compile(r"(\d{1,3}(?:[,.\s]\d{3})+)|\d{1,18}(?:\.0+)?|\d(?:\.\d+)?[eE]\+?\d\d?")
 _JIEBA_ROW = re.compile(rf"(.*?\S)(?:\s+(\d{{1,18}})(?:\s+([a-z]+|[A-Z_]+))?|\s+({_POS}))?")
+# HanLP's has tags that each come before a count. jieba lets a Chinese word have any tag.
+_HANLP_ROW = re.compile(r"(.*?[^\0-\x7f]\S*|\S+(?= n))((?:\s+[a-z]+\s+\d{1,18})+)")
+_OWN_TAG = re.compile(r"(\S*[^\0-\x7f])\s+([a-z]+)")
 _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
@@ -94,7 +96,7 @@ def _read_lines(path: Path, encoding: str) -> dict[int, str]:
     """Return the lines that are neither blank nor comments, by number."""
     if not path.is_file():
         raise InputError(f"The word list {path} is not a file. Check the path.")
-    lines = [(n, line.replace(BOM, "")) for n, line in read_lines(path, encoding)]
+    lines = [(n, line.replace(BOM, "")) for n, line in read_any_lines(path, encoding)]
     if any("\0" in line for _, line in lines):
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save the list as UTF-8 text.")
     return {n: line for n, line in lines if line.strip() and not line.startswith(_COMMENTS)}
@@ -107,7 +109,11 @@ def _most(flags: Iterable[object]) -> bool:
 
 def _find_delimiter(path: Path, lines: list[str]) -> str | None:
     """A name may hold a comma, so commas divide only a .csv file or one that is full of them."""
-    if any("\t" in line.strip() for line in lines):
+    has_tabs = ["\t" in line.strip() for line in lines]
+    # A tab that strays into a cell does not make a file of commas into one of tabs.
+    has_commas = [bool(re.search("[,;]", line)) for line in lines]
+    is_csv = path.suffix.lower() == ".csv" or _most(has_commas)
+    if is_workbook(path) or (any(has_tabs) and not (is_csv and sum(has_commas) > sum(has_tabs))):
         return "\t"
     for delimiter in ",;|":
         if _most(delimiter in line for line in lines):
@@ -132,10 +138,17 @@ def _read_spaced(lines: dict[int, str], result: WordList) -> None:
             entry = Entry(match[1], label=match[2])
         elif not has_fields and entry.word[-1].isascii() and None in (entry.count, entry.tag):
             entry = Entry(row)  # In a plain list, the 15 of "iPhone 15" is no count.
+        elif not has_fields and entry.tag and not re.fullmatch(_POS, entry.tag):
+            entry = Entry(row)  # Nor is the pro of "华为 pro" a tag.
         result.entries.append(entry)
 
 
 def _parse_jieba(row: str) -> Entry:
+    if match := _HANLP_ROW.fullmatch(row):
+        fields = match[2].split()
+        return Entry(match[1], sum(map(int, fields[1::2])), fields[0])
+    if match := _OWN_TAG.fullmatch(row):
+        return Entry(match[1], None, match[2])
     match = _JIEBA_ROW.fullmatch(row)
     if not match:
         return Entry(row)
@@ -143,8 +156,14 @@ def _parse_jieba(row: str) -> Entry:
 
 
 def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None:
-    lines = join_broken_rows(lines, delimiter)
-    rows = _split_rows(lines, delimiter, result.damaged)
+    rows, table = {}, list(split_rows(lines.items(), delimiter, max_lines=100))
+    lines = {row.line: row.text for row in table}
+    for n, _, cells, damage in table:
+        filled = [i for i, cell in enumerate(cells) if cell.strip()]
+        if damage or (delimiter != "\t" and any("\t" in cell.strip() for cell in cells)):
+            result.damaged.append(DamagedRow(n, lines[n], f"{damage or 'it has a tab'}; left out"))
+        elif filled:
+            rows[n] = [cell.strip() for cell in cells[: filled[-1] + 1]]
     widths = {n: len(cells) for n, cells in rows.items()}
     columns = _take_header(rows) or _infer_columns(list(rows.values()))
     width = median_low([len(cells) for cells in rows.values()] or [0])
@@ -169,31 +188,10 @@ def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None
     result.damaged.sort()
 
 
-def _split_rows(
-    lines: dict[int, str], delimiter: str, damaged: list[DamagedRow]
-) -> dict[int, list[str]]:
-    """Return the cells of each row that has any, less the empty ones at its end."""
-    rows = {}
-    for n, line in lines.items():
-        try:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            damaged.append(DamagedRow(n, line, f"{error}; left out"))
-            continue
-        cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if line.count('"') % 2 and any(delimiter in cell for cell in cells):
-            damaged.append(DamagedRow(n, line, "a quotation mark is not closed; left out"))
-        elif cells:
-            rows[n] = cells
-    return rows
-
-
 def _name_columns(cells: list[str]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for i, cell in enumerate(cells):
-        if role := _HEADINGS.get(re.sub(r"[ _-]", "", cell.lower())):
+        if role := _HEADINGS.get(normalize_heading(cell)):
             columns.setdefault(role, i)
     if "label" not in columns and "tag" in columns and cells[columns["tag"]].lower() == "tag":
         columns["label" if "count" not in columns else "tag"] = columns.pop("tag")

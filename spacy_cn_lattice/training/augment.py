@@ -75,7 +75,7 @@ class Augmenter:
         entries += [(word, random.choice(ids)) for word in _draw_words(records, lexicon, n_wrong)]
         changes: dict[str, Edit] = {}
         for word, label_id in entries:
-            known = changes.get(word) or self._hints.words.get(word, _UNLABELLED)
+            known = changes.get(word) or self._hints.get(word) or _UNLABELLED
             changes[word] = known.with_label(label_id)
         self._hints = self._hints.updated(changes)
 

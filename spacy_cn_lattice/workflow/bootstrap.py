@@ -6,8 +6,9 @@ from pathlib import Path
 from ..bulk.reading import read_texts
 from ..corpus import read_corpus, write_corpus
 from ..corpus.recipes import SPLITS, split_off
+from ..textio.files import write_text
 from ..types import Record
-from .layout import Run
+from .layout import Run, get_weak_mark, hash_file
 
 
 def get_weak_corpus(corpus: str) -> str:
@@ -32,4 +33,6 @@ def write_weak_corpus(corpus: str, raw: str, records: Sequence[Record]) -> None:
     if not raw:
         splits["test"] = list(read_corpus(Run(corpus, "").get_split("test")))
     for split in SPLITS:
-        write_corpus(splits[split], Run(get_weak_corpus(corpus), "").get_split(split))
+        write_corpus(splits[split], path := Run(get_weak_corpus(corpus), "").get_split(split))
+        # The mark holds a hash, so that gold which the user puts in its place counts as gold.
+        write_text(get_weak_mark(path), hash_file(path) if raw or split != "test" else "")

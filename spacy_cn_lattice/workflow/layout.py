@@ -51,3 +51,18 @@ def get_assets(corpus: str) -> list[dict[str, Any]]:
     project: Any = srsly.read_yaml("project.yml")
     assets = project.get("assets", [])
     return [asset for asset in assets if Path(asset["dest"]).parent == Path("assets", corpus)]
+
+
+def get_weak_mark(split: Path) -> Path:
+    return split.with_suffix(".weak")
+
+
+def is_weak(split: Path) -> bool:
+    """Its labels came from a list of names, so a score on it is not accuracy."""
+    mark = get_weak_mark(split)
+    return mark.is_file() and mark.read_text("utf-8") == hash_file(split)
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

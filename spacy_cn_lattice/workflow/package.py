@@ -52,14 +52,17 @@ def _get_meta(run: Run, package: str, version: str) -> dict[str, Any]:
     terms = "MIT" if run.corpus == "sample" else "Subject to the terms of its corpus"
     if "PretrainedTagger" in (run.model / "config.cfg").read_text("utf-8"):
         terms += "; any pretrained encoder in it is under CC BY-SA 4.0"
+    claim = "Its scores are from the test set."
+    if metrics.get("is_weak"):
+        claim = "Its labels came from a list of names, and its accuracy has not been measured."
     return {
         **meta,
         "name": package,
         "version": version,
         "description": f"Chinese named entity recognition for {', '.join(labels)}, trained on the "
-        f"{run.corpus} corpus with spacy-cn-lattice. Its scores are from the test set.",
+        f"{run.corpus} corpus with spacy-cn-lattice. {claim}",
         "license": terms,
         "sources": [{"name": credit} for credit in credits or [run.corpus]],
-        "performance": {key: metrics[key] for key in _SCORES},
+        "performance": {key: metrics[key] for key in _SCORES if key in metrics},
         "vars": {**meta.get("vars", {}), "package": package, "version": version},
     }

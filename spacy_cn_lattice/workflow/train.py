@@ -18,10 +18,10 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as train_nlp
 from thinc.api import Config, ConfigValidationError, require_gpu
 
-from ..errors import InputError
+from ..errors import InputError, NoLabelsError
 from ..layers.bert import require_transformers
 from ..runner import load_pipeline
-from .layout import Run, get_config_path
+from .layout import Run, get_config_path, is_weak
 
 _KEY = re.compile(r"(?:^|\s+)(\w+(?:\.@?\w+)+)=")
 
@@ -158,7 +158,13 @@ def train(
         settings = load_config(run, config, seed, source, overrides, pretrained)
         if teacher:
             settings["paths"]["train"] = str(run.distilled)
-        nlp = init_nlp(settings, use_gpu=gpu_id)
+        try:
+            nlp = init_nlp(settings, use_gpu=gpu_id)
+        except NoLabelsError:
+            raise InputError(
+                f"{settings['paths']['train']} has no entities, so there is nothing to learn. Put "
+                f"the labelled export in assets/{run.corpus}/, and see what `convert` says of it."
+            ) from None
     nlp.meta["vars"] = {
         "corpus": run.corpus,
         "config": config,
@@ -194,5 +200,7 @@ def _calibrate(model: Path, dev_path: Path, started: float) -> None:
             for _ in component.pipe(example.predicted for example in dev):
                 pass
     meta: Any = srsly.read_json(model / "meta.json")
+    if is_weak(dev_path):
+        meta["performance"] = {}
     seconds = round(time.perf_counter() - started, 1)
     srsly.write_json(model / "meta.json", {**meta, "train_seconds": seconds})

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from spacy_cn_lattice.bulk import reading, run
@@ -97,6 +98,7 @@ def test_half_an_emoji_passes_through(tag_bytes):
         (b'{"text": null}', 'field "text" is null'),
         (b'{"text": "\xe5"}', "byte 0xe5 at column 11"),
         pytest.param(b"[" * 100_000, "not readable as JSON", id="deep"),
+        pytest.param(b'{"a": ' + b"[" * 900 + b"]" * 900 + b"}", "nested over 200", id="nested"),
     ],
 )
 def test_bad_record_is_reported_and_keeps_its_place(
@@ -135,10 +137,10 @@ def test_many_bad_records_do_not_flood_the_screen(tag_bytes):
         ("one\ntwo\nthree\n".encode("utf-16"), [], "--encoding"),
         (TEXT.encode(), ["--encoding", "utf-16"], "--encoding"),
         (TEXT.encode(), ["--encoding", "utf-9"], "not a text encoding"),
-        (json.dumps(TAGGED, indent=1).encode(), [], "one JSON object on each"),
+        (json.dumps(TAGGED, indent=1).encode()[:-9], [], "not valid JSON"),
         (b'{"body": "a"}\n' * 20_000, [], "--text-field"),
     ],
-    ids=["gbk", "utf-16", "utf-16-ascii", "not-utf-16", "unknown", "indented", "field"],
+    ids=["gbk", "utf-16", "utf-16-ascii", "not-utf-16", "unknown", "cut-array", "field"],
 )
 def test_input_of_the_wrong_kind_gets_no_output(tag_bytes, data, args, remedy):
     outcome = tag_bytes(data, "-o", "out.jsonl", *args)
@@ -160,3 +162,62 @@ def test_progress_is_shown(tag_bytes, monkeypatch, is_terminal):
     err = tag_bytes(TEXT).err
     assert "/22.0 [" in err
     assert ("\r" in err) == is_terminal
+
+
+ROWS = [["id", "content", "note"], ["007", "在南京市", '他说"好",\n走了'], ["8", "", ""]]
+CSV = '\ufeffid,content,note\r\n007,在南京市,"他说""好"",\r\n走了"\r\n8,,\r\n'
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx", "a.json", "indented.txt"])
+def test_tables_and_arrays_keep_their_other_columns(tag, ruler, name):
+    objects = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+    if name == "a.xlsx":
+        book = openpyxl.Workbook()
+        for row in ROWS:
+            book.active.append(row)
+        book.save(name)
+    elif name.endswith("sv"):
+        content = CSV if name == "a.csv" else CSV.replace(",", "\t").replace('"\t\r', '",\r')
+        Path(name).write_bytes(content.encode())
+    else:
+        Path(name).write_text(json.dumps(objects, indent=None if name == "a.json" else 1))
+    outcome = tag(ruler, name, "--text-field", "content")
+    assert outcome.records == [objects[0] | {"ents": [NANJING]}, objects[1] | {"ents": []}]
+    assert '"content", "note"]' in tag(ruler, name).err
+
+
+def test_tables_with_one_column_or_a_bad_row(tag_bytes):
+    assert tag_bytes(TEXT, name="a.csv").records == TAGGED
+    assert tag_bytes("text\n" + TEXT, name="a.csv").records == TAGGED
+    outcome = tag_bytes("id;text\n1;在南京市\n2;甲;乙\n3;丙\n", name="a.csv")
+    assert [record.get("input") for record in outcome.records] == [None, "2;甲;乙", None]
+    assert "a.csv, line 3: 3 cells under 2 headings" in outcome.err
+
+
+def test_numbers_leave_as_they_came_and_controls_are_escaped(tag_bytes):
+    fields = '{"a": [1e400, {"b": 1234567890.123456789012}], "c": 1.50, "text": "\\u009b"'
+    assert tag_bytes(fields + "}").out.decode() == fields + ', "ents": []}\n'
+    assert "\x1b" not in tag_bytes('{"text": "甲"}\n{}', name="\x1b[2J.txt").err
+
+
+@pytest.mark.parametrize(
+    ("lines", "n_bad"),
+    [
+        (["{}"] * 300 + ['{"text": "甲"}'] * 5000, 300),
+        (['{"text": ""}'] * 50 + ['{"text": null}'], 1),
+    ],
+)
+def test_a_bad_start_does_not_lose_the_good_records(tag_bytes, monkeypatch, lines, n_bad):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", 1000)
+    records = tag_bytes("\n".join(lines), name="a.jsonl").records
+    assert (len(records), sum("error" in record for record in records)) == (len(lines), n_bad)
+
+
+@pytest.mark.parametrize("chunk_bytes", [7, 300])
+def test_an_overlong_line_is_a_bad_record(tag_bytes, monkeypatch, chunk_bytes):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(reading, "MAX_LINE_CHARS", 1000)
+    first, bad, last = tag_bytes(f"{'甲' * 1000}\n{'乙' * 9000}\n在南京市").records
+    assert (first["text"], last) == ("甲" * 1000, TAGGED[0])
+    assert "line 2: it has over 1,000 characters" in bad["error"]
+    assert len(bad["input"]) < 200

@@ -89,3 +89,10 @@ def test_docs_are_made_only_if_they_can_matter(change, nlp, texts):
     if find:
         nlp.max_length, texts = 30, [*texts, "", " \ud83d新疆 的香梨"]
         assert list(run_finder(find, texts, 30)) == list(run_pipeline(nlp, texts))
+
+
+def test_aliases_are_added_as_words_are(tag, trained_path, texts):
+    Path("a.csv").write_text(f"name,label,aliases\n某某社,ORG,{texts[1][2:6]}", "utf-8")
+    Path("b.csv").write_text(f"某某社,ORG\n{texts[1][2:6]},ORG", "utf-8")
+    outputs = [tag(trained_path, "in.txt", "--words", name).out for name in ("a.csv", "b.csv")]
+    assert outputs[0] == outputs[1] != tag(trained_path, "in.txt").out

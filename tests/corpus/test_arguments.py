@@ -47,7 +47,7 @@ def run(command):
         ("convert broken.txt a.spacy --strict", "leave out --strict"),
         ("annotate plain.txt a.spacy --words gbk.txt", "encoding: --words-encoding gb18030"),
         ("annotate gbk.txt a.spacy --words names.tsv", "file's --encoding"),
-        ("project convert --corpus mine", "cn-lattice convert --encoding gb18030"),
+        ("project convert --corpus mine", "--vars.encoding gb18030"),
     ],
 )
 def test_a_command_names_its_own_flag(command, message):

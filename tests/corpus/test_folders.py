@@ -58,7 +58,7 @@ def test_brat_fragments_and_empty_annotation(save, read):
     save("北京\n大学和南北大街", "a.txt")
     spans = "T1\tORG 0 2;3 5\t北京 大学\nT2\tLOC 6 7;8 10\t南 大街\n"
     assert read(spans, "a.ann") == ("[北京\n大学 ORG]和{南}北{大街}", {"DISCONTINUOUS": 1})
-    assert read("", "a.ann") == ("北京\n大学和南北大街", {})
+    assert read("", "a.ann") == ("北京\n大学和南北大街", {"BARE": 1})
 
 
 def test_damaged_brat(save, refusal):
@@ -108,12 +108,12 @@ def test_docbin_with_a_span_group_alone(read):
 
 def test_docbin_of_one_token_sentences(read):
     doc = Doc(Vocab(), words=["林知远住在南京。"], spaces=[False], ents=["O"])
-    assert read(DocBin(docs=[doc]).to_bytes())[1] == {"UNSPLIT": 1}
+    assert read(DocBin(docs=[doc]).to_bytes())[1] == {"UNSPLIT": 1, "BARE": 1}
 
 
 def test_files_that_are_not_text(refusal):
     assert "not a whole DocBin" in refusal(DocBin().to_bytes()[:-9], "a.spacy")
-    assert "CSV UTF-8" in refusal(b"PK\x03\x04", "a.xlsx")
+    assert "CSV UTF-8" in refusal(b"PK\x03\x04", "a.xls")
     assert "encoding='utf-16-le'" in refusal("A O\n".encode("utf-16-le"))
 
 

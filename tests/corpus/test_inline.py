@@ -53,7 +53,7 @@ def test_yedda_suggestions_and_nesting(read):
 
 
 def test_yedda_file_without_entities(read):
-    assert read("没有实体。\n", "notes.ann") == ("没有实体。", {})
+    assert read("没有实体。\n", "notes.ann") == ("没有实体。", {"BARE": 1})
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_the_longest_of_overlapping_spans_wins(save, marked):
     ("spans", "expected", "finding"),
     [
         ([[1, 5, "X"]], "在 [北京 X]\u3000好", "TRIMMED"),
-        ([[1, 2, "X"]], "在 北京\u3000好", "BLANK_SPAN"),
+        ([[1, 2, "X"], [0, 1, "X"]], "[在 X] 北京\u3000好", "BLANK_SPAN"),
         ([[2, 4, "X"], [2, 4, " X"]], "在 [北京 X]\u3000好", "REPEATED"),
         ([[2, 4, "LOC"], [5, 6, "ｌoc."]], "在 [北京 LOC]\u3000[好 ｌoc.]", "LOOKALIKE"),
     ],
@@ -64,7 +64,7 @@ def test_repairs_are_reported(read, spans, expected, finding):
 
 def test_texts_without_annotation_are_not_taken_for_texts_without_entities(read):
     items = [{"text": "甲", "label": []}, {"text": "乙"}, {"text": "", "label": []}]
-    assert read(items) == ("甲", {"UNLABELLED": 1, "EMPTY": 1})
+    assert read(items) == ("甲", {"UNLABELLED": 1, "EMPTY": 1, "BARE": 1})
 
 
 def test_prodigy_answers(read):
@@ -84,7 +84,7 @@ def test_label_studio_skips_and_disagreements(read):
     cancelled = {"data": {"text": TEXT}, "annotations": [{"was_cancelled": True, "result": []}]}
     assert read([task(), cancelled, task([]), task([agreed], [agreed, disputed]), settled]) == (
         "在北京大学|在[北京 LOC]{大学}|在北京[大学 ORG]",
-        {"UNLABELLED": 1, "REJECTED": 1, "DISPUTED": 1},
+        {"UNLABELLED": 1, "REJECTED": 1, "DISPUTED": 1, "MERGED": 1},
     )
 
 
@@ -105,10 +105,13 @@ def test_utf16_offsets_are_accepted_where_the_span_text_proves_them(read):
         ({"text": TEXT, "label": ["positive"]}, "'positive' is not a span"),
         ({"text": None, "label": []}, '"text" must be a string'),
         ({"text": "\ud83d", "label": []}, "surrogate"),
-        ({"text": TEXT, "label": {"LOC": {"北京": [[1, 3]]}}}, "its offsets is '北京大'"),
+        ({"text": TEXT, "label": {"LOC": {"北京": [[2, 4]]}}}, "its offsets is '京大'"),
         ({"text": TEXT, "spans": [{**LOC, "text": "大学"}]}, "says '大学'"),
-        (task([region(1, 3, "LOC")], text="北京大学"), "its offsets is '京大'"),
-        ({"sentence": TEXT, "id": 1}, "no spans among the fields ['sentence', 'id']"),
+        (task([region(1, 3, "LOC")], text="南京大学"), "its offsets is '京大'"),
+        (
+            {"sentence": TEXT, "id": 1},
+            "The keys are 'sentence', 'id'. Name the right one with keys=",
+        ),
     ],
 )
 def test_damaged_objects(refusal, item, expected):

@@ -92,7 +92,7 @@ def test_a_failure_writes_nothing_and_keeps_earlier_output(save, run, tmp_path):
         ("msra", "needs MSRA.zip .* `spacy project assets --extra`"),
         ("Resum", "Did you mean 'resume'"),
         ("medcal", "Did you mean 'medical'"),
-        ("medical", "has no file whose name starts with train"),
+        ("medical", "has no file with train in its name"),
         ("zzz", "is not a folder. Put your own files in .*zzz"),
     ],
 )

@@ -38,7 +38,9 @@ def records(draw):
 def test_what_is_written_reads_back_unchanged(tmp_path_factory, name, corpus):
     path = tmp_path_factory.mktemp("round") / name
     write_corpus(corpus, path)
-    assert list(read_corpus(path, strict=True)) == corpus
+    read = read_corpus(path)
+    assert list(read) == corpus
+    assert read.report.problems == (not any(r.mentions or r.unknown for r in corpus))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spacy_cn_lattice.layers.softlexicon import SoftLexicon, build_word_sets
+from spacy_cn_lattice.layers.softlexicon import SoftLexicon, pool, weigh_sets
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import count_words, mark_best_path
 
@@ -15,11 +15,12 @@ def get_sets(lattice, char, by_count):
     starts, ends, _ = lattice.matches
     names = [TEXT[start:end] for start, end in zip(starts, ends, strict=True)]
     counts = np.array([COUNTS[name] for name in names], np.int32) if by_count else None
-    sets = [{} for _ in range(4 * len(TEXT))]
-    for index, member, weight in zip(
-        *build_word_sets(starts, ends, counts, len(TEXT)), strict=True
-    ):
-        sets[index][names[member] if member < len(names) else "NONE"] = weight
+    names, rows = [*names, *["NONE"] * 4], np.zeros((4 * len(TEXT), len(names) + 4), np.float32)
+    weights = weigh_sets(starts, ends, counts, len(TEXT))
+    pool(rows, np.eye(len(names), dtype=np.float32), starts, ends, *weights, False)
+    sets = [
+        {name: weight for name, weight in zip(names, row, strict=True) if weight} for row in rows
+    ]
     return sets[4 * char : 4 * char + 4]
 
 

@@ -100,3 +100,9 @@ def test_published_files(public_data, name):
     path = public_data / "vectors" / name
     n_lines = len(path.read_bytes().splitlines())
     assert len(read_vectors(path).words) == n_lines - name.startswith("with_header")
+
+
+def test_a_word_that_is_cut_inside_a_character_is_skipped(tmp_path):
+    (tmp_path / "a.vec").write_bytes("3 2\n梨 1 0\n".encode() + b"\xe6\xa2 1 1\n" + b"a 0 1\n")
+    with pytest.warns(UserWarning, match="skipped 1 words .* line 3"):
+        assert read_vectors(tmp_path / "a.vec").words == ["梨", "a"]

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -170,3 +171,28 @@ def test_labels_without_their_names_are_not_words(read):
     assert result.entries == []
     assert [row.cause for row in result.damaged] == ["there is no word; left out"] * 3
     assert read(",IBM\n,BMW\n", "names.csv").entries == [Entry("IBM"), Entry("BMW")]
+
+
+def test_hanlp_and_jieba_tags_are_no_part_of_the_word(read):
+    assert read("青禾电视台 nt 9\n云梨 n 2 nz 1\n雪梨 brand\n").entries == [
+        Entry("青禾电视台", 9, "nt"),
+        Entry("云梨", 3, "n"),
+        Entry("雪梨", None, "brand"),
+    ]
+    assert read("华为 pro\n青禾\n江城\n").entries[0] == Entry("华为 pro")
+
+
+def test_a_tab_in_one_cell_damages_one_row(read):
+    result = read("青禾,ORG\n江\t城,LOC\n林远,PER\n", "names.csv")
+    assert result.entries == [Entry("青禾", label="ORG"), Entry("林远", label="PER")]
+    assert [row.line for row in result.damaged] == [2]
+
+
+@pytest.mark.parametrize("has_labels", [False, True])
+def test_a_workbook(tmp_path, has_labels):
+    book = openpyxl.Workbook()
+    for row in [("名称", "类别"), *((entry.word, entry.label) for entry in LABELLED)]:
+        book.active.append(row[: 1 + has_labels])
+    book.save(tmp_path / "names.xlsx")
+    expected = LABELLED if has_labels else [Entry(entry.word) for entry in LABELLED]
+    assert read_word_list(tmp_path / "names.xlsx").entries == expected

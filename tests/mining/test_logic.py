@@ -1,6 +1,8 @@
 """The rule language, grounding and inference, with no pipeline."""
 
+import random
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -30,15 +32,17 @@ def weigh(network, weights, world):
     return -sum(broken)
 
 
+@pytest.mark.parametrize("max_neighbours", [-1, 15], ids=["integer program", "elimination"])
 @given(st.lists(st.builds(Clause, st.integers(0, 4), st.sampled_from([-1, 0.5, 1]), ATOMS, ATOMS)))
-def test_map_equals_enumeration(clauses):
+def test_map_equals_enumeration(max_neighbours, clauses):
     network = Network([((i, i + 1), "A") for i in range(6)], clauses)
     best = max(weigh(network, WEIGHTS, world) for world in product([False, True], repeat=6))
-    if best == -HARD:
-        with pytest.raises(InputError, match="contradict"):
-            solve(network, WEIGHTS)
-    else:
-        assert weigh(network, WEIGHTS, solve(network, WEIGHTS)) == pytest.approx(best)
+    with patch("spacy_cn_lattice.logic.eliminate._MAX_NEIGHBOURS", max_neighbours):
+        if best == -HARD:
+            with pytest.raises(InputError, match="contradict"):
+                solve(network, WEIGHTS)
+        else:
+            assert weigh(network, WEIGHTS, solve(network, WEIGHTS)) == pytest.approx(best)
 
 
 def weigh_by_definition(evidence, world):
@@ -107,3 +111,20 @@ def test_rules_are_read_as_they_were_written():
 def test_a_bad_rule_gets_its_line_and_cause(rule, cause):
     with pytest.raises(InputError, match=f"mine.rules, line 3: .*{cause}"):
         parse_rules(f"# A comment\n\n{rule}", "mine.rules", SIGNATURES)
+
+
+@pytest.mark.parametrize("first", [0.3, 0.999])
+def test_a_long_chain_of_doubtful_repeats_needs_no_integer_program(first, monkeypatch):
+    rng, n = random.Random(0), 400
+    scores = {
+        Mention(6 * i, 6 * i + length, label): rng.uniform(0.2, 0.45)
+        for i in range(n)
+        for length, label in ((4, "A"), (4, "B"), (4, "C"), (2, "A"))
+    } | {Mention(0, 4, "A"): first}
+    chosen = [mention for mention, score in scores.items() if score > 0.5]
+    evidence = Evidence("青禾脆梨好。" * n, scores, chosen, Knowledge(), has_near_misses=True)
+    network = ground([Plan(rule) for rule in RULES], evidence)
+    monkeypatch.delattr("spacy_cn_lattice.logic.solve._run_solver")
+    world = solve(network, [rule.weight for rule in RULES])
+    found = [label for (_, label), is_true in zip(network.atoms, world, strict=True) if is_true]
+    assert found == ["A"] * n * len(chosen)

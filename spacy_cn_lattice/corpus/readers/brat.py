@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from ...textio.lines import BOM, read_decoded
 from ...types import Record
-from ..records import RawSpan, align, make_record
+from ..offsets import CHARS, SLIPS, Passage, RawSpan, excuse_misfit, explain_misfit, place_spans
+from ..records import make_record
 from ..report import Finding
 from ..source import SourceFile, quote
 
@@ -23,17 +24,29 @@ def read(source: SourceFile) -> Iterator[Record]:
     text = raw.removeprefix(BOM)
     groups = list(_read_fragments(source))
     fragments = [span for group in groups for span in group]
-    aligned = iter(align(source, text, fragments, had_bom=text != raw))
-    spans, unknown = [], []
+    # Some tools count a byte order mark as the first character.
+    units = [*SLIPS, *(unit._replace(first=1) for unit in SLIPS if text != raw)]
+    passage = Passage(text)
+    placed = dict(zip(fragments, place_spans(source, passage, fragments, units), strict=True))
+    misfits = [span for span, found in placed.items() if not found]
+    if misfits and 2 * len(misfits) >= len(placed):
+        cause = explain_misfit(passage, CHARS, misfits[0])
+        remedy = "Correct the offsets, or restore the text that was annotated."
+        raise source.error(misfits[0].line, f"{cause}. {remedy}")
+    spans = []
+    unknown = [found for span in misfits for found in excuse_misfit(source, passage, CHARS, span)]
     for group in groups:
-        parts = sorted(next(aligned) for _ in group)
+        parts = sorted(filter(None, map(placed.get, group)))
+        if len(parts) < len(group):
+            unknown += [(part.start, part.end) for part in parts]
+            continue
         # brat divides a span at a line end, so fragments with only whitespace between are one.
         if any(text[a.end : b.start].strip() for a, b in pairwise(parts)):
             shown = quote(" … ".join(text[part.start : part.end] for part in parts))
             source.note(Finding.DISCONTINUOUS, parts[0].line, f"{shown} is discontinuous")
             unknown += [(part.start, part.end) for part in parts]
         else:
-            spans.append(parts[0]._replace(end=max(part.end for part in parts), text=None))
+            spans.append(parts[0]._replace(end=max(part.end for part in parts)))
     yield make_record(source, 1, text, spans, unknown)
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ...types import Record
-from ..records import RawSpan, make_record
+from ..offsets import RawSpan
+from ..records import make_record
 from ..source import SourceFile, quote
 from ..tagged import Sentence, join_units, read_tagged
 from ..tags import parse_tag

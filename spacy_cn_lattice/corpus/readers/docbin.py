@@ -10,7 +10,8 @@ from thinc.types import Ints2d
 from ...errors import advise
 from ...examples import get_mentions, get_unknown
 from ...types import Record
-from ..records import RawSpan, make_record
+from ..offsets import RawSpan
+from ..records import make_record
 from ..source import SourceFile
 from ..tagged import UnitCheck
 

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...types import Record
-from ..records import RawSpan, make_record
+from ..offsets import RawSpan
+from ..records import make_record
 from ..source import SourceFile, quote
 
 NAME_TAGS = {"nr": "PER", "ns": "LOC", "nt": "ORG"}

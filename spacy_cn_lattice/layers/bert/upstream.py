@@ -48,7 +48,7 @@ def build_transformer(
 
 
 def _init(model: Model, X: Any = None, Y: None = None) -> None:
-    (loader,) = model.layers
+    loader: Any = model.layers[0]
     try:
         loader.initialize()
     except (OSError, ValueError) as error:
@@ -56,6 +56,8 @@ def _init(model: Model, X: Any = None, Y: None = None) -> None:
             f"Cannot load the transformer {loader.attrs['name']!r}. Give a model's name on the "
             f"Hugging Face hub, or a folder that holds one.\n{error}"
         ) from None
+    # transformers loads a checkpoint in the precision that it was saved in.
+    loader.transformer.float()
     model.set_dim("nO", loader.get_dim("nO"))
 
 

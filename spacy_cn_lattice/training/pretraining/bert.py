@@ -21,7 +21,7 @@ class BertReader:
         transformers.logging.set_verbosity_error()
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-            self.module = transformers.AutoModel.from_pretrained(name).eval()
+            self.module = transformers.AutoModel.from_pretrained(name).float().eval()
         except (OSError, ValueError) as error:
             raise InputError(
                 f"Cannot load {name}. Pretraining downloads it once from the Hugging Face hub; "

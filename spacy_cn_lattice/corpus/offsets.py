@@ -1,0 +1,150 @@
+"""The ways in which tools count offsets, and checking a span against its own text."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from .report import Finding
+from .source import SourceFile, quote
+
+Range = tuple[int, int]
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+
+
+class RawSpan(NamedTuple):
+    """A span as a file gives it, with its text where the format carries that."""
+
+    start: int
+    end: int
+    label: str
+    line: int | str
+    text: str | None = None
+
+
+class Passage(NamedTuple):
+    text: str
+    tokens: Sequence[Range] | None = None  # where the file gives the text as tokens
+
+
+class Unit(NamedTuple):
+    """What an offset counts."""
+
+    description: str
+    encoding: str | None = None  # then, its code units
+    newline: int = 1
+    first: int = 0
+
+
+UNITS = {
+    "chars": Unit("characters"),
+    "utf16": Unit("UTF-16 units", "utf-16-le"),
+    "crlf": Unit("characters, with two for a line end", newline=2),
+    "utf16-crlf": Unit("UTF-16 units, with two for a line end", "utf-16-le", 2),
+    "bytes": Unit("UTF-8 bytes", "utf-8"),
+    "from-1": Unit("characters from 1", first=1),
+    "tokens": Unit("tokens"),
+}
+CHARS, UTF16, TOKENS = UNITS["chars"], UNITS["utf16"], UNITS["tokens"]
+# One tool may count some texts in one of these, and some in another.
+SLIPS = [UNITS[name] for name in ("chars", "utf16", "crlf", "utf16-crlf")]
+
+
+def locate(passage: Passage, unit: Unit, start: int, end: int) -> Range | None:
+    """Return the characters from `start` to before `end`, if there are any."""
+    text, tokens = passage
+    if unit is TOKENS:
+        is_range = tokens is not None and 0 <= start < end <= len(tokens)
+        return (tokens[start][0], tokens[end - 1][1]) if tokens and is_range else None
+    start, end = start - unit.first, end - unit.first
+    if unit is not CHARS and (index := _index(text, unit)):
+        start, end = index.get(start, -1), index.get(end, -1)
+    return (start, end) if 0 <= start < end <= len(text) else None
+
+
+@lru_cache(maxsize=16)
+def _index(text: str, unit: Unit) -> dict[int, int] | None:
+    """Map the unit's offsets to characters, unless they are the same."""
+    is_wide = unit.encoding == "utf-8" or (unit.encoding and _ASTRAL.search(text))
+    if not is_wide and (unit.newline == 1 or "\n" not in text):
+        return None
+    encoding = unit.encoding or "utf-32-le"
+    size = len(" ".encode(encoding))
+    widths = (
+        unit.newline if char == "\n" else len(char.encode(encoding, "surrogatepass")) // size
+        for char in text
+    )
+    return {offset: i for i, offset in enumerate(accumulate(widths, initial=0))}
+
+
+def fit(passage: Passage, unit: Unit, span: RawSpan) -> Range | None:
+    """Return the span's characters, if its own text is what stands there."""
+    found = locate(passage, unit, span.start, span.end)
+    if found and span.text is not None:
+        name = passage.text[found[0] : found[1]]
+        return found if name == span.text or squeeze(name) == squeeze(span.text) else None
+    return found
+
+
+def squeeze(text: str) -> str:
+    """Tools trim a span's own text, and write a line end in it as a space or as `\\n`."""
+    return re.sub(r"\s|\\n", "", text)
+
+
+def place_spans(
+    source: SourceFile, passage: Passage, spans: Sequence[RawSpan], units: Sequence[Unit]
+) -> list[RawSpan | None]:
+    """Count in the first unit, or in another that all the spans' own texts prove.
+
+    A span whose own text is not at its offsets gives None.
+    """
+    for unit in units if all(span.text for span in spans) else units[:1]:
+        if all(ranges := [fit(passage, unit, span) for span in spans]):
+            break
+    else:
+        unit = units[0]
+        ranges = [fit(passage, unit, span) for span in spans]
+    placed = [
+        span._replace(start=found[0], end=found[1], text=None) if found else None
+        for span, found in zip(spans, ranges, strict=True)
+    ]
+    for span, new in zip(spans, placed, strict=True):
+        if new is None and span.text is None:
+            raise source.error(span.line, explain_range(passage.text, span, unit))
+    if unit is not TOKENS and any(a and a[:2] != b[:2] for a, b in zip(placed, spans, strict=True)):
+        source.note(Finding.RECOUNTED, spans[0].line, quote(passage.text))
+    return placed
+
+
+def excuse_misfit(source: SourceFile, passage: Passage, unit: Unit, span: RawSpan) -> list[Range]:
+    """Report it, and return all that it may have meant: its offsets, and its text's occurrences."""
+    source.note(Finding.MISFIT, span.line, explain_misfit(passage, unit, span))
+    at_offsets = locate(passage, unit, span.start, span.end)
+    return [*filter(None, [at_offsets]), *find_occurrences(passage.text, span.text or "")]
+
+
+def find_occurrences(text: str, name: str) -> list[Range]:
+    """A name of Latin letters or digits is in a longer word only if it is nowhere else."""
+    ranges = [found.span() for found in re.finditer(re.escape(name.strip()), text) if found[0]]
+
+    def is_edge(i: int) -> bool:
+        return not (i and re.fullmatch("[A-Za-z]{2}|[0-9]{2}", text[i - 1 : i + 1]))
+
+    return [(start, end) for start, end in ranges if is_edge(start) and is_edge(end)] or ranges
+
+
+def explain_misfit(passage: Passage, unit: Unit, span: RawSpan) -> str:
+    if found := locate(passage, unit, span.start, span.end):
+        name = passage.text[found[0] : found[1]]
+        return f"the span says {quote(span.text)}, but the text at its offsets is {quote(name)}"
+    return explain_range(passage.text, span, unit).rpartition(". Correct")[0]
+
+
+def explain_range(text: str, span: RawSpan, unit: Unit = CHARS) -> str:
+    cause = "runs past the end of" if span.end > len(text) else "is not a range in"
+    return (
+        f"the {span.label} span from {span.start} to {span.end} {cause} the text, {quote(text)}, "
+        f"of {len(text)} characters. Correct the offsets, which count {unit.description}"
+        f"{' from 0' * (not unit.first)}."
+    )

@@ -1,0 +1,96 @@
+"""Spans of any shape, as flat objects. A list's items get the keys "0", "1" and so on."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import Any
+
+from ....errors import advise
+from ...source import SourceFile, quote
+from .keys import get_hint
+
+Fields = dict[str, Any]
+# A list of numbers gives these two keys beside its own, which then holds a tuple.
+FIRST, LAST = "[0]", "[-1]"
+LINE = "\0line"
+_NUMBER = re.compile(r"\s*(-?\d{1,18})(\.0+)?\s*")
+_PAIR = re.compile(r"\s*[(\[]?(\d{1,18})\s*[;,:~ -]\s*(\d{1,18})[)\]]?\s*")
+_MAX_DEPTH, _MAX_READINGS = 6, 100_000
+
+
+def to_number(value: Any) -> int | None:
+    if type(value) is int:
+        return value
+    match = _NUMBER.fullmatch(str(value)) if isinstance(value, str | float) else None
+    return int(match[1]) if match else None
+
+
+def to_tag(source: SourceFile, line: int | str, value: Any) -> str:
+    """Return a tag or a label, naming a number as the user asks."""
+    names = source.conventions.tags
+    if isinstance(value, str) and not (names and value in names):
+        return value
+    if str(value) in names:
+        return names[str(value)]
+    if type(value) is not int:
+        shown = "missing" if value is None else quote(value)
+        raise source.error(line, f"a label must be a string, but is {shown}. Correct it.")
+    remedy = advise(" Name the numbers, from 0 on, as with {}.", "tags", "O,B-PER,I-PER")
+    raise source.error(line, f"a label must be a string, but is {value}.{remedy}")
+
+
+def list_spans(value: Any, depth: int = 0) -> Iterator[Fields]:
+    """A span with several labels or several places gives one for each."""
+    if isinstance(value, list):
+        for span in value:
+            parts = dict(enumerate(span)) if isinstance(span, list) else span
+            for fields in _expand(parts if isinstance(parts, dict) else {"value": span}, "", 0):
+                yield fields | {LINE: span.line} if hasattr(span, "line") else fields
+    elif not isinstance(value, dict):
+        return
+    elif not any(get_hint("start", key) > 1 and _is_offsets(value[key]) for key in value):
+        # Labels or names as keys, as in CLUENER.
+        for key, inner in value.items() if depth < _MAX_DEPTH else ():
+            is_one = not isinstance(inner, list | dict) or (inner and _is_offsets(inner))
+            for fields in list_spans([inner] if is_one else inner, depth + 1):
+                yield {f"key {depth + 1}": key, **fields}
+    elif all(isinstance(column, list) for column in value.values()):
+        rows = zip(*value.values(), strict=False)
+        yield from list_spans([dict(zip(value, row, strict=True)) for row in rows])
+    else:
+        yield from list_spans([value])
+
+
+def _is_offsets(value: Any) -> bool:
+    return all(type(part) is int for part in (value if isinstance(value, list) else [value]))
+
+
+def _expand(value: Any, key: str, depth: int) -> list[Fields]:
+    """Return each way to read the value."""
+    if isinstance(value, dict) and depth < _MAX_DEPTH:
+        if not any(isinstance(v, list | dict) or _is_pair(v) for v in value.values()):
+            return [{f"{key}{k}": v for k, v in value.items() if v is not None}]
+        parts = [
+            _expand(inner, f"{key}{name}" + "." * isinstance(inner, dict), depth + 1)
+            for name, inner in value.items()
+        ]
+        readings = islice(product(*parts), _MAX_READINGS)
+        return [{k: v for part in reading for k, v in part.items()} for reading in readings]
+    if _is_pair(value) and not get_hint("name", key) and not get_hint("other", key):
+        return [{key: value} | _expand(list(map(int, re.findall(r"\d+", value))), key + " ", 0)[0]]
+    if not isinstance(value, list | dict):
+        return [{} if value is None else {key: value}]
+    if not value or depth >= _MAX_DEPTH:
+        return [{}]
+    if _is_offsets(value):
+        return [{key: tuple(value), key + FIRST: value[0], key + LAST: value[-1]}]
+    are_places = all(_is_pair(v) or (isinstance(v, list) and _is_offsets(v)) for v in value)
+    are_labels = get_hint("label", key) and all(isinstance(v, str) for v in value)
+    if are_places or are_labels or len(value) == 1:
+        prefix = key + "." * isinstance(value[0], dict)
+        return [fields for inner in value for fields in _expand(inner, prefix, depth + 1)]
+    return [{}]
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, str) and bool(_PAIR.fullmatch(value))

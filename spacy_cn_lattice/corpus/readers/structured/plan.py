@@ -1,0 +1,224 @@
+"""Which key of a record is its text, and which hold its spans or its tags."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ....errors import InputError
+from ...offsets import Passage
+from ...source import SourceFile, quote
+from ...tagged import join_units
+from ...tags import parse_tag
+from ..rows import split_tags
+from .fields import Fields, list_spans
+from .items import Item
+from .keys import doubt, get_given, get_hint, keep_best
+from .roles import Roles, could_fit, find_roles
+
+# The spans under one key that call their start by one name. Most files have one kind.
+Kind = tuple[str, str]
+_SAMPLE_SIZE = 200
+
+
+class Plan(NamedTuple):
+    text: str
+    keys: list[str]  # those that may hold spans
+    roles: dict[Kind, Roles]
+    tags: str | None = None
+
+    def describe(self) -> list[str]:
+        spans = (f"Spans: {key!r}, with {r.describe()}." for (key, _), r in self.roles.items())
+        return [" ".join([f"Text: {self.text!r}.", *spans])]
+
+    def get_passage(self, source: SourceFile, item: Item) -> Passage:
+        value = item.data.get(self.text, item.data.get("data") if self.text == "text" else None)
+        if (passage := _to_passage(value, source.join)) is None:
+            shown = "missing" if value is None else quote(value)
+            cause = f'the "{self.text}" must be a string, but is {shown}'
+            raise source.error(item.line, f"{cause}. Correct it.")
+        return passage
+
+    def list_spans(self, item: Item, key: str) -> Iterator[tuple[Fields, Roles]]:
+        for fields in list_spans(item.data.get(key)):
+            if roles := self.roles.get(_get_kind(key, fields)):
+                yield fields, roles
+
+
+def _get_kind(key: str, fields: Fields) -> Kind:
+    if "start" in fields or "start_offset" in fields:
+        return key, "start" if "start" in fields else "start_offset"
+    return key, "0" if "0" in fields else ""
+
+
+def _to_passage(value: Any, join: str) -> Passage | None:
+    if isinstance(value, str):
+        return Passage(value)
+    if not _holds(value, str) and value != []:
+        return None
+    text, starts = join_units(value, join)
+    return Passage(text, [(at, at + len(token)) for at, token in zip(starts, value, strict=False)])
+
+
+def _holds(value: Any, kind: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, kind) for v in value)
+
+
+def _may_hold_spans(key: str, value: Any) -> bool:
+    if key == "unknown" or (get_hint("other", key) and not get_hint("spans", key)):
+        return False
+    is_list = isinstance(value, list) and (
+        not value or any(isinstance(v, list | dict) for v in value)
+    )
+    return is_list or isinstance(value, dict)
+
+
+def make_plan(source: SourceFile, items: Iterable[Item]) -> Plan:
+    first: list[Item] = []
+    keys: dict[str, None] = {}
+    holders: dict[str, None] = {}
+    samples: dict[Kind, list[tuple[Item, Fields]]] = defaultdict(list)
+    for item in items:
+        first += [item] * (len(first) < _SAMPLE_SIZE)
+        keys |= dict.fromkeys(item.data)
+        for key, value in item.data.items():
+            if _may_hold_spans(key, value) or key == source.conventions.keys.get("spans"):
+                holders[key] = None
+                for fields in list_spans(value):
+                    sample = samples[_get_kind(key, fields)]
+                    sample += [(item, fields)] * (len(sample) < _SAMPLE_SIZE)
+    if not first:
+        return Plan("text", [], {})
+    line, texts = first[0].line, _list_texts(source, first, list(keys))
+    tags = get_given(source, line, "tags", keys)
+    given = get_given(source, line, "spans", keys)
+    named = [given] if given else [key for key in holders if get_hint("spans", key)]
+    # An object that only wraps a list of spans is not one itself.
+    named = [key for key in named if not any(other.startswith(f"{key}.") for other in named)]
+    if not tags and not given and not any(key in named for key, _ in samples):
+        tags = _find_tags(source, first, list(keys), texts)
+    if tags:
+        return Plan(_find_tokens(source, first, texts, tags), [], {}, tags)
+    if named and not any(key in named for key, _ in samples):
+        # A list called `labels` may be empty beside spans that have a name of their own.
+        named += [key for key, kind in samples if kind and key not in named and not given]
+    samples = {kind: s for kind, s in samples.items() if not named or kind[0] in named}
+    if not named and not samples:
+        _refuse(source, first, list(keys))
+    plans, errors = [], []
+    for text in texts:
+        try:
+            plans.append(_plan_spans(source, Plan(text, named, {}), samples))
+        except InputError as error:
+            errors.append(error)
+    if not plans:
+        raise errors[0]
+    return _choose_plan(source, first, plans)
+
+
+def _list_texts(source: SourceFile, items: list[Item], keys: list[str]) -> list[str]:
+    """Return the keys that could be the text, the likeliest first."""
+    if given := get_given(source, items[0].line, "text", keys):
+        return [given]
+    texts = [
+        key
+        for key in keys
+        if any(isinstance(v := item.data.get(key), str) or _holds(v, str) for item in items)
+        and (get_hint("text", key) or not any(get_hint(role, key) for role in ("other", "spans")))
+    ]
+    if not texts and "text" not in keys:
+        raise doubt(source, items[0].line, "no key holds a text", "text", keys)
+    return sorted(texts, key=lambda key: -get_hint("text", key))[:20] or ["text"]
+
+
+def _refuse(source: SourceFile, items: list[Item], keys: list[str]) -> None:
+    for item in items:
+        for key, value in item.data.items():
+            if get_hint("spans", key) and _holds(value, str):
+                remedy = 'Give [start, end, label], or an object with "start", "end" and "label".'
+                raise source.error(item.line, f"{quote(value[0])} is not a span. {remedy}")
+    raise doubt(source, items[0].line, "there are no spans or tags", "spans", keys)
+
+
+def _plan_spans(
+    source: SourceFile, plan: Plan, samples: dict[Kind, list[tuple[Item, Fields]]]
+) -> Plan:
+    """A list that cannot be read is passed over only if it has no offsets, and another is read."""
+    errors = []
+    for kind, sample in samples.items():
+        passages = [(plan.get_passage(source, item), fields) for item, fields in sample]
+        try:
+            plan.roles[kind] = find_roles(source, sample[0][0].line, passages)
+        except InputError as error:
+            if plan.keys and kind[1]:
+                raise
+            errors.append((kind[0], error))
+    keys = list(dict.fromkeys(key for key, _ in plan.roles))
+    for key, error in errors:
+        if key in keys or not keys:
+            raise error
+    return plan._replace(keys=[k for k in plan.keys or keys if k not in dict(errors)])
+
+
+def _choose_plan(source: SourceFile, items: list[Item], plans: list[Plan]) -> Plan:
+    """The text holds the spans' own texts, or else their offsets, or else has the name for it."""
+
+    def rank(plan: Plan) -> tuple[Any, ...]:
+        fits = []
+        for item in items:
+            passage = _to_passage(item.data.get(plan.text), source.join) or Passage("")
+            for fields, roles in (pair for k in plan.keys for pair in plan.list_spans(item, k)):
+                fits.append(bool(passage.text) and could_fit(passage, fields, roles))
+        proof = max((roles.proof for roles in plan.roles.values()), default=0)
+        is_proven = proof >= 0.5 and 2 * sum(fits) >= len(fits)
+        hint = get_hint("text", plan.text)
+        return is_proven and round(sum(fits) / max(len(fits), 1), 1), hint, all(fits)
+
+    ranks = [rank(plan) for plan in plans]
+    best = [plan for plan, found in zip(plans, ranks, strict=True) if found == max(ranks)]
+    for item in items:
+        if len({repr(item.data.get(plan.text)) for plan in best}) > 1:
+            keys = [plan.text for plan in best]
+            raise doubt(source, item.line, "cannot tell which key is the text", "text", keys)
+    return best[0]
+
+
+def _read_tags(value: Any) -> list:
+    return split_tags(value) if isinstance(value, str) else value if isinstance(value, list) else []
+
+
+def _measure(value: Any) -> int:
+    return len(value) if isinstance(value, str | list) else -1
+
+
+def _find_tags(source: SourceFile, items: list[Item], keys: list[str], texts: list[str]) -> Any:
+    def holds_tags(key: str) -> bool:
+        tags = [tag for item in items for tag in _read_tags(item.data.get(key))]
+        if _holds(tags, int):
+            lengths = (
+                {_measure(i.data.get(k)) for k in (key, text)} for i in items for text in texts
+            )
+            return bool(get_hint("tags", key)) or any(len(pair) == 1 for pair in lengths)
+        n_tags = sum(isinstance(tag, str) and tag != "0" and bool(parse_tag(tag)) for tag in tags)
+        return 2 * n_tags > len(tags)
+
+    found = keep_best("tags", filter(holds_tags, keys))
+    if len(found) > 1:
+        raise doubt(source, items[0].line, "cannot tell which key holds the tags", "tags", found)
+    return found[0] if found else None
+
+
+def _find_tokens(source: SourceFile, items: list[Item], texts: list[str], tags: str) -> str:
+    def count_fits(key: str) -> int:
+        pairs = [(item.data.get(key), len(_read_tags(item.data.get(tags)))) for item in items]
+        return sum(
+            n in (len(text), len(text.split()) if isinstance(text, str) else -1)
+            for text, n in pairs
+            if isinstance(text, str | list)
+        )
+
+    counts = {key: count_fits(key) for key in texts if key != tags}
+    found = keep_best("text", [key for key in counts if counts[key] == max(counts.values())])
+    if len(found) != 1:
+        keys = found or list(items[0].data)
+        raise doubt(source, items[0].line, "cannot tell which key is the text", "text", keys)
+    return found[0]
