@@ -21,7 +21,9 @@ STORED = Path(__file__).parent / "data" / "pipelines"
 FUNCTIONS = {
     "spacy_cn_lattice:load": "config",
     "spacy_cn_lattice:make_example": "nlp text entities unknown",
-    "spacy_cn_lattice.corpus:read_corpus": "path format encoding join strict exclude keys ends offsets tags",
+    "spacy_cn_lattice.corpus:read_corpus": (
+        "path format encoding join strict exclude keys ends offsets tags"
+    ),
     "spacy_cn_lattice.corpus:write_corpus": "records path",
     "spacy_cn_lattice.evaluation:evaluate": "nlp records",
     "spacy_cn_lattice.lexicon.wordlists:read_word_list": "path encoding",
@@ -107,7 +109,9 @@ COMMANDS = {
     "--pretrained",
     "project pretrain": "--run --config --raw --bert --pretrained --seed",
     "project check-teacher": "--corpus --run --teacher --raw",
-    "project expand": "--corpus --seeds --raw --join --encoding --format --keys --ends --offsets --tags",
+    "project expand": (
+        "--corpus --seeds --raw --join --encoding --format --keys --ends --offsets --tags"
+    ),
     "project annotate": "--corpus --raw",
     "project label": "--corpus --teacher --raw",
     "project evaluate": "--corpus --run --package",
