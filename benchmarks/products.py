@@ -12,7 +12,7 @@ import onnxruntime
 from measures import time_jobs
 from onnx import TensorProto, helper, numpy_helper
 
-from spacy_cn_lattice.engine.network import CONVOLUTION, HEAD, PROJECTION, Network, Step
+from spacy_cn_lattice.engine.network import CONVOLUTION, HEAD, PROJECTION, IntegerNetwork, Step
 from spacy_cn_lattice.engine.products import INSTRUCTION
 
 N_ROWS, N_LAYERS = 1024, 6
@@ -43,7 +43,7 @@ def measure(width: int) -> dict[str, float]:
     """Return billions of operations a second."""
     first, last = (Step(kind, draw(width, width), draw(width)) for kind in (PROJECTION, HEAD))
     layers = [Step(CONVOLUTION, draw(3, width, width), draw(width), 1) for _ in range(N_LAYERS)]
-    bare, whole = Network([first, last]), Network([first, *layers, last])
+    bare, whole = IntegerNetwork([first, last]), IntegerNetwork([first, *layers, last])
     rows, offsets = draw(N_ROWS, width), np.arange(0, N_ROWS + 1, 32)
     session, taps, W = make_session(width), draw(N_ROWS, 3 * width), draw(3 * width, width)
     jobs = {

@@ -59,6 +59,7 @@ configs:
       spans_key: null
       candidates_key: null
       threshold: 0.0
+      int8: null
     augmenter: &augmenter
       adversarial_noise: 0.2
       join_rate: 0.3

@@ -76,7 +76,7 @@ def run_evaluation(
     **options: Any,
 ) -> dict[str, Any]:
     """Print the tables, write the page if `html` is given, and return the JSON-ready metrics."""
-    read = partial(read_corpus, **options)
+    read: Callable[[Path], Corpus] = partial(read_corpus, **options)
     corpus = read(data)
     records = list(corpus)
     if corpus.report.problems:

@@ -45,7 +45,8 @@ def _write_plainly(feature: Model, inputs: ModelInput, out: np.ndarray, column: 
 
 def _write_embedding(feature: Model, inputs: ModelInput, out: np.ndarray, column: int) -> None:
     lattice, fixed = inputs.lattice, get_fixed(feature)
-    tables = _freeze(feature.attrs["keys"], fixed.index), get_weights(feature, "E"), fixed.values
+    keys, index = _freeze(feature.attrs["keys"], fixed.index)
+    tables = (keys, index), get_weights(feature, "E"), fixed.values
     is_pair, room = feature.name == "bigram_embed", np.empty((3, len(out)), np.int64)
     _embed(lattice.codes, lattice.offsets, is_pair, *tables, fixed.step, room, out, column)
 

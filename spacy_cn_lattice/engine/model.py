@@ -12,7 +12,7 @@ from ..layers.tagger import measure_features
 from ..layers.types import ModelInput, TaggerModel
 from ..simd import LANES, allocate
 from .features import choose_writer
-from .network import AVERAGE, CONVOLUTION, HEAD, PROJECTION, Network, Step
+from .network import AVERAGE, CONVOLUTION, HEAD, PROJECTION, IntegerNetwork, Step
 
 
 def has_engine(model: TaggerModel) -> bool:
@@ -52,7 +52,7 @@ class Engine:
         first, *others = self.steps
         self.n_features = len(first.W)
         padded = np.pad(first.W, ((0, -self.n_features % LANES), (0, 0)))
-        self.network = Network([first._replace(W=padded), *others])
+        self.network = IntegerNetwork([first._replace(W=padded), *others])
 
     def is_current(self, model: TaggerModel) -> bool:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""

@@ -32,7 +32,7 @@ class Step(NamedTuple):
     dilation: int = 0
 
 
-class Network:
+class IntegerNetwork:
     """A projection, the blocks of a DilatedCNN whose width is a multiple of 32, and a head."""
 
     def __init__(self, steps: Sequence[Step]) -> None:

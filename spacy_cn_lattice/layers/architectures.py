@@ -36,7 +36,7 @@ def build_tagger(
 
     spaCy completes only a model that has the factory's default architecture, which this once was.
     """
-    parts = {name: {} for name in _FEATURES} | (features or {})
+    parts: dict[str, Any] = {name: {} for name in _FEATURES} | (features or {})
     return Tagger(
         features={name: _complete(name, part, _FEATURES.get(name)) for name, part in parts.items()},
         encoder=_complete("encoder", encoder or {}, DilatedCNN),

@@ -86,7 +86,7 @@ def _check(model: Head, sizes: Sizes) -> None:
     check_params(model, W=(sizes.width, n_tags), b=(n_tags,), transitions=(n_tags + 1, n_tags + 1))
 
 
-def get_potentials(head: Head, scores: np.ndarray) -> Potentials:
+def get_potentials(head: Model, scores: np.ndarray) -> Potentials:
     transitions = get_weights(head, "transitions") + transition_penalties(scores.shape[1])
     return Potentials(scores, transitions)
 

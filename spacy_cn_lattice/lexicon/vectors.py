@@ -105,7 +105,7 @@ def _read_text(path: Path) -> Vectors:
                 )
             words.append(word)
             table.append(vector)
-    if len(broken) > len(words):
+    if broken and len(broken) >= len(words):
         raise InputError(_NOT_UTF8.format(path))
     if broken:
         message = (

@@ -112,13 +112,14 @@ def _read_sheet(path: Path | zipfile.Path) -> Iterator[list[str]]:
     """Yield the rows of the one sheet that is visible and holds anything."""
     import openpyxl
 
+    sheets: dict[str, list[list[str]]] = {}
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             if sum(i.file_size for i in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
                 raise InputError(
                     f"{path} unpacks to over 1 GB, which is the limit. Save it as CSV."
                 )
-            book, sheets = openpyxl.load_workbook(file, read_only=True, data_only=True), {}
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
                 # Some programs record a size that is too small, which would cut the rows short.
                 sheet.reset_dimensions()

@@ -60,7 +60,7 @@ def test_the_wheel_needs_no_source_and_a_text_no_batch(project, name, tmp_path):
     zipfile.ZipFile(project / f"packages/zh_{name}-1.0.0-py3-none-any.whl").extractall(tmp_path)
     packaged = spacy.util.load_model_from_init_py(tmp_path / f"zh_{name}" / "__init__.py")
     assert any(item.startswith("spacy-transformers") for item in packaged.meta["requirements"])
-    assert packaged.get_pipe("cn_lattice_ner").cfg["temperature"] != 1
+    assert packaged.get_pipe("cn_lattice_ner").cfg["ceiling"] < 1
     nlp = load(project, name)
     assert [describe(doc) for doc in packaged.pipe(TEXTS)] == [describe(nlp(t)) for t in TEXTS]
     assert nlp(TEXTS[-1]).ents[-1].start_char > 220

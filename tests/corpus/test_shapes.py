@@ -88,6 +88,8 @@ def each(make):
         {"text": TEXT, "label": {"PER": ["林远"], "ORG": ["北京大学"]}},
         {"text": TEXT, "entities": {"林远": "PER", "北京大学": "ORG"}},
         {"text": TEXT, "label": {"PER": [[0, 2]], "ORG": [[3, 7]]}},
+        {"text": TEXT, "x": {"PER": [["林远", 0, 2]], "ORG": [["北京大学", 3, 7]]}},
+        {"id": 1, "doc": {"body": TEXT, "marks": each(lambda s, e, t, n: [s, e, t])}},
         {"text": TEXT, "spans": {"start": [0, 3], "end": [2, 7], "label": ["PER", "ORG"]}},
         {"title": "简历", "doc": {"body": TEXT, "marks": each(lambda s, e, t, n: [s, e, t, n])}},
         {

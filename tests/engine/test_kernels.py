@@ -8,7 +8,14 @@ import sys
 import numpy as np
 import pytest
 
-from spacy_cn_lattice.engine.network import AVERAGE, CONVOLUTION, HEAD, PROJECTION, Network, Step
+from spacy_cn_lattice.engine.network import (
+    AVERAGE,
+    CONVOLUTION,
+    HEAD,
+    PROJECTION,
+    IntegerNetwork,
+    Step,
+)
 from spacy_cn_lattice.engine.products import INSTRUCTION
 from spacy_cn_lattice.simd import CPU_FEATURES
 
@@ -51,7 +58,7 @@ def run_plainly(steps, X):
 @pytest.mark.parametrize(("n_in", "width", "n_out"), [(16, 32, 1), (304, 96, 33), (48, 128, 70)])
 def test_a_batch_is_near_float32_and_equals_its_sequences(n_in, width, n_out):
     steps, offsets = make_steps(n_in, width, n_out), np.cumsum([0, *LENGTHS])
-    network, X = Network(steps), draw(sum(LENGTHS), n_in)
+    network, X = IntegerNetwork(steps), draw(sum(LENGTHS), n_in)
     X[5], X[20] = 0, 1e4 * X[20]
     scores = np.split(network(X, offsets), offsets[1:-1])
     for rows, found in zip(np.split(X, offsets[1:-1]), scores, strict=True):
@@ -64,13 +71,13 @@ def test_the_largest_products_do_not_saturate(signs):
     W = np.sign(draw(512, 32)) if signs == "random" else np.ones((512, 32), np.float32)
     X = np.sign(draw(9, 512)) if signs == "random" else np.ones((9, 512), np.float32)
     X *= -1 if signs == "opposite" else 1
-    found = Network([Step(HEAD, W, np.zeros(32, np.float32))])(X, np.array([0, 9]))
+    found = IntegerNetwork([Step(HEAD, W, np.zeros(32, np.float32))])(X, np.array([0, 9]))
     np.testing.assert_allclose(found, X @ W, rtol=1e-6)
 
 
 def test_features_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="Cannot apply"):
-        Network(make_steps(16, 32, 5))(draw(3, 32), np.array([0, 3]))
+        IntegerNetwork(make_steps(16, 32, 5))(draw(3, 32), np.array([0, 3]))
 
 
 @pytest.mark.slow

@@ -92,6 +92,6 @@ def test_raw_text_needs_no_corpus(raw, invoke, tmp_path, monkeypatch, sample):
     names = "--config default --run a --package a --version 1.0.0"
     invoke("project", "check", *shared, *seeds, *names.split())
     invoke("project", "expand", *shared, *seeds)
-    assert "not accuracy" in invoke("project", "annotate", *shared).stdout
+    assert "no score on them is accuracy" in invoke("project", "annotate", *shared).stdout
     texts = [record.text for record in read_corpus("corpus/mine_weak/test.spacy")]
     assert texts and set(texts) < {record.text for record in sample["train"]}

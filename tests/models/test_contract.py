@@ -146,6 +146,7 @@ def test_added_words_work_or_the_error_names_a_config(name, path):
             ner.add_words(["青禾脆玉梨"])
         return
     ner.candidates_key = "all"
+    ner.cfg["temperature"] = 2.0  # A pretrained model is otherwise too sure to get any surer.
 
     def get_score():
         doc = nlp(text)

@@ -51,12 +51,12 @@ def _fold_words(feature: Model, lexicon: Lexicon) -> None:
     E, V, absent = get_weights(feature, "E"), get_weights(feature, "V"), np.full_like(own, -1)
     # Words that have only a vector, and the same one, share a row. The first row is for nothing.
     parts = np.stack([own, fixed.index if fixed else absent, lexicon.vector_rows]).astype(np.int64)
-    parts, index = np.unique(parts, axis=1, return_inverse=True)
+    parts, inverse = np.unique(parts, axis=1, return_inverse=True)
     own_rows, fixed_rows, vector_rows = parts[:, 1:].copy()
     table = sum_rows(E, own_rows[None]) + lexicon.vectors[vector_rows] @ V
     if fixed:
         fixed.add_rows(table, fixed_rows)
-    index = index.reshape(-1).astype(np.int32) - 1
+    index = inverse.reshape(-1).astype(np.int32) - 1
     feature.attrs.update(fixed=FixedTable.quantize(index, table), rows=absent)
     set_weights(feature, "E", E[: lay_out_rows(lexicon)[-1]])
     set_weights(feature, "V", V[:0])

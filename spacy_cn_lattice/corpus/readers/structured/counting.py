@@ -21,8 +21,8 @@ from ...offsets import (
 from ...report import Finding
 from ...source import SourceFile, quote
 from .items import Item
-from .plan import Plan
 from .roles import OFFSET, Roles, get_span
+from .schema import Schema
 from .tools import is_export
 
 # A unit, and what to add to an end to make it exclusive.
@@ -76,9 +76,9 @@ class _Votes:
 
 
 def settle_counting(
-    source: SourceFile, items: Iterable[Item], plan: Plan, dialect: str
+    source: SourceFile, items: Iterable[Item], schema: Schema, dialect: str
 ) -> Counting:
-    kinds, given = [roles for roles in plan.roles.values() if roles.start], source.conventions
+    kinds, given = [roles for roles in schema.roles.values() if roles.start], source.conventions
     if not kinds:
         return Counting(CHARS, 0)
     units = [roles.unit for roles in kinds]
@@ -91,7 +91,7 @@ def settle_counting(
     is_browser = False
     for item in items:
         is_browser |= is_export(item.data) or item.data.get("offsets") == "utf16"
-        for passage, span, roles in _list_spans(source, item, plan):
+        for passage, span, roles in _list_spans(source, item, schema):
             votes.add(passage, span, roles)
     # These tools' ends are exclusive, so a span of no length is a mistake, and proves nothing.
     is_tool = is_browser or dialect in ("label-studio", "prodigy", "tagged")
@@ -121,10 +121,10 @@ def settle_counting(
 
 
 def _list_spans(
-    source: SourceFile, item: Item, plan: Plan
+    source: SourceFile, item: Item, schema: Schema
 ) -> Iterator[tuple[Passage, RawSpan, Roles]]:
-    passage = plan.get_passage(source, item)
-    for fields, roles in (pair for key in plan.keys for pair in plan.list_spans(item, key)):
+    passage = schema.get_passage(source, item)
+    for fields, roles in (pair for key in schema.keys for pair in schema.list_spans(item, key)):
         label = str(next((fields[key] for key in roles.labels if key in fields), ""))
         if span := get_span(fields, roles, label, item.line):
             yield passage, span, roles
@@ -134,14 +134,6 @@ def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bo
     (unit, extra), total = best, votes.counts.total()
     allowed = {best, *((slip, extra) for slip in SLIPS if unit in SLIPS)}
     n_misfits = sum(n for ways, n in votes.counts.items() if ways.isdisjoint(allowed))
-    if votes.n_named and 2 * n_misfits >= total:
-        passage, span = votes.find(allowed)
-        cause = explain_misfit(passage, unit, span._replace(end=span.end + extra))
-        remedy = advise(" If that key is not the span's text, map the keys with {}.", "keys")
-        raise source.error(
-            span.line,
-            f"{cause}. Correct the offsets, or restore the text that was annotated.{remedy}",
-        )
     n_against = votes.count((unit, 1 - extra), best) if has_choice else 0
     if votes.n_named:
         is_conflict = n_against > max(0.1 * total, 1) or 0 < 2 * n_against >= total
@@ -157,6 +149,14 @@ def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bo
             span.line,
             f"the span from {span.start} to {span.end} in {quote(passage.text)} fits only if its "
             f"end is inclusive, but other spans' ends are exclusive. Make them alike.{remedy}",
+        )
+    if votes.n_named and 2 * n_misfits >= total:
+        passage, span = votes.find(allowed)
+        cause = explain_misfit(passage, unit, span._replace(end=span.end + extra))
+        remedy = advise(" If that key is not the span's text, map the keys with {}.", "keys")
+        raise source.error(
+            span.line,
+            f"{cause}. Correct the offsets, or restore the text that was annotated.{remedy}",
         )
 
 

@@ -40,10 +40,6 @@ def is_table(lines: Sequence[str]) -> bool:
     delimiter = find_delimiter(lines[:200])
     rows = [row.cells for row in split_rows(enumerate(lines[:200]), delimiter) if any(row.cells)]
 
-    def has_tag(cell: str) -> bool:
-        tags = split_tags(cell)
-        return bool(tags) and all(tag not in ("0", "-") and parse_tag(tag) for tag in tags)
-
     def has_mention(cells: list[str]) -> bool:
         *others, text = sorted(filter(None, map(str.strip, cells)), key=_weigh) or [""]
         if others and any(isinstance(_parse(cell), list) for cell in cells):
@@ -51,8 +47,13 @@ def is_table(lines: Sequence[str]) -> bool:
         has_offsets = sum(cell.isdecimal() and int(cell[:9]) <= len(text) for cell in others) > 1
         return len(others) > 1 and len(text) > 3 and (has_offsets or any(map(text.count, others)))
 
-    n_tagged = sum(any(map(has_tag, cells[1:])) for cells in rows)
+    n_tagged = sum(any(map(_has_tags, cells[1:])) for cells in rows)
     return 3 * n_tagged < len(rows) <= 3 * sum(map(has_mention, rows))
+
+
+def _has_tags(value: Any) -> bool:
+    tags = split_tags(value) if isinstance(value, str) else []
+    return bool(tags) and all(tag not in ("0", "-") and parse_tag(tag) for tag in tags)
 
 
 def _weigh(cell: str) -> int:
@@ -109,8 +110,11 @@ def _unwrap(source: SourceFile, line: int, value: Any) -> list | None:
     def is_record(data: Any) -> bool:
         if isinstance(data, list):
             return len(data) == 2 and isinstance(data[0], str) and isinstance(data[1], dict)
-        parts = list(data.values()) if isinstance(data, dict) else []
-        return len(parts) > 1 and any(isinstance(part, list | dict) for part in parts)
+        parts = data if isinstance(data, dict) else {}
+        has_tags = any(get_hint("text", k) for k in parts) and any(map(_has_tags, parts.values()))
+        return len(parts) > 1 and (
+            has_tags or any(isinstance(v, list | dict) for v in parts.values())
+        )
 
     if any(get_hint("text", key) and isinstance(part, str) for key, part in value.items()):
         return None

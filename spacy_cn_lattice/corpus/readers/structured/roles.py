@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from ...offsets import CHARS, SLIPS, TOKENS, UNITS, Passage, RawSpan, Unit, fit, locate, squeeze
@@ -41,11 +41,15 @@ def find_roles(source: SourceFile, line: int | str, sample: Sample) -> Roles:
     strings = [k for k in keys if _most([isinstance(value, str) for value in columns[k]])]
     given = {r: get_given(source, line, r, keys) for r in ("start", "end", "label", "name")}
 
-    names = [given["name"]] if given["name"] else _list_names(sample, strings, numeric, given)
+    # The spans' own texts overrule the keys' names. One key must be left for the label.
+    free = [key for key in strings if key not in given.values()]
+    has_label = given["label"] or len(free) > 1 or any(get_hint("label", k) for k in numeric)
+    names = [given["name"]] if given["name"] else free if has_label else []
     starts = [given["start"]] if given["start"] else numeric
     name, start, unit = _prove_start(sample, names, starts)
     if start is None:
         start = given["start"] or _guess_offset(source, line, "start", numeric, sample)
+        names = [given["name"]] if given["name"] else _list_names(sample, strings, numeric, given)
         name = next(iter(keep_best("name", names)), None)
     ends = [key for key in numeric if key != start]
     end, kind = given["end"], LENGTH if get_hint(LENGTH, given["end"] or "") else OFFSET
@@ -108,19 +112,27 @@ def _prove_start(sample: Sample, names: list[str], keys: list[str]) -> tuple[Any
     """Find the name and the key such that most names stand where the key says."""
     units = [TOKENS, CHARS] if sample[0][0].tokens else [*SLIPS, UNITS["bytes"], UNITS["from-1"]]
 
-    def rank(choice: tuple[str, str, Unit]) -> tuple[float, ...]:
-        name, key, unit = choice
-        hits = [
-            _starts_at(passage, unit, f.get(key), f[name]) for passage, f in sample if name in f
-        ]
-        hints = get_hint("start", key), key.endswith(FIRST), get_hint("name", name)
-        # An end is one past a start, to a count from 1, wherever a name has one character.
-        return sum(hits) / len(hits), -get_hint("end", key), unit is units[0], *hints
+    def share(name: str, key: str, unit: Unit) -> float:
+        hits = [_starts_at(p, unit, f.get(key), f[name]) for p, f in sample if name in f]
+        return sum(hits) / len(hits)
 
-    choices = [(name, key, unit) for name in names for key in keys if key != name for unit in units]
-    ranks = {choice: rank(choice) for choice in choices if get_hint("other", choice[1]) == 0}
-    best = max(ranks, key=ranks.__getitem__, default=None)
-    return best if best and ranks[best][0] >= 0.5 else (None, None, units[0])
+    ranks = {}
+    for name, key, unit in product(names, keys, units):
+        if name == key or not _is_proof(found := share(name, key, unit), key):
+            continue
+        # An end is one past a start, to a count from 1, wherever a name has one character.
+        roles = Roles((), name, key, None, unit=unit)
+        has_end = bool(_prove_end(sample, roles, [other for other in keys if other != key]))
+        is_end = get_hint("end", key) or key.endswith(LAST) or (key.isdecimal() and key != keys[0])
+        if has_end or not is_end or len(keys) == 1:
+            hints = get_hint("start", key), key.endswith(FIRST), get_hint("name", name)
+            ranks[name, key, unit] = found, has_end, not is_end, unit is units[0], *hints
+    return max(ranks, key=ranks.__getitem__, default=(None, None, units[0]))
+
+
+def _is_proof(share: float, key: str) -> bool:
+    """An id may fit a few spans by chance."""
+    return share >= (1 if get_hint("other", key) else 0.5)
 
 
 def _starts_at(passage: Passage, unit: Unit, value: Any, name: Any) -> bool:
@@ -151,19 +163,24 @@ def _guess_offset(
     raise doubt(source, line, f"cannot tell which key of a span is its {role}", role, keys)
 
 
+def _prove_end(sample: Sample, roles: Roles, keys: list[str]) -> tuple[str, str] | None:
+    """Find the key, and the kind of end, with which most names are just what the span covers."""
+
+    def share(key: str, kind: str) -> float:
+        tried = roles._replace(end=key, end_kind=kind)
+        return sum(key in f and could_fit(p, f, tried) for p, f in sample) / len(sample)
+
+    choices = product((key for key in keys if roles.name not in (None, key)), (OFFSET, LENGTH))
+    ranks = {(k, kind): (share(k, kind), get_hint(kind, k), kind == OFFSET) for k, kind in choices}
+    proven = [choice for choice, rank in ranks.items() if _is_proof(rank[0], choice[0])]
+    return max(proven, key=ranks.__getitem__, default=None)
+
+
 def _find_end(
     source: SourceFile, line: int | str, sample: Sample, roles: Roles, keys: list[str]
 ) -> tuple[str | None, str]:
-    def rank(choice: tuple[str, str]) -> tuple[float, ...]:
-        key, kind = choice
-        tried = roles._replace(end=key, end_kind=kind)
-        hits = [key in fields and could_fit(passage, fields, tried) for passage, fields in sample]
-        return sum(map(bool, hits)) / len(hits), get_hint(kind, key), kind == OFFSET
-
-    choices = [(key, kind) for key in keys if key != roles.name for kind in (OFFSET, LENGTH)]
-    ranks = {c: rank(c) for c in choices if roles.name and not get_hint("other", c[0])}
-    if ranks and ranks[best := max(ranks, key=ranks.__getitem__)][0] >= 0.5:
-        return best
+    if proven := _prove_end(sample, roles, keys):
+        return proven
     lengths = [key for key in keys if get_hint(LENGTH, key)]
     if lengths and not any(get_hint("end", key) for key in keys):
         return lengths[0], LENGTH
@@ -195,7 +212,7 @@ def _is_at_start(sample: Sample, roles: Roles) -> bool:
 def _find_labels(keys: list[str], strings: list[str], numeric: list[str]) -> tuple[str, ...]:
     if usual := tuple(key for key in ("labels", "label", "type") if key in keys):
         return usual
-    keys = [key for key in keys if not _is_offset_or_id(key)]
+    keys = [key for key in keys if not _is_offset_or_id(key)] or [k for k in keys if k in strings]
     named = [key for key in keep_best("label", keys) if get_hint("label", key)]
     found = named or [key for key in keys if key in strings and key not in numeric]
     found = found or [key for key in keys if key.isdecimal()]
@@ -222,4 +239,5 @@ def could_fit(passage: Passage, fields: Fields, roles: Roles) -> bool:
     """Tell whether the span fits the passage, with an end of either kind."""
     if (span := get_span(fields, roles)) is None:
         return not roles.start and str(fields.get(roles.name or "")) in passage.text
-    return any(fit(passage, roles.unit, span._replace(end=span.end + n)) for n in (0, 1))
+    ends = (span.end, span.end + (roles.end_kind == OFFSET))
+    return any(fit(passage, roles.unit, span._replace(end=end)) for end in ends)

@@ -21,19 +21,21 @@ from .counting import Counting, extend
 from .fields import FIRST, LINE, Fields, to_number, to_tag
 from .items import Item
 from .keys import doubt
-from .plan import Plan
 from .roles import PLACES, Roles, get_span
+from .schema import Schema
 from .tools import is_export
 
 
-def read_opinion(source: SourceFile, item: Item, plan: Plan, counting: Counting) -> Opinion | None:
-    passage = plan.get_passage(source, item)
-    keys = [key for key in plan.keys if item.data.get(key) is not None]
+def read_opinion(
+    source: SourceFile, item: Item, schema: Schema, counting: Counting
+) -> Opinion | None:
+    passage = schema.get_passage(source, item)
+    keys = [key for key in schema.keys if item.data.get(key) is not None]
     if not keys:
         source.note(Finding.UNLABELLED, item.line, f"{quote(passage.text)} has no list of spans")
         return None
     keys = [key for key in keys if _holds_spans(source, item, key, is_alone=len(keys) == 1)]
-    found = [_read_spans(source, item, passage, plan, key, counting) for key in keys]
+    found = [_read_spans(source, item, passage, schema, key, counting) for key in keys]
     # doccano hands imported fields back, so there even an empty list may be the corrected one.
     filled = [pair for pair in found if any(pair) or is_export(item.data)] or [([], [])]
     if len({frozenset(span[:3] for span in spans) for spans, _ in filled}) > 1:
@@ -56,10 +58,11 @@ def _holds_spans(source: SourceFile, item: Item, key: str, *, is_alone: bool) ->
 
 
 def _read_spans(
-    source: SourceFile, item: Item, passage: Passage, plan: Plan, key: str, counting: Counting
+    source: SourceFile, item: Item, passage: Passage, schema: Schema, key: str, counting: Counting
 ) -> tuple[list[RawSpan], list[Range]]:
-    raw, names, unknown, unit = [], [], [], counting.unit
-    for fields, roles in plan.list_spans(item, key):
+    raw, names, unit = [], [], counting.unit
+    unknown: list[Range] = []
+    for fields, roles in schema.list_spans(item, key):
         line = fields.get(LINE, item.line)
         label = to_tag(source, line, next((fields[k] for k in roles.labels if k in fields), None))
         if roles.name in fields and roles.start not in fields and roles.end not in fields:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ....errors import InputError
-from ...offsets import Passage
+from ...offsets import SLIPS, TOKENS, Passage
 from ...source import SourceFile, quote
 from ...tagged import join_units
 from ...tags import parse_tag
@@ -20,7 +20,7 @@ Kind = tuple[str, str]
 _SAMPLE_SIZE = 200
 
 
-class Plan(NamedTuple):
+class Schema(NamedTuple):
     text: str
     keys: list[str]  # those that may hold spans
     roles: dict[Kind, Roles]
@@ -64,7 +64,8 @@ def _holds(value: Any, kind: Any) -> bool:
 
 
 def _may_hold_spans(key: str, value: Any) -> bool:
-    if key == "unknown" or (get_hint("other", key) and not get_hint("spans", key)):
+    is_other = get_hint("other", key) and not get_hint("spans", key) and key != "id"
+    if key == "unknown" or is_other:
         return False
     is_list = isinstance(value, list) and (
         not value or any(isinstance(v, list | dict) for v in value)
@@ -72,7 +73,7 @@ def _may_hold_spans(key: str, value: Any) -> bool:
     return is_list or isinstance(value, dict)
 
 
-def make_plan(source: SourceFile, items: Iterable[Item]) -> Plan:
+def make_schema(source: SourceFile, items: Iterable[Item]) -> Schema:
     first: list[Item] = []
     keys: dict[str, None] = {}
     holders: dict[str, None] = {}
@@ -87,7 +88,7 @@ def make_plan(source: SourceFile, items: Iterable[Item]) -> Plan:
                     sample = samples[_get_kind(key, fields)]
                     sample += [(item, fields)] * (len(sample) < _SAMPLE_SIZE)
     if not first:
-        return Plan("text", [], {})
+        return Schema("text", [], {})
     line, texts = first[0].line, _list_texts(source, first, list(keys))
     tags = get_given(source, line, "tags", keys)
     given = get_given(source, line, "spans", keys)
@@ -97,37 +98,50 @@ def make_plan(source: SourceFile, items: Iterable[Item]) -> Plan:
     if not tags and not given and not any(key in named for key, _ in samples):
         tags = _find_tags(source, first, list(keys), texts)
     if tags:
-        return Plan(_find_tokens(source, first, texts, tags), [], {}, tags)
+        return Schema(_find_tokens(source, first, texts, tags), [], {}, tags)
     if named and not any(key in named for key, _ in samples):
         # A list called `labels` may be empty beside spans that have a name of their own.
         named += [key for key, kind in samples if kind and key not in named and not given]
     samples = {kind: s for kind, s in samples.items() if not named or kind[0] in named}
     if not named and not samples:
         _refuse(source, first, list(keys))
-    plans, errors = [], []
+    schemas, errors = [], []
     for text in texts:
         try:
-            plans.append(_plan_spans(source, Plan(text, named, {}), samples))
+            schemas.append(_add_roles(source, Schema(text, named, {}), samples))
         except InputError as error:
             errors.append(error)
-    if not plans:
+    if not schemas:
         raise errors[0]
-    return _choose_plan(source, first, plans)
+    return _choose_schema(source, first, schemas)
 
 
 def _list_texts(source: SourceFile, items: list[Item], keys: list[str]) -> list[str]:
     """Return the keys that could be the text, the likeliest first."""
     if given := get_given(source, items[0].line, "text", keys):
         return [given]
+    strings = [key for key in keys if any(isinstance(i.data.get(key), str) for i in items)]
     texts = [
         key
         for key in keys
-        if any(isinstance(v := item.data.get(key), str) or _holds(v, str) for item in items)
+        if (key in strings or any(_holds(item.data.get(key), str) for item in items))
         and (get_hint("text", key) or not any(get_hint(role, key) for role in ("other", "spans")))
     ]
+    # A key called `id` or `label` is the text only if the spans' own texts prove it.
+    texts = texts or [key for key in strings if _has_names(items, key)]
     if not texts and "text" not in keys:
         raise doubt(source, items[0].line, "no key holds a text", "text", keys)
     return sorted(texts, key=lambda key: -get_hint("text", key))[:20] or ["text"]
+
+
+def _has_names(items: list[Item], key: str) -> bool:
+    return any(
+        isinstance(value, str) and len(value) > 1 and value in str(item.data.get(key))
+        for item in items
+        for spans in item.data.values()
+        for fields in list_spans(spans)
+        for value in fields.values()
+    )
 
 
 def _refuse(source: SourceFile, items: list[Item], keys: list[str]) -> None:
@@ -139,45 +153,53 @@ def _refuse(source: SourceFile, items: list[Item], keys: list[str]) -> None:
     raise doubt(source, items[0].line, "there are no spans or tags", "spans", keys)
 
 
-def _plan_spans(
-    source: SourceFile, plan: Plan, samples: dict[Kind, list[tuple[Item, Fields]]]
-) -> Plan:
+def _add_roles(
+    source: SourceFile, schema: Schema, samples: dict[Kind, list[tuple[Item, Fields]]]
+) -> Schema:
     """A list that cannot be read is passed over only if it has no offsets, and another is read."""
     errors = []
     for kind, sample in samples.items():
-        passages = [(plan.get_passage(source, item), fields) for item, fields in sample]
+        passages = [(schema.get_passage(source, item), fields) for item, fields in sample]
         try:
-            plan.roles[kind] = find_roles(source, sample[0][0].line, passages)
+            schema.roles[kind] = find_roles(source, sample[0][0].line, passages)
         except InputError as error:
-            if plan.keys and kind[1]:
+            if schema.keys and kind[1]:
                 raise
             errors.append((kind[0], error))
-    keys = list(dict.fromkeys(key for key, _ in plan.roles))
-    for key, error in errors:
+    # An object's keys are either labels, or names for the lists that it only wraps.
+    dropped = set()
+    for (inner, start), roles in schema.roles.items():
+        outer = inner.rpartition(".")[0]
+        rival = schema.roles.get((outer, start))
+        dropped.add(inner if rival and rival.proof > roles.proof else outer)
+    schema = schema._replace(roles={k: r for k, r in schema.roles.items() if k[0] not in dropped})
+    keys = list(dict.fromkeys(key for key, _ in schema.roles))
+    for key, cause in errors:
         if key in keys or not keys:
-            raise error
-    return plan._replace(keys=[k for k in plan.keys or keys if k not in dict(errors)])
+            raise cause
+    return schema._replace(keys=[k for k in schema.keys or keys if k not in dict(errors)])
 
 
-def _choose_plan(source: SourceFile, items: list[Item], plans: list[Plan]) -> Plan:
+def _choose_schema(source: SourceFile, items: list[Item], schemas: list[Schema]) -> Schema:
     """The text holds the spans' own texts, or else their offsets, or else has the name for it."""
 
-    def rank(plan: Plan) -> tuple[Any, ...]:
+    def rank(schema: Schema) -> tuple[Any, ...]:
         fits = []
         for item in items:
-            passage = _to_passage(item.data.get(plan.text), source.join) or Passage("")
-            for fields, roles in (pair for k in plan.keys for pair in plan.list_spans(item, k)):
+            passage = _to_passage(item.data.get(schema.text), source.join) or Passage("")
+            for fields, roles in (pair for k in schema.keys for pair in schema.list_spans(item, k)):
                 fits.append(bool(passage.text) and could_fit(passage, fields, roles))
-        proof = max((roles.proof for roles in plan.roles.values()), default=0)
+        proof = max((roles.proof for roles in schema.roles.values()), default=0)
         is_proven = proof >= 0.5 and 2 * sum(fits) >= len(fits)
-        hint = get_hint("text", plan.text)
-        return is_proven and round(sum(fits) / max(len(fits), 1), 1), hint, all(fits)
+        share = is_proven and round(sum(fits) / max(len(fits), 1), 1)
+        is_usual = all(roles.unit in (*SLIPS, TOKENS) for roles in schema.roles.values())
+        return share, is_usual, get_hint("text", schema.text), all(fits)
 
-    ranks = [rank(plan) for plan in plans]
-    best = [plan for plan, found in zip(plans, ranks, strict=True) if found == max(ranks)]
+    ranks = [rank(schema) for schema in schemas]
+    best = [schema for schema, found in zip(schemas, ranks, strict=True) if found == max(ranks)]
     for item in items:
-        if len({repr(item.data.get(plan.text)) for plan in best}) > 1:
-            keys = [plan.text for plan in best]
+        if len({repr(item.data.get(schema.text)) for schema in best}) > 1:
+            keys = [schema.text for schema in best]
             raise doubt(source, item.line, "cannot tell which key is the text", "text", keys)
     return best[0]
 
