@@ -42,7 +42,9 @@ def read_table(
     rows = split_rows(chain(head, lines), delimiter)
     top = list(islice(rows, _MAX_TITLE_ROWS))
     for i, row in enumerate(top):
-        if text_field in (names := [cell.strip() for cell in row.cells]):
+        if text_field not in (names := [cell.strip() for cell in row.cells]):
+            names = [text_field if n.lower() == text_field.lower() else n for n in names]
+        if text_field in names:
             if names.count(text_field) > 1:
                 raise InputError(f"{job.name} has two columns named {text_field!r}. Rename one.")
             names = [

@@ -72,8 +72,13 @@ def split_rows(
                 return
             yield held[i][1] + "\n"
 
+    gap = None  # the space that the first row has after each of its delimiters, if it does
     while (first := next(look_ahead(), None)) is not None:
         cells, n_lines, damage = first[:-1].split(delimiter), 1, ""
+        if gap is None and len(cells) > 1:
+            gap = " " * (delimiter != "\t" and all(cell[:1] == " " for cell in cells[1:]))
+        if gap:
+            cells[1:] = [cell.removeprefix(gap) for cell in cells[1:]]
         if any(cell.lstrip(" ").startswith('"') for cell in cells):
             reader = csv.reader(
                 look_ahead(), delimiter=delimiter, skipinitialspace=True, strict=True

@@ -182,6 +182,9 @@ def train(
         train_nlp(nlp, Path(scratch), use_gpu=gpu_id)
         _calibrate(Path(scratch, run.model.name), run.get_split("dev"), started)
         for name in ("model-last", run.model.name):
+            if is_weak(run.get_split("dev")):
+                meta: Any = srsly.read_json(path := Path(scratch, name, "meta.json"))
+                srsly.write_json(path, {**meta, "performance": {}})
             if (folder / name).exists():
                 (folder / name).rename(Path(scratch, f"earlier-{name}"))
             Path(scratch, name).rename(folder / name)
@@ -200,7 +203,5 @@ def _calibrate(model: Path, dev_path: Path, started: float) -> None:
             for _ in component.pipe(example.predicted for example in dev):
                 pass
     meta: Any = srsly.read_json(model / "meta.json")
-    if is_weak(dev_path):
-        meta["performance"] = {}
     seconds = round(time.perf_counter() - started, 1)
     srsly.write_json(model / "meta.json", {**meta, "train_seconds": seconds})

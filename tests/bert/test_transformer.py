@@ -170,3 +170,15 @@ def test_the_real_bert(build, tmp_path):
     nlp = spacy.load(tmp_path)
     assert [list_entities(nlp(text)) for text, _ in DATA] == [entities for _, entities in DATA]
     assert "[UNK]" not in list_pieces(nlp("2015年，“ABC”…—\n" * 60))
+
+
+def test_a_half_precision_checkpoint_trains_in_full_precision(build, tiny_bert, tmp_path):
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    AutoModel.from_pretrained(tiny_bert).half().save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
+    nlp = build(overrides={"paths.bert": str(tmp_path)})
+    nlp.initialize(lambda: [make_example(nlp, *row) for row in DATA])
+    module = nlp.get_pipe("transformer").model.layers[0].transformer
+    assert {weights.dtype for weights in module.parameters()} == {torch.float32}

@@ -294,3 +294,9 @@ def test_workbooks_that_are_refused(refusal, tmp_path):
         sheet.append(["沪", "S-LOC"])
     book.save(tmp_path / "b.xlsx")
     assert "several sheets: Sheet, dev" in refusal((tmp_path / "b.xlsx").read_bytes(), "c.xlsx")
+
+
+@pytest.mark.parametrize("row", ["1, {}, {}, {}, {}", "1,{},{}.0,{}.0,{}"])
+def test_tables_as_people_type_them_and_pandas_saves_them(read, row):
+    header = ("id, text, start, end, label").replace(" ", " " * (" " in row))
+    assert read("\n".join([header, *(row.format(TEXT, *span) for span in SPANS)])) == (MARKED, {})

@@ -1,5 +1,8 @@
+import re
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 import spacy
@@ -95,3 +98,15 @@ def test_raw_text_needs_no_corpus(raw, invoke, tmp_path, monkeypatch, sample):
     assert "no score on them is accuracy" in invoke("project", "annotate", *shared).stdout
     texts = [record.text for record in read_corpus("corpus/mine_weak/test.spacy")]
     assert texts and set(texts) < {record.text for record in sample["train"]}
+
+    run = ["--corpus", "mine_weak", "--run", "a"]
+    steps = "training.max_steps=5 initialize.components.cn_lattice_ner.lexicon=[]"
+    invoke("project", "train", *run, "--config", "scratch", "--overrides", steps)
+    invoke("project", "evaluate", *run, "--package", "a")
+    invoke("project", "package", *run, "--package", "a", "--version", "1.0.0")
+    wheel = zipfile.ZipFile("packages/zh_a-1.0.0-py3-none-any.whl")
+    texts = [wheel.read(n).decode() for n in wheel.namelist() if re.search("meta|META|README", n)]
+    written = [*Path("metrics").rglob("*.*"), *Path("training").rglob("meta.json")]
+    texts += [path.read_text("utf-8") for path in written]
+    assert any("accuracy has not been measured" in text for text in texts)
+    assert not re.search(r'"ents_f":|ENTS_F', "".join(texts))

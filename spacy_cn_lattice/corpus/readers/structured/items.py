@@ -12,6 +12,7 @@ from ....textio.tables import find_delimiter, split_rows
 from ...source import SourceFile, quote
 from ...tags import parse_tag
 from ..rows import split_tags
+from .fields import to_number
 from .keys import doubt, get_given, get_hint, keep_best
 
 _JSON_START = re.compile(r"""\s*(\[\s*){0,2}\{\s*["'}]|\s*\[\s*\]\s*$|\s*(\[\s*){1,2}"[^"]""")
@@ -44,7 +45,7 @@ def is_table(lines: Sequence[str]) -> bool:
         *others, text = sorted(filter(None, map(str.strip, cells)), key=_weigh) or [""]
         if others and any(isinstance(_parse(cell), list) for cell in cells):
             return True
-        has_offsets = sum(cell.isdecimal() and int(cell[:9]) <= len(text) for cell in others) > 1
+        has_offsets = sum(n is not None and n <= len(text) for n in map(to_number, others)) > 1
         return len(others) > 1 and len(text) > 3 and (has_offsets or any(map(text.count, others)))
 
     n_tagged = sum(any(map(_has_tags, cells[1:])) for cells in rows)
@@ -199,7 +200,7 @@ def _take_header(rows: dict[int, list[str]]) -> list[str]:
             continue
         roles = ("text", "start", "end", "label", "name")
         n_named = sum(any(get_hint(role, cell) for role in roles) for cell in cells)
-        has_number = [any(cell.strip().isdecimal() for cell in row) for _, row in first[i:]]
+        has_number = [any(to_number(cell) is not None for cell in row) for _, row in first[i:]]
         if has_number[0] or not (n_named > 1 or any(has_number)):
             break
         for number, _ in first[: i + 1]:
