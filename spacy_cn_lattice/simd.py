@@ -14,16 +14,20 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy._core import _multiarray_umath
 
 from .compiled import FunctionT, compile_lazily
 
 LANES = 16
 # What is compiled in must follow the features that key numba's cache, and not the host's.
 CPU_FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
+# LLVM does not look for ARM's dot products, but NumPy does. They go in the kernels' names.
+_FINDS_DOTS = config.CPU_FEATURES is None and _multiarray_umath.__cpu_features__.get("ASIMDDP")
+CPU_FEATURES |= {"+dotprod"} if _FINDS_DOTS else set()
 
 _INDEX = ir.IntType(32)
 
@@ -34,6 +38,7 @@ def vector_kernel(function: FunctionT) -> FunctionT:
     # holds a checksum of this file, and of the kernel's neighbours, whose constants it may read.
     paths = [Path(__file__), *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))]
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, paths))):08x}"
+    function.__qualname__ += "_dots" if _FINDS_DOTS else ""
     return compile_lazily(function, fastmath={"contract"}, _nrt=False)
 
 

@@ -7,7 +7,7 @@ exact, so they are the same in any order and on any CPU.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -20,7 +20,7 @@ LEVELS = 127
 class Instruction(NamedTuple):
     """It multiplies the integers within each 32 bits of two registers, and adds them to a third."""
 
-    name: str  # LLVM's, or nothing for plain 16-bit code, which becomes `pmaddwd` on x86
+    name: str  # nothing for plain 16-bit code, which becomes `pmaddwd` on x86
     n_lanes: int
     row_type: type
     weight_type: type
@@ -33,7 +33,7 @@ def _choose_instruction() -> Instruction:
     if "+avxvnni" in CPU_FEATURES:
         return Instruction("llvm.x86.avx512.vpdpbusd.256", 8, np.uint8, np.int8, 128)
     if "+dotprod" in CPU_FEATURES:
-        return Instruction("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, np.int8, np.int8)
+        return Instruction("sdot", 4, np.int8, np.int8)
     n_lanes = 16 if "+avx512bw" in CPU_FEATURES else 8 if "+avx2" in CPU_FEATURES else 4
     return Instruction("", n_lanes, np.int16, np.int16)
 
@@ -65,12 +65,16 @@ def pack(W: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _add_products(builder: Any, sums: Any, row: Any, weights: Any) -> Any:
     n = INSTRUCTION.n_lanes
+    kind = ir.FunctionType(sums.type, [sums.type] * 3)
+    if INSTRUCTION.name == "sdot":
+        # LLVM's own name for it would abort on a CPU that LLVM does not know by name.
+        binding.initialize_native_asmparser()
+        code = ".arch_extension dotprod\nsdot $0.4s, $2.16b, $3.16b"
+        return builder.asm(kind, code, "=w,0,w,w", [sums, row, weights], side_effect=False)
     if INSTRUCTION.name:
         # LLVM upgrades a call whose vectors are split otherwise than its own version's.
-        parts = sums.type if "x86" in INSTRUCTION.name else ir.VectorType(ir.IntType(8), 4 * n)
-        kind = ir.FunctionType(sums.type, [sums.type, parts, parts])
         function = cgutils.get_or_insert_function(builder.module, kind, INSTRUCTION.name)
-        return builder.call(function, [sums, *(builder.bitcast(v, parts) for v in (row, weights))])
+        return builder.call(function, [sums, row, weights])
     halves, wide = (ir.VectorType(ir.IntType(size), 2 * n) for size in (16, 32))
     products = builder.mul(
         *(builder.sext(builder.bitcast(v, halves), wide) for v in (row, weights))
