@@ -5,6 +5,7 @@ its batch, and compiles quickly. LLVM splits a vector into as many registers as 
 Vectors add, subtract, multiply and divide, with each other and with a number on their right.
 """
 
+import ctypes
 import math
 import operator
 import zlib
@@ -48,10 +49,14 @@ def vector_helper(function: FunctionT) -> FunctionT:
     return compile_lazily(function, fastmath={"contract"}, _nrt=False, **options)
 
 
+_view_byte = ctypes.c_char.from_buffer
+
+
 def allocate(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """As `np.empty`, at the start of a cache line: a vector across two is slow to read."""
     room = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, room, -room.ctypes.data % 64)
+    # `room.ctypes.data` is the same address, and several times as slow.
+    return np.ndarray(shape, dtype, room, -ctypes.addressof(_view_byte(room.data)) % 64)
 
 
 class _Vector(types.Type):

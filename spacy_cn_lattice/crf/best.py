@@ -6,7 +6,7 @@ only the moves between mentions need a matrix. Read from right to left, the sche
 B and E exchanged, so one sweep serves both directions.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -39,22 +39,22 @@ def find_best(
 ) -> MentionArrays:
     """`chain` describes the arrays. A move that BMES forbids is impossible whatever its score."""
     n_chars, n_tags = scores.shape
-    places, sources = _lay_out(n_tags)
-    moves = np.append(transitions, -np.inf).take(sources)
+    transitions = np.ascontiguousarray(transitions, np.float64)
+    places, moves, factors = _prepare_moves(transitions.tobytes(), n_tags, temperature)
     longest, width = int((offsets[1:] - offsets[:-1]).max(initial=0)), 2 * moves.shape[2]
     laid = allocate((longest, width), np.float32)
     laid.fill(-np.inf)
     rows, probabilities = np.empty((n_chars, 3), np.int64), np.empty(n_chars)
     first = _find_best(
         np.ascontiguousarray(scores, np.float32),
-        np.ascontiguousarray(transitions, np.float64),
+        transitions,
         get_masks_by_role(n_tags),
         np.ascontiguousarray(roles, np.uint8),
         offsets,
         float(temperature),
         places,
         moves,
-        np.exp(moves / temperature),
+        factors,
         laid,
         allocate((3, longest + 1, width), np.float64),
         np.empty(longest),
@@ -62,6 +62,13 @@ def find_best(
         probabilities,
     )
     return MentionArrays(rows[first:], probabilities[first:])
+
+
+@lru_cache(maxsize=4)
+def _prepare_moves(transitions: bytes, n_tags: int, temperature: float) -> tuple[np.ndarray, ...]:
+    places, sources = _lay_out(n_tags)
+    moves = np.append(np.frombuffer(transitions), -np.inf).take(sources)
+    return places, moves, np.exp(moves / temperature)
 
 
 @cache

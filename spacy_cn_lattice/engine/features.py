@@ -32,9 +32,9 @@ def choose_writer(feature: Model, width: int) -> Writer:
 
 def _freeze(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
     """numba indexes a tuple only if its arrays are alike, and loaded ones are read-only."""
-    views = tuple(array.view() for array in arrays)
+    views = tuple(map(np.ndarray.view, arrays))
     for view in views:
-        view.flags.writeable = False
+        view.setflags(False)
     return views
 
 

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from thinc.api import Model
 
 from ..layers.heads import TAG_HEADS, get_potentials
 from ..layers.ops import get_weights
@@ -23,15 +24,19 @@ def has_engine(model: TaggerModel) -> bool:
     return fills_vectors and head.name in TAG_HEADS
 
 
-def _list_steps(model: TaggerModel) -> list[Step]:
+def _list_layers(model: TaggerModel) -> list[Model]:
     chars, head = model.layers
-    kinds = [(PROJECTION, chars, 0)]
-    for block in chars.layers[-1].layers:
+    return [chars, *chars.layers[-1].layers, head]
+
+
+def _list_steps(layers: list[Model]) -> list[Step]:
+    kinds = [(PROJECTION, 0)]
+    for block in layers[1:-1]:
         shifts = block.attrs.get("shifts")
-        kinds.append((CONVOLUTION, block, shifts.value[-1]) if shifts else (AVERAGE, block, 0))
+        kinds.append((CONVOLUTION, shifts.value[-1]) if shifts else (AVERAGE, 0))
     return [
         Step(kind, get_weights(layer, "W"), get_weights(layer, "b"), dilation)
-        for kind, layer, dilation in [*kinds, (HEAD, head, 0)]
+        for layer, (kind, dilation) in zip(layers, [*kinds, (HEAD, 0)], strict=True)
     ]
 
 
@@ -39,8 +44,12 @@ class Engine:
     """Gives nearly what `model.predict` does. It copies the matrices, but reads the tables live."""
 
     def __init__(self, model: TaggerModel) -> None:
-        self.model, self.steps = model, _list_steps(model)
-        self.biases = [step.b.tobytes() for step in self.steps]
+        self.model, self.layers = model, _list_layers(model)
+        first, *others = steps = _list_steps(self.layers)
+        self.sources: list[Any] = [
+            (layer.get_param, step.W, step.b.tobytes())
+            for layer, step in zip(self.layers, steps, strict=True)
+        ]
         features, widths = model.layers[0].layers[:-1], measure_features(model.layers[0])
         self.writers = [
             (place, choose_writer(features[place], width), column)
@@ -49,18 +58,15 @@ class Engine:
             )
             if width
         ]
-        first, *others = self.steps
         self.n_features = len(first.W)
         padded = np.pad(first.W, ((0, -self.n_features % LANES), (0, 0)))
         self.network = IntegerNetwork([first._replace(W=padded), *others])
 
     def is_current(self, model: TaggerModel) -> bool:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
-        steps = _list_steps(model)
-        return (model, len(steps)) == (self.model, len(self.steps)) and all(
-            step.W is old.W and step.b.tobytes() == biases
-            for step, old, biases in zip(steps, self.steps, self.biases, strict=True)
-        )
+        if model is not self.model or _list_layers(model) != self.layers:
+            return False
+        return all(get("W") is W and get("b").tobytes() == b for get, W, b in self.sources)
 
     def __call__(self, inputs: ModelInput) -> Any:
         (chars, head), lattice = self.model.layers, inputs.lattice
@@ -80,9 +86,9 @@ class EngineCache:
     def __call__(self, model: TaggerModel) -> Callable[[ModelInput], Any]:
         """Return the quickest way to run the model as it is now."""
         engine = self._engine
-        if not has_engine(model):
-            return model.predict
         if engine is None or not engine.is_current(model):
+            if not has_engine(model):
+                return model.predict
             engine = self._engine = Engine(model)
         return engine
 

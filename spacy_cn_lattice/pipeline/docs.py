@@ -24,9 +24,13 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batc
     if not len(batch.codes):
         return batch
     starts, lengths, sent_starts, iob, labels = np.concatenate(arrays).view(np.int64).T[2:]
+    roles = batch.roles
+    if len(starts) == len(roles) and not np.count_nonzero(iob):
+        # Each token is a character, and none is in an entity: only the sentences matter.
+        roles[(sent_starts == 1).nonzero()[0] - 1] &= ANY_ROLE ^ MAY_GO_ON
+        return batch
     starts = starts + batch.text_offsets[:-1].repeat([len(doc) for doc in docs])
     ends = starts + lengths
-    roles = batch.roles
     if fit_tokens:
         allowed = np.full_like(roles, MAY_GO_ON)
         allowed[starts] |= MAY_START
