@@ -34,12 +34,13 @@ def test_examples_run(page, trained_path, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    prose = re.sub(r"`[^`\n]+`", "", PAGES[page])
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in list_headings(target), anchor
 
 
 def test_ci_runs_the_readmes_test_command(repo):
-    (command,) = re.findall(r"^.* -m pytest$", PAGES[ROOT / "README.md"], re.MULTILINE)
+    (command,) = re.findall(r"^python3 .* -m pytest$", PAGES[ROOT / "README.md"], re.MULTILINE)
     assert command in (repo / ".ci" / "run").read_text(encoding="utf-8")
