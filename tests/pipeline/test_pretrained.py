@@ -63,9 +63,10 @@ def test_accurate_starts_as_the_large_encoder(repo):
 @pytest.mark.slow
 def test_a_users_list_and_vectors_keep_what_the_encoder_knows(small, tmp_path):
     """The list's tag and source shift the numbers of all the others."""
-    (tmp_path / "words.txt").write_text("一个新词 5 aa\n香梨\tPRODUCT\n", "utf-8")
+    (tmp_path / "words.txt").write_text("一个新词 5 aa\n", "utf-8")
+    (tmp_path / "names.tsv").write_text("香梨\tPRODUCT\n", "utf-8")
     (tmp_path / "words.vec").write_text("香梨 1 0\n鸭梨 0 1\n", "utf-8")
-    lexicon = [tmp_path / "words.txt", "jieba", "pkuseg"]
+    lexicon = [tmp_path / "words.txt", tmp_path / "names.tsv", "jieba", "pkuseg"]
     nlp, _ = start(lexicon=lexicon, vectors=tmp_path / "words.vec")
     assert (0, 4, "一个新词") in nlp.get_pipe("cn_lattice_ner").match_words("一个新词")
     np.testing.assert_allclose(encode(get_chars(nlp)), encode(small.chars), atol=0.02)
