@@ -19,7 +19,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numpy._core import _multiarray_umath
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from .compiled import FunctionT, compile_lazily
 
@@ -27,7 +27,8 @@ LANES = 16
 # What is compiled in must follow the features that key numba's cache, and not the host's.
 CPU_FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
 # LLVM does not look for ARM's dot products, but NumPy does. They go in the kernels' names.
-_FINDS_DOTS = config.CPU_FEATURES is None and _multiarray_umath.__cpu_features__.get("ASIMDDP")
+_IS_NATIVE = config.CPU_FEATURES is None  # type: ignore[attr-defined]
+_FINDS_DOTS = _IS_NATIVE and _multiarray_umath.__cpu_features__.get("ASIMDDP")
 CPU_FEATURES |= {"+dotprod"} if _FINDS_DOTS else set()
 
 _INDEX = ir.IntType(32)

@@ -34,7 +34,7 @@ def _freeze(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
     """numba indexes a tuple only if its arrays are alike, and loaded ones are read-only."""
     views = tuple(map(np.ndarray.view, arrays))
     for view in views:
-        view.setflags(False)
+        view.setflags(write=False)
     return views
 
 
