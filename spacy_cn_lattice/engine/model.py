@@ -46,10 +46,7 @@ class Engine:
     def __init__(self, model: TaggerModel) -> None:
         self.model, self.layers = model, _list_layers(model)
         first, *others = steps = _list_steps(self.layers)
-        self.sources: list[Any] = [
-            (layer.get_param, step.W, step.b.tobytes())
-            for layer, step in zip(self.layers, steps, strict=True)
-        ]
+        self.weights = [(step.W, step.b.tobytes()) for step in steps]
         features, widths = model.layers[0].layers[:-1], measure_features(model.layers[0])
         self.writers = [
             (place, choose_writer(features[place], width), column)
@@ -66,7 +63,10 @@ class Engine:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
         if model is not self.model or _list_layers(model) != self.layers:
             return False
-        return all(get("W") is W and get("b").tobytes() == b for get, W, b in self.sources)
+        return all(
+            get_weights(layer, "W") is W and get_weights(layer, "b").tobytes() == b
+            for layer, (W, b) in zip(self.layers, self.weights, strict=True)
+        )
 
     def __call__(self, inputs: ModelInput) -> Any:
         (chars, head), lattice = self.model.layers, inputs.lattice
