@@ -92,6 +92,21 @@ assets:
     url: "https://raw.githubusercontent.com/jacken3/BigDataHomeWork/b9276d8324e72aaa1762234690784fef2a1fa48c/199801.zip"
     checksum: "3f9bdd78d8c258d206dab0c0f0c8e37f"
     extra: true
+  - dest: "assets/cmeee/CMeEE-V2_dev.json"
+    description: "CMeEE-V2, labelled for the CBLUE benchmark"
+    url: "https://raw.githubusercontent.com/zhaojinlan/MedicineAgentSystem/50c82be373d2762585d0972f8565d3cb23a704d8/CMeEE-V2/CMeEE-V2_dev.json"
+    checksum: "8be492313a4202e08bebc9732a90f65a"
+    extra: true
+  - dest: "assets/chinese_nested/new_test.json"
+    description: "ChiNesE, labelled by the authors of Mulco"
+    url: "https://raw.githubusercontent.com/XpastaX/Mulco/d675a2c4bf7aecb587e634ae5d593f9af0549e69/data/ChiNesE/new_test.json"
+    checksum: "13cb522f1fee3aa69cb58e8e998a5064"
+    extra: true
+  - dest: "assets/chinese_nested/new_eval.json"
+    description: "ChiNesE, labelled by the authors of Mulco"
+    url: "https://raw.githubusercontent.com/XpastaX/Mulco/d675a2c4bf7aecb587e634ae5d593f9af0549e69/data/ChiNesE/new_eval.json"
+    checksum: "a03724adf81dd9b0829e9c5727684621"
+    extra: true
 
 workflows:
   all:

@@ -1,4 +1,4 @@
-"""The taggers that ours is measured against: stock spaCy `ner`, LAC, and a feature CRF."""
+"""The taggers that ours is measured against: stock `ner` and `spancat`, LAC, and a feature CRF."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
@@ -23,6 +23,18 @@ def train_stock(corpus: Path, folder: Path, n_steps: int, tok2vec: dict | None =
         if tok2vec:
             config["components"]["tok2vec"]["model"] = tok2vec
             config["components"]["ner"]["model"]["tok2vec"]["width"] = tok2vec["width"]
+        folder.mkdir(parents=True, exist_ok=True)
+        train(init_nlp(config), folder)
+    return spacy.load(folder / "model-best")
+
+
+def train_spancat(corpus: Path, folder: Path, n_steps: int, longest: int) -> Language:
+    """The same for `spancat`, which is offered every span of up to `longest` characters."""
+    if not (folder / "model-best").exists():
+        config = init_config(lang="zh", pipeline=["spancat"], optimize="efficiency")
+        config["paths"] |= {split: str(corpus / f"{split}.spacy") for split in ("train", "dev")}
+        config["training"] |= {"max_steps": n_steps, "eval_frequency": 500}
+        config["components"]["spancat"]["suggester"]["sizes"] = list(range(1, longest + 1))
         folder.mkdir(parents=True, exist_ok=True)
         train(init_nlp(config), folder)
     return spacy.load(folder / "model-best")

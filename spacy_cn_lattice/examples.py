@@ -1,7 +1,6 @@
 """Gold annotation as character offsets, and its conversion to and from Docs."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 import numpy as np
 from spacy.attrs import ENT_IOB, IDX, LENGTH, ORTH, SPACY
@@ -12,7 +11,7 @@ from spacy.vocab import Vocab
 
 from .errors import InputError
 from .tokenizer import CharTokenizer
-from .types import Mention
+from .types import SPANS_KEY, Mention, split_outermost
 
 
 def make_example(
@@ -25,7 +24,7 @@ def make_example(
     """Build a training example from character offsets, whatever the pipeline's tokenizer.
 
     Characters in no entity are outside, except those in an `unknown` range: nothing is assumed
-    about them.
+    about them. If entities overlap, the outermost go to `ents`, and all to `spans["sc"]`.
     """
     return Example(nlp.make_doc(text), make_gold_doc(nlp.vocab, text, entities, unknown))
 
@@ -38,7 +37,7 @@ def make_gold_doc(
 ) -> Doc:
     """Build an annotated Doc with one token per character, which any entity fits."""
     doc = CharTokenizer(vocab)(text)
-    mentions = sorted(Mention(*entity) for entity in entities)
+    mentions = list(dict.fromkeys(Mention(*entity) for entity in entities))
     for mention in mentions:
         _check_range(text, mention)
         if not mention.label or not isinstance(mention.label, str):
@@ -48,20 +47,19 @@ def make_gold_doc(
                 f"Entity {tuple(mention)}, {text[mention.start : mention.end]!r}, starts or ends "
                 "with whitespace. Trim its offsets."
             )
-    for first, second in pairwise(mentions):
-        if second.start < first.end:
-            raise InputError(f"Entities {tuple(first)} and {tuple(second)} overlap. Keep one.")
 
     starts = doc.to_array(IDX).astype(np.int64)
     is_missing = np.zeros(len(doc), dtype=bool)
     for bounds in unknown:
         _check_range(text, bounds)
         is_missing[slice(*starts.searchsorted(bounds))] = True
-    ents = []
-    for mention in mentions:
-        start, end = starts.searchsorted(mention[:2]).tolist()
-        ents.append(Span(doc, start, end, mention.label))
-        is_missing[start:end] = False
+    spans = {m: Span(doc, *starts.searchsorted(m[:2]).tolist(), label=m.label) for m in mentions}
+    outermost, others = split_outermost(mentions)
+    ents = [spans[mention] for mention in outermost]
+    for ent in ents:
+        is_missing[ent.start : ent.end] = False
+    if others:
+        doc.spans[SPANS_KEY] = [spans[mention] for mention in sorted(mentions)]
     doc.set_ents(ents, missing=[doc[start:end] for start, end in find_runs(is_missing)])
     return doc
 

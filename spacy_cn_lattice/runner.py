@@ -10,13 +10,13 @@ from typing import Any
 import spacy
 from spacy.lang.zh import ChineseTokenizer, Segmenter
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
 from .errors import InputError
 from .textio.batches import batch_by_size
 from .textio.lines import SURROGATE, replace_surrogates
 from .tokenizer import CharTokenizer
-from .types import UNSCORED, ScoredMention
+from .types import SPANS_KEY, UNSCORED, ScoredMention
 
 Finder = Callable[[Sequence[str]], Iterable[list[ScoredMention]]]
 WordMatcher = Callable[[str], Sequence[tuple[int, int, str]]]
@@ -84,10 +84,14 @@ def run_finder(
 
 
 def _find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMention]]:
-    spans_key, docs = _find_spans_key(nlp), iter(nlp.pipe(filter(None, texts)))
+    keys, docs = _find_spans_keys(nlp), iter(nlp.pipe(filter(None, texts)))
     for text in texts:
-        spans = _read_spans(next(docs), text, spans_key) if text else ()
-        yield [ScoredMention(s.start_char, s.end_char, s.label_, score) for s, score in spans]
+        doc = next(docs) if text else None
+        found = [m for key in keys for m in _read_mentions(doc, text, key)] if doc else []
+        if len(keys) > 1:
+            # An entity's own score is the more exact, and comes last.
+            found = list({mention.mention: mention for mention in found}.values())
+        yield sorted(found, key=lambda mention: mention[:2])
 
 
 def get_our_components(nlp: Language) -> list[Any]:
@@ -100,8 +104,8 @@ def get_word_matcher(nlp: Language) -> WordMatcher | None:
     return readers[-1].match_words if readers else None
 
 
-def _find_spans_key(nlp: Language) -> str | None:
-    """Return the span group that the last component to find entities writes, or None for ents."""
+def _find_spans_keys(nlp: Language) -> list[str | None]:
+    """Return the span groups that the last component to find entities writes; None is the ents."""
     for name, pipe in reversed(nlp.pipeline):
         assigns = nlp.get_pipe_meta(name).assigns
         # spaCy's span categorizer and span ruler call the attribute `key`.
@@ -109,13 +113,15 @@ def _find_spans_key(nlp: Language) -> str | None:
             "doc.spans" in assigns and getattr(pipe, "key", None)
         )
         if key and not getattr(pipe, "annotate_ents", False):
-            return key
+            return [key]
+        if getattr(pipe, "nests", False):
+            return [SPANS_KEY, None]
         if key or "doc.ents" in assigns:
             break
-    return None
+    return [None]
 
 
-def _read_spans(doc: Doc, text: str, spans_key: str | None) -> list[tuple[Span, float]]:
+def _read_mentions(doc: Doc, text: str, spans_key: str | None) -> list[ScoredMention]:
     # Offsets hold as long as the length does, which is far cheaper to check than `doc.text`.
     if not len(text.rstrip()) <= (doc[:].end_char if len(doc) else 0) <= len(text):
         raise InputError(
@@ -133,7 +139,10 @@ def _read_spans(doc: Doc, text: str, spans_key: str | None) -> list[tuple[Span, 
         scores = spans.attrs.get("scores", ()) if spans else ()
         if len(scores) != len(spans):
             scores = [None] * len(spans)
-    return sorted(zip(spans, map(_as_score, scores), strict=True), key=lambda pair: pair[0].start)
+    return [
+        ScoredMention(span.start_char, span.end_char, span.label_, _as_score(score))
+        for span, score in zip(spans, scores, strict=True)
+    ]
 
 
 def _as_score(value: Any) -> float:

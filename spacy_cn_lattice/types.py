@@ -2,14 +2,17 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 # A character's roles: what a mention may do there. With none, the character is in no mention.
 MAY_START, MAY_END, MAY_GO_ON = 1, 2, 4
 ANY_ROLE = MAY_START | MAY_END | MAY_GO_ON
+
+# The span group that holds every mention when some nest, in the gold and as they are found.
+SPANS_KEY = "sc"
 
 # The score of a mention from a component that gives none. No threshold is above it.
 UNSCORED = math.nan
@@ -34,6 +37,26 @@ class ScoredMention(NamedTuple):
     @property
     def mention(self) -> Mention:
         return Mention(self.start, self.end, self.label)
+
+
+MentionT = TypeVar("MentionT", Mention, ScoredMention)
+
+
+def split_outermost(mentions: Iterable[MentionT]) -> tuple[list[MentionT], list[MentionT]]:
+    """Return the mentions that `doc.ents` can hold, and those that overlap them, each sorted.
+
+    The longer of two wins, then the one that starts first, then the one that is listed first.
+    """
+    ranked = sorted(mentions, key=lambda mention: (mention.start - mention.end, mention.start))
+    taken = bytearray(max((mention.end for mention in ranked), default=0))
+    outermost, others = [], []
+    for mention in ranked:
+        if taken.find(1, mention.start, mention.end) < 0:
+            taken[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
+            outermost.append(mention)
+        else:
+            others.append(mention)
+    return sorted(outermost), sorted(others)
 
 
 class MentionArrays(NamedTuple):

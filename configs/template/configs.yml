@@ -144,6 +144,13 @@ configs:
     batcher: {size: 520, exponent: 0.9, min_size: 250}
     schedule: {rate: 0.003, warmup_steps: 50}
 
+  nested:
+    <<: *default
+    title: |
+      The model of `default`, with layers of CRFs for mentions that lie inside others. All go to
+      doc.spans["sc"], and the outermost to doc.ents.
+    head: {name: NestedCRFHead.v1, outer_layers: 3, inner_layers: 2, min_probability: 0.4}
+
   bert_crf:
     <<: *bert
     title: BERT and a CRF. For BERT-BiLSTM-CRF, set the encoder to spacy-cn-lattice.BiLSTM.v1.

@@ -108,7 +108,7 @@ def run_evaluation(
 
 
 def _list_names(records: Corpus) -> set[str]:
-    return {record.text[start:end] for record in records for start, end, _ in record.mentions}
+    return {record.text[start:end] for record in records for start, end, _ in record.spans}
 
 
 def _read_neighbour(

@@ -123,7 +123,7 @@ def read_sources(sources: Iterable[SourceFile], format: str | None = None) -> It
     found = (item for source in chain([first], sources) for item in _read_file(source, format))
     for record in merge_opinions(found):
         if record.text.strip():
-            first.report.count(record.mentions)
+            first.report.count(record.spans)
             gaps.add(record)
             yield record
     gaps.warn(first)

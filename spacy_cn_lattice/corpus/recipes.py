@@ -16,6 +16,7 @@ from ..textio.lines import check_encoding
 from ..types import Record
 from .conventions import make_conventions
 from .inputs import is_data, list_files, pair_files
+from .readers import chinese_nested
 from .readers.people_daily import read_articles
 from .reading import check_format, read_sources
 from .report import Finding, Report
@@ -67,12 +68,26 @@ def _read_people_daily(files: list[Path], report: Report) -> Splits:
     return splits
 
 
+def _read_cmeee(files: list[Path], report: Report) -> Splits:
+    """All three sets are cut from the official dev set."""
+    records = _read(files[0], report)
+    return {"train": records[:-1000], "dev": records[-1000:-500], "test": records[-500:]}
+
+
+def _read_chinese_nested(files: list[Path], report: Report) -> Splits:
+    """The official test set is our training set, and the official dev set is halved."""
+    train, rest = (list(chinese_nested.read(SourceFile(file, report=report))) for file in files)
+    return {"train": train, "dev": rest[: len(rest) // 2], "test": rest[len(rest) // 2 :]}
+
+
 RECIPES = {
     "resume": Recipe(tuple(f"{split}.char.bmes" for split in SPLITS), _read_published),
     "weibo": Recipe(tuple(f"{split}.all.bmes" for split in SPLITS), _read_published),
     "msra": Recipe(("MSRA.zip",), _read_msra, extra=True),
     "cluener": Recipe(("train.json", "dev.json"), _read_cluener, extra=True),
     "people_daily": Recipe(("199801.zip",), _read_people_daily, extra=True),
+    "cmeee": Recipe(("CMeEE-V2_dev.json",), _read_cmeee, extra=True),
+    "chinese_nested": Recipe(("new_test.json", "new_eval.json"), _read_chinese_nested, extra=True),
 }
 
 
@@ -134,7 +149,7 @@ def convert_corpus(
             write_docbin(splits[split], scratch)
             counts = Report()
             for record in splits[split]:
-                counts.count(record.mentions)
+                counts.count(record.spans)
             echo(f"{split}: {counts.describe_counts()}")
     echo(report.describe_findings())
 

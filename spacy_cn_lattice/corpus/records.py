@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ..textio.lines import SURROGATE
-from ..types import Mention, Record
+from ..types import Mention, Record, split_outermost
 from .offsets import RawSpan, explain_range
 from .report import Finding
 from .source import SourceFile, quote
@@ -35,19 +36,16 @@ def make_record(
     if not text.strip():
         source.note(Finding.EMPTY, line, quote(text))
 
-    taken = bytearray(len(text))
-    mentions, overlapping = [], []
-    for mention in sorted(lines, key=lambda mention: (mention.start - mention.end, mention.start)):
+    mentions, overlapping = split_outermost(lines)
+    for mention in overlapping:
         start, end, label = mention
-        if taken.find(1, start, end) < 0:
-            taken[start:end] = b"\1" * (end - start)
-            mentions.append(mention)
+        around = mentions[bisect_right(mentions, start, key=lambda other: other.start) - 1]
+        if around.start <= start and end <= around.end:
+            kind, relation = Finding.NESTED, f"lies in {quote(text[around.start : around.end])}"
         else:
-            message = f"{label} {quote(text[start:end])} overlaps a span at least as long"
-            source.note(Finding.OVERLAP, lines[mention], message)
-            overlapping.append(mention)
-    mentions.sort()
-    return Record(text, mentions, _subtract(unknown, mentions, len(text)), (*sorted(overlapping),))
+            kind, relation = Finding.OVERLAP, "crosses a span at least as long"
+        source.note(kind, lines[mention], f"{label} {quote(text[start:end])} {relation}")
+    return Record(text, mentions, _subtract(unknown, mentions, len(text)), tuple(overlapping))
 
 
 def _check_range(source: SourceFile, text: str, span: RawSpan) -> None:

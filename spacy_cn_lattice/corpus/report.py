@@ -14,7 +14,7 @@ class Finding(Enum):
     """A kind of finding, with what is done about it. `strict` refuses those in `PROBLEMS`."""
 
     BROKEN = "broken spans, left unknown"
-    OVERLAP = "overlapping spans, kept out of doc.ents"
+    OVERLAP = "spans that cross another, kept out of doc.ents"
     TRIMMED = "spans with whitespace at an edge, trimmed"
     BLANK_SPAN = "spans of whitespace alone, left out"
     DISCONTINUOUS = "discontinuous spans, left unknown"
@@ -29,6 +29,7 @@ class Finding(Enum):
     LOOKALIKE = "labels that look like another, kept apart"
 
     REPEATED = "repeated spans, counted once"
+    NESTED = "spans inside another, which the config nested learns; BMES and BIO cannot hold them"
     MERGED = "texts with several annotations, merged"
     RECOUNTED = "texts whose offsets do not count characters, adjusted"
     SUGGESTED = "unconfirmed suggestions, left unknown"

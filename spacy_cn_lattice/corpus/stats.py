@@ -42,6 +42,7 @@ class SplitStats:
     n_texts_without_entities: int
     n_repeated_texts: int
     n_unknown_chars: int
+    n_inner: int  # entities that lie inside another, or cross a longer one
     n_conflicting_names: int
     shared: dict[str, int]  # how many of this split's texts each other split also has
 
@@ -83,8 +84,8 @@ def describe_corpus(
         described[name] = SplitStats(
             text_lengths=[len(record.text) for record in records],
             sentence_lengths=[len(s) for r in records for s in _SENTENCE.findall(r.text)],
-            entity_lengths=[end - start for r in records for start, end, _ in r.mentions],
-            labels=Counter(mention.label for record in records for mention in record.mentions),
+            entity_lengths=[end - start for r in records for start, end, _ in r.spans],
+            labels=Counter(mention.label for record in records for mention in record.spans),
             names=names,
             train=train,
             unseen=unseen,
@@ -93,6 +94,7 @@ def describe_corpus(
             n_texts_without_entities=sum(not record.mentions for record in records),
             n_repeated_texts=len(records) - len(texts[name]),
             n_unknown_chars=sum(end - start for r in records for start, end in r.unknown),
+            n_inner=sum(len(record.overlapping) for record in records),
             n_conflicting_names=sum(len(labels) > 1 for labels in labels_by_name[name].values()),
             shared={
                 other: sum(n for text, n in texts[name].items() if text in texts[other])
@@ -120,7 +122,7 @@ def _find_cuts(record: Record, segment: SplitWords) -> Iterator[Cut]:
         return
     words = tuple(segment(record.text))
     edges = list(accumulate(map(len, words), initial=0))
-    for start, end, _ in record.mentions:
+    for start, end, _ in record.spans:
         first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
         if (edges[first], edges[last]) != (start, end):
             yield Cut(record.text[start:end], words[first:last])

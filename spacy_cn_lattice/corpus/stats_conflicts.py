@@ -24,7 +24,7 @@ def count_labels(records: Iterable[Record]) -> dict[str, Counter[str]]:
     """Return how often each name has each label."""
     labels: dict[str, Counter[str]] = defaultdict(Counter)
     for record in records:
-        for start, end, label in record.mentions:
+        for start, end, label in record.spans:
             labels[record.text[start:end]][label] += 1
     return dict(labels)
 
@@ -42,7 +42,7 @@ def find_conflicts(splits: Mapping[str, Sequence[Record]]) -> tuple[list[Conflic
     for split, records in splits.items():
         for i, record in enumerate(records):
             text = record.text
-            for start, end, label in record.mentions:
+            for start, end, label in record.spans:
                 first.setdefault((text[start:end], label), Place(split, i, text, start))
             for start, name in finder.find_outside(record):
                 outside[name] += 1
@@ -72,7 +72,7 @@ class _NameFinder:
     def find_outside(self, record: Record) -> Iterator[tuple[int, str]]:
         """Yield the start and name of each match that touches no entity and no unknown range."""
         text = record.text
-        covered = sorted([*(mention[:2] for mention in record.mentions), *record.unknown])
+        covered = sorted([*(mention[:2] for mention in record.spans), *record.unknown])
         cursor = 0
         for gap_end, resume in [*covered, (len(text), len(text))]:
             for start in range(cursor, gap_end - 1):

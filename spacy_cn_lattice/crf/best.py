@@ -41,9 +41,6 @@ def find_best(
     n_chars, n_tags = scores.shape
     transitions = np.ascontiguousarray(transitions, np.float64)
     places, moves, factors = _prepare_moves(transitions.tobytes(), n_tags, temperature)
-    longest, width = int((offsets[1:] - offsets[:-1]).max(initial=0)), 2 * moves.shape[2]
-    laid = allocate((longest, width), np.float32)
-    laid.fill(-np.inf)
     rows, probabilities = np.empty((n_chars, 3), np.int64), np.empty(n_chars)
     first = _find_best(
         np.ascontiguousarray(scores, np.float32),
@@ -55,16 +52,41 @@ def find_best(
         places,
         moves,
         factors,
-        laid,
-        allocate((3, longest + 1, width), np.float64),
-        np.empty(longest),
+        *_make_room(offsets, moves),
         rows,
         probabilities,
     )
     return MentionArrays(rows[first:], probabilities[first:])
 
 
-@lru_cache(maxsize=4)
+def find_likely(
+    scores: np.ndarray,
+    transitions: np.ndarray,
+    roles: np.ndarray,
+    offsets: np.ndarray,
+    min_probability: float,
+) -> MentionArrays:
+    """Return every mention that is as likely as `min_probability`, in the order of their starts."""
+    n_chars, n_tags = scores.shape
+    key = np.ascontiguousarray(transitions, np.float64).tobytes()
+    places, moves, factors = _prepare_moves(key, n_tags, 1.0)
+    scores, roles = np.ascontiguousarray(scores, np.float32), np.ascontiguousarray(roles, np.uint8)
+    arguments = scores, get_masks_by_role(n_tags), roles, offsets, min_probability, places, factors
+    room, size = _make_room(offsets, moves), n_chars
+    while True:
+        rows, probabilities = np.empty((size, 3), np.int64), np.empty(size)
+        if (size := _find_likely(*arguments, *room, rows, probabilities)) <= len(rows):
+            return MentionArrays(rows[:size], probabilities[:size])
+
+
+def _make_room(offsets: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    longest, width = int((offsets[1:] - offsets[:-1]).max(initial=0)), 2 * moves.shape[2]
+    laid = allocate((longest, width), np.float32)
+    laid.fill(-np.inf)
+    return laid, allocate((3, longest + 1, width), np.float64), np.empty(longest)
+
+
+@lru_cache(maxsize=16)
 def _prepare_moves(transitions: bytes, n_tags: int, temperature: float) -> tuple[np.ndarray, ...]:
     places, sources = _lay_out(n_tags)
     moves = np.append(np.frombuffer(transitions), -np.inf).take(sources)
@@ -116,10 +138,7 @@ def _find_best(
     best = room[0]
     for sequence in range(len(offsets) - 2, -1, -1):
         start, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
-        for i in range(length):
-            given, mask = scores[start + i], masks[roles[start + i]]
-            for tag in range(n_tags):
-                laid[i, places[tag]] = given[tag] if mask[tag] else np.float32(-np.inf)
+        _lay(scores[start : start + length], masks, roles[start:], places, laid)
         _viterbi(laid, length, moves[0], best)
         # Finding each predecessor again, on the best path only, is cheaper than storing them all.
         following, end, last = n_tags, length, first
@@ -142,6 +161,69 @@ def _find_best(
             rows[k, 0] += start
             rows[k, 1] += start
     return first
+
+
+@vector_kernel
+def _find_likely(
+    scores: np.ndarray,
+    masks: np.ndarray,
+    roles: np.ndarray,
+    offsets: np.ndarray,
+    min_probability: float,
+    places: np.ndarray,
+    weights: np.ndarray,
+    laid: np.ndarray,
+    room: np.ndarray,
+    scales: np.ndarray,
+    rows: np.ndarray,
+    probabilities: np.ndarray,
+) -> int:
+    """Return the number of mentions. Those that do not fit the last two arrays are left out."""
+    left, right, emit, moves = room[0], room[1], room[2], weights[0]
+    run, n_found = laid.shape[1] >> 2, 0
+    for sequence in range(len(offsets) - 1):
+        first, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
+        _lay(scores[first : first + length], masks, roles[first:], places, laid)
+        _sweep(laid, length, 1.0, weights, room, scales)
+        for start in range(length):
+            least = min_probability * _add_mass(room, start)
+            for label in range(len(places) >> 2):
+                b, s = B * run + label, S * run + label
+                is_single = left[start, s] * emit[start, s] * right[start, s] >= least
+                mass = left[start, b] * emit[start, b]
+                goes_on = mass * right[start, b] >= least
+                i, probability = start, 0.0
+                if is_single:
+                    probability = _score(start, start + 1, label, moves, room, scales)
+                # No mention is likelier than its beginning, so stop once that is unlikely.
+                while True:
+                    if probability >= min_probability:
+                        if n_found < len(rows):
+                            rows[n_found, 0], rows[n_found, 1] = first + start, first + i + 1
+                            rows[n_found, 2], probabilities[n_found] = label, probability
+                        n_found += 1
+                    if not goes_on or i + 1 == length:
+                        break
+                    i += 1
+                    move, total = (
+                        moves[len(moves) - (3 if i == start + 1 else 2)],
+                        _add_mass(room, i),
+                    )
+                    m, e, mass = M * run + label, E * run + label, mass * scales[i - 1]
+                    probability = mass * move[run + label] * emit[i, e] * right[i, e] / total
+                    mass *= move[label] * emit[i, m]
+                    goes_on = mass * right[i, m] >= min_probability * total
+    return n_found
+
+
+@vector_helper
+def _lay(
+    scores: np.ndarray, masks: np.ndarray, roles: np.ndarray, places: np.ndarray, laid: np.ndarray
+) -> None:
+    for i in range(len(scores)):
+        given, mask = scores[i], masks[roles[i]]
+        for tag in range(len(places)):
+            laid[i, places[tag]] = given[tag] if mask[tag] else np.float32(-np.inf)
 
 
 @vector_helper
@@ -236,8 +318,14 @@ def _score(
         place = M * run + ending + label
         move = moves[len(moves) - (3 if i == start + 1 else 2), ending + label]
         mass *= scales[i - 1] * move * emit[i, place]
-    totals = splat(0.0)
-    for j in range(0, 4 * run, LANES):
-        totals += load(left, end - 1, j) * load(emit, end - 1, j) * load(right, end - 1, j)
-    mass, total = mass * right[end - 1, place], add_lanes(totals)
+    mass, total = mass * right[end - 1, place], _add_mass(room, end - 1)
     return mass / total if mass < total else 1.0
+
+
+@vector_helper
+def _add_mass(room: np.ndarray, i: int) -> float:
+    """Return the mass of all the paths, in the scale of one character."""
+    left, right, emit, totals = room[0], room[1], room[2], splat(0.0)
+    for j in range(0, emit.shape[1], LANES):
+        totals += load(left, i, j) * load(emit, i, j) * load(right, i, j)
+    return add_lanes(totals)

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spacy.language import Language
 
 from ..runner import get_our_components, run_pipeline
-from ..types import Counts, Record, ScoredMention
+from ..types import Counts, Record, ScoredMention, split_outermost
 from .mistakes import Kind, Mistake, find_mistakes
 from .scores import (
     Outcome,
@@ -35,7 +35,14 @@ class Evaluation:
     curve: dict[float, Counts]
     threshold: float = 0.0
     speed: float = 0.0
-    all_spans: Counts | None = None  # against every gold span, if some overlap
+    # If some mentions overlap: the gold and how much was found, under "outer" and "inner", and the
+    # outermost predictions against the outermost gold.
+    by_depth: dict[str, Counts] = field(default_factory=dict)
+    outermost: Counts | None = None
+
+    @property
+    def all_spans(self) -> Counts | None:
+        return self.micro if self.by_depth else None
 
     @property
     def macro(self) -> dict[str, float]:
@@ -75,17 +82,17 @@ class Evaluation:
 
     def metrics(self) -> dict[str, Any]:
         """Return the figures as JSON-ready data, under spaCy's keys where spaCy has one."""
-        novelty = {
+        recalls = {
             name: {"r": counts.r if counts.gold else None, "gold": counts.gold}
-            for name, counts in self.by_novelty.items()
+            for name, counts in (self.by_novelty | self.by_depth).items()
         }
         return {
             **{f"ents_{key}": value for key, value in self.micro.prf().items()},
             "ents_per_type": {label: counts.prf() for label, counts in self.per_label.items()},
             "ents_macro": self.macro,
             "ents_interval": self.intervals,
-            "ents_seen": novelty.get("seen"),
-            "ents_unseen": novelty.get("unseen"),
+            **{f"ents_{name}": recalls.get(name) for name in ("seen", "unseen", "outer", "inner")},
+            "ents_outermost": self.outermost and self.outermost.prf(),
             "ents_all_spans": self.all_spans and self.all_spans.prf(),
             "speed": self.speed,
             "ece": self.ece,
@@ -124,15 +131,16 @@ def score(
     *,
     train_names: set[str] | None = None,
 ) -> Evaluation:
-    """Compare each record's gold with its predictions, by exact offsets and label."""
+    """Compare each record's spans, nested too, with its predictions, by exact offsets and label."""
     n_correct, n_predicted, n_gold = Counter[str](), Counter[str](), Counter[str]()
     found: dict[str, list[bool]] = {} if train_names is None else {"seen": [], "unseen": []}
     per_text = []
-    n_inner = n_inner_found = 0
+    at_depth: dict[str, list[bool]] = {"outer": [], "inner": []}
+    n_outermost = n_outermost_correct = 0
     outcomes: list[Outcome] = []
     mistakes: list[Mistake] = []
     for i, (record, scored) in enumerate(zip(records, predictions, strict=True)):
-        gold = set(record.mentions)
+        gold = set(record.spans)
         record = record._replace(unknown=sorted(record.unknown))  # A caller may have made it.
         predicted = {m.mention: m for m in scored if record.judges(m.start, m.end)}
         correct = gold & predicted.keys()
@@ -140,15 +148,19 @@ def score(
         n_predicted.update(mention.label for mention in predicted)
         n_gold.update(mention.label for mention in gold)
         per_text.append(Counts(len(correct), len(predicted), len(gold)))
-        n_inner += len(record.overlapping)
-        n_inner_found += len(predicted.keys() & set(record.overlapping))
+        at_depth["outer"] += [mention in correct for mention in record.mentions]
+        at_depth["inner"] += [mention in correct for mention in record.overlapping]
+        outermost, _ = split_outermost(sorted(predicted.values(), key=lambda m: -m.score))
+        n_outermost += len(outermost)
+        n_outermost_correct += len({m.mention for m in outermost}.intersection(record.mentions))
         outcomes += [(m.score, m.mention in gold) for m in predicted.values()]
         mistakes += find_mistakes(i, gold, predicted)
         if train_names is not None:
             for mention in gold:
                 is_seen = record.text[mention.start : mention.end] in train_names
                 found["seen" if is_seen else "unseen"].append(mention in correct)
-    every = Counts(n_correct.total() + n_inner_found, n_predicted.total(), n_gold.total() + n_inner)
+    is_nested = bool(at_depth["inner"]) or n_outermost < n_predicted.total()
+    flat = Counts(n_outermost_correct, n_outermost, len(at_depth["outer"]))
     return Evaluation(
         texts=[record.text for record in records],
         micro=Counts(n_correct.total(), n_predicted.total(), n_gold.total()),
@@ -157,9 +169,14 @@ def score(
             for label in sorted(n_gold | n_predicted)
         },
         intervals=bootstrap(per_text),
-        by_novelty={name: Counts(sum(hits), sum(hits), len(hits)) for name, hits in found.items()},
+        by_novelty=_count_hits(found),
         mistakes=sorted(mistakes, key=lambda m: (m.score is None, -(m.score or 0.0))),
         bins=bin_scores(outcomes),
         curve=threshold_curve(outcomes, n_gold.total()),
-        all_spans=every if n_inner else None,
+        by_depth=_count_hits(at_depth) if is_nested else {},
+        outermost=flat if is_nested else None,
     )
+
+
+def _count_hits(groups: dict[str, list[bool]]) -> dict[str, Counts]:
+    return {name: Counts(sum(hits), sum(hits), len(hits)) for name, hits in groups.items()}

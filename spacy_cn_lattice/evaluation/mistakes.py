@@ -47,7 +47,7 @@ class Mistake:
 def find_mistakes(
     text_index: int, gold: set[Mention], predicted: Mapping[Mention, ScoredMention]
 ) -> Iterator[Mistake]:
-    for group in _overlapping(sorted(gold ^ predicted.keys())):
+    for group in _group(gold - predicted.keys(), predicted.keys() - gold):
         yield Mistake(
             text_index,
             start=group[0].start,
@@ -55,6 +55,16 @@ def find_mistakes(
             gold=[mention for mention in group if mention in gold],
             predicted=[predicted[mention] for mention in group if mention not in gold],
         )
+
+
+def _group(missed: set[Mention], spurious: set[Mention]) -> list[list[Mention]]:
+    """Mentions that nest are mistakes of their own, unless a wrong boundary ties them together."""
+    by_place = {mention[:2]: mention for mention in sorted(missed)}
+    groups = [[by_place.pop(m[:2]), m] for m in sorted(spurious) if m[:2] in by_place]
+    for group in _overlapping(sorted((missed | spurious).difference(*groups))):
+        is_one_sided = missed.isdisjoint(group) or spurious.isdisjoint(group)
+        groups += [[mention] for mention in group] if is_one_sided else [group]
+    return sorted(groups)
 
 
 def _overlapping(mentions: list[Mention]) -> list[list[Mention]]:

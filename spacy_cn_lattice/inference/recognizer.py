@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..crf.nesting import uncross
 from ..layers.tagger import get_lexicon, get_model_traits
 from ..layers.types import Context, Frame, ModelInput, TaggerModel
 from ..lexicon.edits import Edits
@@ -54,7 +55,7 @@ class Recognizer(NamedTuple):
         lexicon, traits = get_lexicon(self.model), get_model_traits(self.model)
         best: list[MentionArrays] = []
         candidates: list[MentionArrays] = []
-        run, reached = self.run or self.model.predict, 0
+        run, reached, has_windows = self.run or self.model.predict, 0, False
         for piece in cut_pieces(batch.offsets, traits.hints.group_size, traits.hints.window):
             first = piece.offsets[0]
             chars, offsets = slice(first, piece.offsets[-1]), piece.offsets - first
@@ -72,8 +73,12 @@ class Recognizer(NamedTuple):
                     low, high = rows[:, 0].searchsorted((start, piece.end))
                     if low < high:
                         kept.append(MentionArrays(rows[low:high], scores[low:high]))
-            reached = best[-1].rows[-1, 1] if best else 0
-        return _join(best), _join(candidates)
+            reached = best[-1].rows[-1, 1] if best and not traits.decoder.nests else 0
+            has_windows |= piece.start > first
+        joined = _join(best)
+        return uncross(joined) if has_windows and traits.decoder.nests else joined, _join(
+            candidates
+        )
 
     def _split_by_text(self, found: MentionArrays, batch: Batch) -> list[list[ScoredMention]]:
         """Return each text's mentions, with offsets into that text."""

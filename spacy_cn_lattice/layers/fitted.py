@@ -26,7 +26,7 @@ from .heads import TagDecoder, get_potentials
 from .ops import check_params, get_weights, set_weights, sum_rows
 from .tagger import check_input, keep_on_cpu
 from .traits import Sizes, Traits, gather_traits
-from .types import Frame, ModelInput, TaggerModel, Target
+from .types import Decoder, Frame, ModelInput, TaggerModel, Target
 
 # The score of a tag that training never showed.
 _UNSEEN = -30.0
@@ -67,6 +67,9 @@ class _FittedDecoder(TagDecoder):
             f"The model {head.name} is fitted in one go, so it cannot learn a new label. Call "
             "nlp.initialize again, with the old and the new examples."
         )
+
+    def remove_label(self, head: Model, label: int) -> None:
+        Decoder.remove_label(self, head, label)
 
 
 def _Fitted(name: str, get_keys: Callable, fit_tables: Callable) -> TaggerModel:

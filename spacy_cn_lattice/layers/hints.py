@@ -23,13 +23,16 @@ def LabelHints(*, width: int = 32) -> Feature:
     The first four rows are for words added with no label. `training.augment` makes up the lists
     that teach the model how far to trust these.
     """
+    traits = Traits(
+        reads_lexicon=True, add_labels=_add_labels, remove_label=_remove_label, check=_check
+    )
     return Model(
         "label_hints",
         _forward,
         init=_init,
         dims={"nO": width},
         params={"E": None},
-        attrs={"traits": Traits(reads_lexicon=True, add_labels=_add_labels, check=_check)},
+        attrs={"traits": traits},
     )
 
 
@@ -41,6 +44,11 @@ def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
 def _add_labels(model: Feature, n_new: int) -> None:
     new = draw_weights(4 * n_new, model.get_dim("nO"), scale=EMBEDDING_SCALE)
     set_weights(model, "E", np.vstack([get_weights(model, "E"), new]))
+
+
+def _remove_label(model: Feature, label: int) -> None:
+    rows = np.s_[4 * (label + 1) : 4 * (label + 2)]
+    set_weights(model, "E", np.delete(get_weights(model, "E"), rows, axis=0))
 
 
 def _check(model: Feature, sizes: Sizes) -> None:

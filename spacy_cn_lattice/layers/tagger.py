@@ -93,13 +93,26 @@ def listen(model: TaggerModel, docs: Sequence[Doc], *, is_train: bool) -> Heard:
 
 def add_labels(model: TaggerModel, n_new: int) -> None:
     """Grow every layer that has weights for each label."""
-    for layer in list(model.walk()):
+    _resize(model, "add_labels", n_new)
+
+
+def remove_label(model: TaggerModel, label: int) -> None:
+    _resize(model, "remove_label", label)
+
+
+def _resize(model: TaggerModel, method: str, argument: int) -> None:
+    """If one layer refuses, none changes."""
+    resized = {}
+    for layer in model.walk():
         traits = get_traits(layer)
-        if grow := traits.decoder.add_labels if traits.decoder else traits.add_labels:
+        if traits.decoder or traits.add_labels:
+            if not (resize := getattr(traits.decoder or traits, method)):
+                raise InputError(f"{layer.name} cannot forget a label. Train a new model.")
             # A copy has a new id, so an optimizer in use keeps no state of the old shape for it.
-            grown = keep_on_cpu(layer.copy())
-            grow(grown, n_new)
-            model.replace_node(layer, grown)
+            resized[layer] = keep_on_cpu(layer.copy())
+            resize(resized[layer], argument)
+    for layer, copy in resized.items():
+        model.replace_node(layer, copy)
 
 
 @serialize_attr.register(Lexicon)

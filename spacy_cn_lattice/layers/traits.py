@@ -39,6 +39,7 @@ class Traits:
     reads_lexicon: bool = False  # so adding words has an effect
     reads_segmenter: bool = False
     add_labels: Callable[[Model, int], None] | None = None  # for a feature with weights by label
+    remove_label: Callable[[Model, int], None] | None = None
     listen: Callable[[Model, Sequence[Doc], bool], Heard] | None = None  # to an earlier component
     decoder: Decoder | None = None  # a head's
     wrap_decoder: Callable[[Decoder], Decoder] | None = None  # for an encoder that pools rows

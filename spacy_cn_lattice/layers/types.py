@@ -47,7 +47,10 @@ class Frame(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The gold of a batch. Both arrays are sorted; what is in neither is in no mention."""
+    """The gold of a batch. Both arrays are sorted; what is in neither is in no mention.
+
+    Mentions overlap only for a decoder that `nests`.
+    """
 
     mentions: np.ndarray  # (n_mentions, 3): start, end and the label's number
     unknown: np.ndarray  # (n_ranges, 2): start and end
@@ -65,10 +68,11 @@ class Target(NamedTuple):
 class Decoder(Protocol):
     """Between a head's output and mentions. Only a head and its decoder know what that output is.
 
-    A decoder holds no weights. Subclass this to get the two defaults.
+    A decoder holds no weights. Subclass this to get the defaults.
     """
 
     takes_unknown: bool = True  # if not, it is shown only the texts that are fully labelled
+    nests: bool = False  # if so, it is shown every gold span, and its best mentions may nest
 
     def loss(self, output: Any, frame: Frame, target: Target) -> tuple[float, Any]:
         """Return the loss, and the gradient that the head's backward pass takes."""
@@ -83,6 +87,10 @@ class Decoder(Protocol):
 
     def add_labels(self, head: Model, n_new: int) -> None:
         """Grow the head's weights in place. A head is initialized with no labels."""
+
+    def remove_label(self, head: Model, label: int) -> None:
+        """Shrink the head's weights in place. The later labels move up."""
+        raise InputError(f"{head.name} cannot forget a label. Train a new model without it.")
 
     def prepare(self, lattice: Lattice, target: Target) -> Lattice:
         """Return the lattice to train on."""

@@ -13,6 +13,7 @@ from .types import Decoder, Frame, Target
 class WordDecoder(Decoder):
     def __init__(self, inner: Decoder) -> None:
         self.inner, self.takes_unknown = inner, inner.takes_unknown
+        self.nests = inner.nests
 
     def prepare(self, lattice: Lattice, target: Target) -> Lattice:
         """Cut the words that a mention or an unknown range starts or ends in, so none is lost."""
@@ -36,6 +37,9 @@ class WordDecoder(Decoder):
 
     def add_labels(self, head: Model, n_new: int) -> None:
         self.inner.add_labels(head, n_new)
+
+    def remove_label(self, head: Model, label: int) -> None:
+        self.inner.remove_label(head, label)
 
 
 def _frame_words(frame: Frame) -> tuple[Words, Frame]:

@@ -99,6 +99,17 @@ class Edits:
                 changes[word] = Edit(hides=True)
         return self.updated(changes)
 
+    def without_label(self, label: int) -> "Edits":
+        """The words stay, and the later labels move up."""
+        return Edits(
+            {
+                word: edit._replace(
+                    labels=tuple(i - (i > label) for i in edit.labels if i != label)
+                )
+                for word, edit in self.words.items()
+            }
+        )
+
     def to_bytes(self) -> bytes:
         rows = [
             (word, labels, None if vector is None else vector.astype("<f4").tobytes(), hides)

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from ..errors import InputError
 from ..examples import get_mentions, spell
 from ..inference.batch import Batch, join_texts
-from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, Mention, ScoredMention
+from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, Mention, ScoredMention, split_outermost
 
 _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 _COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
@@ -100,6 +100,15 @@ def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) 
         doc.set_ents(_make_spans(doc, mentions))
     for start, end, _, score in mentions:
         doc.user_data[_get_score_key(start, end)] = score
+
+
+def write_outermost(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) -> None:
+    """Write the outermost of the mentions that overlap no entity which stays."""
+    if doc.has_annotation(ENT_IOB):
+        taken = find_taken(doc, keep_ents=not overwrite)
+        mentions = [mention for mention in mentions if not taken[mention.start : mention.end].any()]
+    likeliest_first = sorted(mentions, key=lambda mention: -mention.score)
+    write_ents(doc, split_outermost(likeliest_first)[0], overwrite=overwrite)
 
 
 def _write_char_ents(doc: Doc, mentions: Sequence[ScoredMention]) -> None:

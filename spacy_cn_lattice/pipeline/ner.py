@@ -35,9 +35,9 @@ from ..training.augment import Augmenter
 from ..training.calibrate import MIN_CEILING, fit_scores
 from ..training.step import drop_unlearnable, learn, start_model
 from ..training.update import apply_gradient
-from ..types import ScoredMention
-from .docs import read_docs, register_score, write_ents, write_group
-from .gold import read_golds
+from ..types import SPANS_KEY, ScoredMention
+from .docs import read_docs, register_score, write_ents, write_group, write_outermost
+from .gold import flatten, read_golds
 from .scorer import score_mentions
 from .split import check_splittable, split_tokens
 from .storage import Saved, Stored
@@ -107,6 +107,11 @@ class LatticeRecognizer(Stored, TrainablePipe):
         """Whether the model reads words, so that some can be added, removed and matched."""
         return tagger.get_model_traits(self.model).reads_lexicon
 
+    @property
+    def nests(self) -> bool:
+        """Whether the model learns and finds mentions inside others."""
+        return tagger.get_model_traits(self.model).decoder.nests
+
     def add_label(self, label: str) -> int:
         """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
         if _check_label(label) in self.labels:
@@ -117,6 +122,18 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self._keep_string(label)
         self.cfg["labels"].append(label)
         return 1
+
+    def remove_label(self, label: str) -> None:
+        """Forget a label. Words that were added with it stay, as words with no label."""
+        number = self._get_label_id(label)
+        if len(self.labels) == 1:
+            raise InputError(f"{label!r} is the only label of {self.name}. Add another first.")
+        if tagger.is_initialized(self.model):
+            tagger.remove_label(self.model, number)
+        self.cfg["labels"].remove(label)
+        with _EDITING:
+            self._edits = self._edits.without_label(number)
+        self.augmenter.reset()
 
     def initialize(
         self,
@@ -142,8 +159,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
 
         if isinstance(lexicon, str | Path):
             lexicon = [lexicon]
-        golds = drop_unlearnable(list(read_golds(get_examples())))
-        found = sorted({mention.label for gold in golds for mention in gold.mentions})
+        golds = list(read_golds(get_examples(), nested=True))
+        golds = drop_unlearnable(golds if self.nests else flatten(golds))
+        found = sorted({mention.label for gold in golds for mention in gold.spans})
         if not (found or labels or self.labels):
             raise NoLabelsError(
                 f"{self.name} has no labels. Call nlp.initialize(lambda: examples) with examples "
@@ -178,8 +196,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self._check_initialized()
         losses = {} if losses is None else losses
         examples = list(examples)
-        golds = list(read_golds(examples))
-        for label in sorted({mention.label for gold in golds for mention in gold.mentions}):
+        golds = list(read_golds(examples, nested=self.nests))
+        for label in sorted({mention.label for gold in golds for mention in gold.spans}):
             self._get_label_id(label)
         set_dropout_rate(self.model, drop)
         docs = [example.predicted for example in examples]
@@ -203,7 +221,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         """
         self._check_initialized()
         examples = list(examples)
-        golds = list(read_golds(examples))
+        golds = list(read_golds(examples, nested=self.nests))
         context, _ = tagger.listen(self.model, [eg.predicted for eg in examples], is_train=False)
         temperature, ceiling = fit_scores(self._get_recognizer(), golds, context)
         self.cfg.update(temperature=temperature, ceiling=ceiling)
@@ -230,7 +248,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         if self.boundaries == "split":
             for doc in docs:
                 check_splittable(doc)
-        keep_ents = self.spans_key is None and not self.overwrite
+        if self.nests and self.spans_key is None and self.candidates_key == SPANS_KEY:
+            raise InputError(f"Nested mentions go to {SPANS_KEY!r}. Choose another candidates_key.")
+        keep_ents = self.spans_key is None and not (self.overwrite or self.nests)
         batch = read_docs(docs, fit_tokens=self.boundaries == "tokens", keep_ents=keep_ents)
         context, _ = tagger.listen(self.model, docs, is_train=False)
         wanted = self.candidates_key is not None
@@ -242,15 +262,19 @@ class LatticeRecognizer(Stored, TrainablePipe):
         for doc, (mentions, candidates) in zip(docs, scores, strict=True):
             if self.boundaries == "split":
                 split_tokens(doc, [offset for m in mentions + candidates for offset in m[:2]])
-            if self.spans_key is None:
-                write_ents(doc, mentions, overwrite=self.overwrite)
-            else:
+            if self.spans_key is not None:
                 write_group(doc, self.spans_key, mentions)
+            elif self.nests:
+                write_group(doc, SPANS_KEY, mentions)
+                write_outermost(doc, mentions, overwrite=self.overwrite)
+            else:
+                write_ents(doc, mentions, overwrite=self.overwrite)
             if self.candidates_key is not None:
                 write_group(doc, self.candidates_key, candidates)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        return score_mentions(examples, spans_key=self.spans_key)
+        key = SPANS_KEY if self.nests and self.spans_key is None else self.spans_key
+        return score_mentions(examples, spans_key=key, nested=self.nests)
 
     def add_words(
         self, words: Iterable[str], label: str | None = None, vectors: ArrayLike | None = None

@@ -12,15 +12,22 @@ from .gold import read_gold
 
 
 def score_mentions(
-    examples: Iterable[Example], *, spans_key: str | None = None, **kwargs: Any
+    examples: Iterable[Example],
+    *,
+    spans_key: str | None = None,
+    nested: bool = False,
+    **kwargs: Any,
 ) -> dict[str, Any]:
-    """Score `doc.ents`, or the span group `spans_key`, against the reference's entities."""
+    """Score `doc.ents`, or the span group `spans_key`, against the reference's entities.
+
+    With `nested`, the inner spans of the reference count too.
+    """
     by_label: list[Counter[str]] = [Counter() for _ in Counts._fields]
     for example in examples:
-        gold, doc = read_gold(example), example.predicted
+        gold, doc = read_gold(example, nested=nested), example.predicted
         spans = doc.ents if spans_key is None else doc.spans.get(spans_key, ())
         found = {m for m in get_mentions(spans) if gold.judges(m.start, m.end)}
-        wanted = set(gold.mentions)
+        wanted = set(gold.spans)
         for counter, mentions in zip(by_label, (found & wanted, found, wanted), strict=True):
             counter.update(mention.label for mention in mentions)
     if not (labels := sorted(set().union(*by_label))):

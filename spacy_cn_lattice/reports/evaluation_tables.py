@@ -34,8 +34,8 @@ def _score_table(result: Evaluation) -> Table:
     rows = [row(label, counts) for label, counts in result.per_label.items()]
     rows.append(row("micro average", result.micro))
     rows.append(["macro average", *map(percent, result.macro.values()), "", ""])
-    if result.all_spans:
-        rows.append(row("with overlapping spans", result.all_spans))
+    if result.outermost:
+        rows.append(row("outermost only", result.outermost))
     return Table("Scores", ["Label", "Precision", "Recall", "F1", "Gold", "Predicted"], rows)
 
 
@@ -81,7 +81,7 @@ def _summary_table(result: Evaluation) -> Table:
         [f"{name}, 95% interval", format_interval(result, key)]
         for name, key in [("Precision", "p"), ("Recall", "r"), ("F1", "f")]
     ]
-    for name, counts in result.by_novelty.items():
+    for name, counts in (result.by_novelty | result.by_depth).items():
         recall = percent(counts.r if counts.gold else None)
         rows.append([f"Recall on {name} names ({counts.gold:,})", recall])
     if result.ece is not None:

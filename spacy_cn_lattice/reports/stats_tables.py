@@ -92,6 +92,10 @@ def check_table(stats: CorpusStats) -> Table:
         ],
         ["Repeated texts", *(of_texts(s.n_repeated_texts, s) for s in splits)],
     ]
+    if any(split.n_inner for split in splits):
+        rows.insert(
+            0, ["Entities inside another", *(_share(s.n_inner, s.names.total()) for s in splits)]
+        )
     if len(splits) > 1:
         rows += [
             [f"Texts also in {other}", *(of_texts(s.shared.get(other), s) for s in splits)]

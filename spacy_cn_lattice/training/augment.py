@@ -63,7 +63,7 @@ class Augmenter:
 
     def observe(self, records: Sequence[Record], labels: Sequence[str], lexicon: Lexicon) -> None:
         """Add the batch's new names to the made-up list, with wrong entries in proportion."""
-        names = {(r.text[m.start : m.end], m.label) for r in records for m in r.mentions}
+        names = {(r.text[m.start : m.end], m.label) for r in records for m in r.spans}
         new = sorted(name for name in names - self._seen if len(name[0]) <= MAX_WORD_LENGTH)
         if not new:
             return
@@ -85,15 +85,20 @@ class Augmenter:
         """Respell some (start, end, label) rows with the characters of all, and list them."""
         lengths = mentions[:, 1] - mentions[:, 0]
         is_drawn = np.random.random(len(mentions)) < self.invented_name_rate
-        chosen = mentions[is_drawn & (lengths > 1) & (lengths <= MAX_WORD_LENGTH)]
-        if not len(chosen):
+        is_word = (lengths > 1) & (lengths <= MAX_WORD_LENGTH)
+        if not len(chosen := mentions[is_drawn & is_word]):
             return batch, Edits()
         places = np.concatenate([np.arange(start, end) for start, end, _ in mentions])
         codes, invented = lexicon.normalizer(batch.codes), {}
         alphabet = codes[places[batch.roles[places] == ANY_ROLE]]
-        for start, end, label in chosen.tolist():
+        is_respelt = np.zeros(len(codes), bool)
+        for start, end, _ in chosen.tolist():
             codes[start:end] = np.random.choice(alphabet, end - start)
-            invented[decode(codes[start:end])] = Edit((label,))
+            is_respelt[start:end] = True
+        # A name inside a respelt one is new too.
+        for start, end, label in mentions[is_word & is_respelt[mentions[:, 0]]].tolist():
+            if is_respelt[end - 1]:
+                invented[decode(codes[start:end])] = Edit((label,))
         return batch._replace(codes=codes), Edits(invented)
 
     def join_sequences(self, batch: Batch) -> np.ndarray:

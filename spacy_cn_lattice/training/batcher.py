@@ -1,13 +1,16 @@
 """A batcher that lets one schedule suit every size of corpus."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
+
+from ..types import SPANS_KEY
 
 _REFERENCE_SIZE = 100_000
 
@@ -57,12 +60,17 @@ def _cut(example: Example, limit: int) -> Iterator[Example]:
         return
     columns = reference._get_array_attrs()
     array = reference.to_array(columns)
+    spans = sorted((s.start, s.end, s.label) for s in reference.spans.get(SPANS_KEY, ()))
+    inside = {i for first, last, _ in spans for i in range(first + 1, last)}
     start = 0
     while start < len(reference):
         end = min(start + limit, len(reference))
-        while end < len(reference) and reference[end].ent_iob_ == "I":
+        while end < len(reference) and (end in inside or reference[end].ent_iob_ == "I"):
             end += 1
         piece = reference[start:end].as_doc(array_head=columns, array=array)
+        if SPANS_KEY in reference.spans:
+            own = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+            piece.spans[SPANS_KEY] = [Span(piece, i - start, j - start, key) for i, j, key in own]
         words, spaces = [t.text for t in piece], [bool(t.whitespace_) for t in piece]
         yield Example(Doc(reference.vocab, words=words, spaces=spaces), piece)
         start = end

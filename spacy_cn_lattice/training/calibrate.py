@@ -32,7 +32,7 @@ def fit_scores(
         predictions = recognizer._replace(temperature=temperature).predict(batch, context)
         rows = []
         for record, (mentions, _) in zip(records, predictions, strict=True):
-            wanted = set(record.mentions)
+            wanted = set(record.spans)
             rows += [(m.score, m.mention in wanted) for m in mentions if record.judges(*m[:2])]
         return np.array(rows).reshape(-1, 2)
 

@@ -96,7 +96,7 @@ def drop_unlearnable(records: Sequence[Record]) -> list[Record]:
     verdicts = iter((fits(batch, rows) & (rows[:, 1] - rows[:, 0] <= MAX_MENTION_LENGTH)).tolist())
     cleaned = []
     for record in records:
-        if unfit := {mention for mention in record.mentions if not next(verdicts)}:
+        if unfit := {mention for mention in record.spans if not next(verdicts)}:
             start, end, label = min(unfit)
             warnings.warn(
                 f"The {label} entity {record.text[start:end][:40]!r} starts or ends with "
@@ -106,8 +106,10 @@ def drop_unlearnable(records: Sequence[Record]) -> list[Record]:
                 GoldWarning,
                 stacklevel=2,
             )
-            unknown = sorted([*record.unknown, *(mention[:2] for mention in unfit)])
-            record = Record(record.text, [m for m in record.mentions if m not in unfit], unknown)
+            unknown = sorted([*record.unknown, *(m[:2] for m in record.mentions if m in unfit)])
+            mentions = [m for m in record.mentions if m not in unfit]
+            overlapping = [m for m in record.overlapping if m not in unfit]
+            record = Record(record.text, mentions, unknown, overlapping)
         cleaned.append(record)
     return cleaned
 
@@ -116,15 +118,17 @@ def _make_target(batch: Batch, records: Sequence[Record], labels: Sequence[str])
     ids = {label: i for i, label in enumerate(labels)}
     mentions, unknown = [], []
     for at, record in zip(batch.text_offsets.tolist(), records, strict=False):
-        mentions += [(at + m.start, at + m.end, ids.get(m.label, -1)) for m in record.mentions]
+        mentions += [(at + m.start, at + m.end, ids.get(m.label, -1)) for m in record.spans]
         unknown += [(at + start, at + end) for start, end in record.unknown]
     rows = np.array(mentions, np.int64).reshape(-1, 3)
     return Target(rows, np.array(unknown, np.int64).reshape(-1, 2), len(labels))
 
 
 def _cut_long_sequences(offsets: np.ndarray, mentions: np.ndarray) -> np.ndarray:
-    """A cut that falls inside a mention moves back to its start."""
-    step, starts, ends = MAX_MENTION_LENGTH, mentions[:, 0], mentions[:, 1].copy()
+    """A cut that falls inside a mention moves back to its start, or that of those it overlaps."""
+    step, ends = MAX_MENTION_LENGTH, np.maximum.accumulate(mentions[:, 1])
+    is_clear = mentions[:, 0] >= np.append(0, ends)[:-1]
+    starts = np.maximum.accumulate(mentions[:, 0] * is_clear)
     cuts = []
     for i in np.flatnonzero(np.diff(offsets) > step):
         for cut in range(offsets[i] + step, offsets[i + 1], step):

@@ -9,13 +9,12 @@ from thinc.types import Ints2d
 
 from ...errors import advise
 from ...examples import get_mentions, get_unknown
-from ...types import Record
+from ...types import SPANS_KEY, Record
 from ..offsets import RawSpan
 from ..records import make_record
 from ..source import SourceFile
 from ..tagged import UnitCheck
 
-SPANS_KEY = "sc"
 ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
 
 

@@ -18,22 +18,32 @@ function element(tag, className, ...children) {
   return node;
 }
 
-function mentionRow(name, excerpt, mentions) {
+// Mentions that overlap go in rows of their own, the outermost first.
+function mentionRows(name, excerpt, mentions) {
+  const levels = [[]];
+  for (const mention of [...mentions].sort((a, b) => a[0] - b[0] || b[1] - a[1])) {
+    const level = levels.find((others) => !others.length || others.at(-1)[1] <= mention[0]);
+    if (level) level.push(mention);
+    else levels.push([mention]);
+  }
+  return levels.map((level, i) => mentionRow(name, i ? "inner" : name, excerpt, level));
+}
+
+function mentionRow(name, caption, excerpt, mentions) {
   const chars = Array.from(excerpt); // offsets count code points, not UTF-16 units
   const line = element("div", "excerpt");
   const labels = element("div", "labels");
   line.lang = "zh";
   let cursor = 0;
   for (const [start, end, label, score] of mentions) {
-    const from = Math.max(start, cursor);
-    line.append(chars.slice(cursor, from).join(""));
-    line.append(element("mark", "", chars.slice(from, end).join("")));
-    cursor = Math.max(cursor, end);
+    line.append(chars.slice(cursor, start).join(""));
+    line.append(element("mark", "", chars.slice(start, end).join("")));
+    cursor = end;
     labels.append(element("span", "chip", label));
     if (score != null) labels.append(element("span", "score", score.toFixed(3)));
   }
   line.append(chars.slice(cursor).join(""));
-  return element("div", `row ${name}`, element("span", "name", name), line, labels);
+  return element("div", `row ${name}`, element("span", "name", caption), line, labels);
 }
 
 function wordRow(words) {
@@ -53,7 +63,10 @@ function errorCard({ kind, textNumber, offset, excerpt, gold, predicted, words }
     element("span", `kind ${kind}`, kind.replace("_", " ")),
     element("small", "", `text ${textNumber}, offset ${offset}`),
   );
-  const rows = [mentionRow("gold", excerpt, gold), mentionRow("predicted", excerpt, predicted)];
+  const rows = [
+    ...mentionRows("gold", excerpt, gold),
+    ...mentionRows("predicted", excerpt, predicted),
+  ];
   if (words) rows.push(wordRow(words));
   return element("article", "error", about, element("div", "rows", ...rows));
 }
