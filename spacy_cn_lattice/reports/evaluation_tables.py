@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..evaluation import Evaluation
+from ..evaluation.trust import doubt_size
 from ..textio.lines import printable
 from ..types import Counts, Mention, ScoredMention
 from .tables import Table, percent, shorten
@@ -62,18 +63,21 @@ def format_interval(result: Evaluation, key: str) -> str:
 
 
 def find_evaluation_warnings(result: Evaluation) -> list[str]:
-    """Explain the zeros that come from the set-up, and say nothing of the model's quality."""
+    """Explain what the set-up does to the scores, and say nothing of the model's quality."""
     if not result.micro.gold:
         return ["The data has no gold entities, so every score is 0. Give an annotated file."]
     if not result.micro.predicted:
         return ["The pipeline found no entities. Check that it has a trained NER component."]
+    warnings = []
     foreign = [printable(label) for label, counts in result.per_label.items() if not counts.gold]
     if foreign:
-        return [
+        warnings.append(
             f"The pipeline predicts labels that the data never uses: {', '.join(foreign)}. They "
             "all count as errors; if the data names them differently, rename its labels."
-        ]
-    return []
+        )
+    if doubt := doubt_size(result):
+        warnings.append(doubt)
+    return warnings
 
 
 def _summary_table(result: Evaluation) -> Table:
