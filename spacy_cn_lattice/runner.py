@@ -140,7 +140,7 @@ def _read_mentions(doc: Doc, text: str, spans_key: str | None) -> list[ScoredMen
         if len(scores) != len(spans):
             scores = [None] * len(spans)
     return [
-        ScoredMention(span.start_char, span.end_char, span.label_, _as_score(score))
+        ScoredMention(span.start_char, span.end_char, span.label_, _as_score(score), span.kb_id_)
         for span, score in zip(spans, scores, strict=True)
     ]
 

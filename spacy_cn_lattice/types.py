@@ -33,6 +33,7 @@ class ScoredMention(NamedTuple):
     end: int
     label: str
     score: float
+    kb_id: str = ""
 
     @property
     def mention(self) -> Mention:

@@ -32,11 +32,12 @@ FUNCTIONS = {
 }
 METHODS = {
     "add_label": "label",
-    "add_words": "words label vectors",
+    "add_words": "words label vectors kb_ids",
     "calibrate": "examples",
     "initialize": "get_examples nlp labels lexicon vectors char_vectors segmenter pretrained",
     "match_words": "text",
     "predict": "docs",
+    "remove_label": "label",
     "remove_words": "words",
     "set_annotations": "docs scores",
     "update": "examples drop sgd losses",
@@ -45,6 +46,7 @@ REGISTERED = {
     "architectures": {
         "BigramEmbed.v1": "width min_count n_spare_rows id_dropout",
         "CRFHead.v1": "",
+        "NestedCRFHead.v1": "outer_layers inner_layers min_probability",
         "CharEmbed.v1": "width min_count n_spare_rows id_dropout keep_case",
         "CharProfile.v1": "",
         "DilatedCNN.v1": "width dilations context_after",
@@ -90,6 +92,7 @@ SETTINGS = {
     "int8": None,
 }
 COMMANDS = {
+    "add-words": "-o --output --encoding --words-encoding",
     "annotate": "--words --encoding --words-encoding",
     "assemble": "-o --output --method --threshold",
     "compare": "--html --chart",

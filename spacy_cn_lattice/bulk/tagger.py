@@ -1,19 +1,15 @@
 """All that a worker does: load the pipeline, then parse, tag and serialise chunks."""
 
-from collections import defaultdict
 from collections.abc import Generator, Iterable
 from functools import partial
 from json.encoder import encode_basestring
 from math import isnan
-from pathlib import Path
 
-from spacy.language import Language
-
-from ..errors import InputError, name_argument, using_flags
+from ..errors import using_flags
+from ..pipeline.words import add_entries
 from ..runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..textio.jsonlines import JsonObject, encode_lines, encode_value
 from ..textio.lines import replace_surrogates
-from ..textio.wordlists import Entry
 from ..types import ScoredMention
 from .readable import show_mentions
 from .reading import parse_records
@@ -31,7 +27,7 @@ class ChunkTagger:
         self.nlp = load_pipeline(settings.model)
         if settings.words:
             with using_flags(settings.flags):
-                _add_words(self.nlp, settings.words)
+                add_entries(self.nlp, settings.words)
 
     def __call__(self, chunk: Chunk) -> Result:
         with using_flags(self.settings.flags):
@@ -68,29 +64,12 @@ def _to_json(record: JsonObject, text: str, mentions: list[ScoredMention]) -> st
     """The entities are spelt out here, which is quicker than making a dict of each."""
     ents = ", ".join(
         f'{{"start": {start}, "end": {end}, "label": {encode_basestring(label)}, "text": '
-        f'{encode_basestring(text[start:end])}, "score": {"null" if isnan(p) else round(p, 6)}}}'
-        for start, end, label, p in mentions
+        f'{encode_basestring(text[start:end])}, "score": {"null" if isnan(p) else round(p, 6)}'
+        + (f', "kb_id": {encode_basestring(kb_id)}}}' if kb_id else "}")
+        for start, end, label, p, kb_id in mentions
     )
     fields = [
         f"{encode_basestring(key)}: {f'[{ents}]' if key == 'ents' else encode_value(value)}"
         for key, value in (record | {"ents": None}).items()
     ]
     return f"{{{', '.join(fields)}}}"
-
-
-def _add_words(nlp: Language, words: Iterable[tuple[Path, Entry]]) -> None:
-    components = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "add_words")]
-    if not components:
-        raise InputError(
-            f"{name_argument('words')} needs a cn_lattice_ner component, and this pipeline has "
-            f"{nlp.pipe_names}. Choose another pipeline, or add no words."
-        )
-    groups: dict[tuple[Path, str | None], list[str]] = defaultdict(list)
-    for origin, entry in words:
-        groups[origin, entry.label] += [entry.word, *entry.aliases]
-    for (origin, label), texts in groups.items():
-        for component in components:
-            try:
-                component.add_words(texts, label=label)
-            except InputError as error:
-                raise InputError(f"{origin}, at {texts[0]!r}: {error}") from None

@@ -7,6 +7,7 @@ import warnings
 from ..errors import InputError
 from ..textio.lines import printable_lines
 from . import (  # noqa: F401
+    add_words,
     annotate,
     assemble,
     bootstrap,

@@ -1,7 +1,7 @@
 """Texts in, scored mentions out."""
 
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..layers.tagger import get_lexicon, get_model_traits
 from ..layers.types import Context, Frame, ModelInput, TaggerModel
 from ..lexicon.edits import Edits
 from ..lexicon.lattice import build_lattice
+from ..lexicon.normalize import decode
 from ..types import MAY_START, NO_MENTIONS, MentionArrays, ScoredMention
 from .batch import Batch
 from .windows import cut_pieces
@@ -89,8 +90,15 @@ class Recognizer(NamedTuple):
         starts, ends = (found.rows.T[:2] - firsts).tolist()
         labels = map(self.labels.__getitem__, found.rows[:, 2].tolist())
         scores = (found.scores * self.ceiling).tolist()
-        mentions = list(map(ScoredMention, starts, ends, labels, scores))
+        kb_ids = self._link(found.rows, batch) if self.edits.may_link else repeat("")
+        mentions = list(map(ScoredMention, starts, ends, labels, scores, kb_ids))
         return [mentions[low:high] for low, high in pairwise(bounds.tolist())]
+
+    def _link(self, rows: np.ndarray, batch: Batch) -> Iterator[str]:
+        text = decode(get_lexicon(self.model).normalizer(batch.codes))
+        for start, end, label in rows.tolist():
+            edit = self.edits.get(text[start:end])
+            yield edit.get_kb_id(label) if edit else ""
 
 
 def _join(parts: list[MentionArrays]) -> MentionArrays:

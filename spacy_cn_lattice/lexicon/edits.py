@@ -1,6 +1,8 @@
 """Changes to a lexicon after training, in a small matcher of their own."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..compiled import check_array
 from ..errors import InputError
+from ..textio.lines import SURROGATE
 from .dictionaries import MAX_WORD_LENGTH, check_word
 from .normalize import decode
 from .table import Lexicon
@@ -23,11 +26,16 @@ class Edit(NamedTuple):
     labels: tuple[int, ...] = ()
     vector: np.ndarray | None = None
     hides: bool = False
+    kb_ids: tuple[tuple[int | None, str], ...] = ()  # by label, with None for any; "" is ambiguous
 
     def with_label(self, label: int | None) -> "Edit":
         """Return this as an added word that suggests one more label."""
         labels = self.labels if label is None else tuple(sorted({*self.labels, label}))
-        return Edit(labels, self.vector)
+        return Edit(labels, self.vector, False, self.kb_ids)
+
+    def get_kb_id(self, label: int) -> str:
+        by_label = dict(self.kb_ids)
+        return by_label.get(label, by_label.get(None, ""))
 
 
 class EditMatch(NamedTuple):
@@ -53,6 +61,7 @@ class Edits:
 
     def __init__(self, words: Mapping[str, Edit] | None = None) -> None:
         self._levels = [_Level(words, Trie.build(_join(words)))] if words else []
+        self.may_link = any(edit.kb_ids for edit in (words or {}).values())
 
     @property
     def words(self) -> dict[str, Edit]:
@@ -69,23 +78,31 @@ class Edits:
         """Set each word's edit, or with None, delete it."""
         if not changes:
             return self
+        may_link = self.may_link or any(edit and edit.kb_ids for edit in changes.values())
         levels, changes = list(self._levels), dict(changes)
         while levels and len(levels[-1].changes) <= _LEVEL_RATIO * len(changes):
             changes = {**levels.pop().changes, **changes}
         if not levels:
             changes = {word: edit for word, edit in changes.items() if edit}
         edits = Edits()
+        edits.may_link = may_link
         edits._levels = [*levels, _Level(changes, Trie.build(_join(changes)))]
         return edits
 
     def with_words(
-        self, words: list[str], label: int | None, vectors: np.ndarray | None
+        self,
+        words: list[str],
+        label: int | None,
+        vectors: np.ndarray | None,
+        kb_ids: Mapping[str, str] | None = None,
     ) -> "Edits":
-        """A word that is added again keeps its earlier labels, and its vector unless given one."""
+        """A word that is added again keeps its labels, and its vector and id unless given one."""
         plain = Edit().with_label(label)
         changes = {}
         for i, word in enumerate(words):
             edit = known.with_label(label) if (known := self.get(word)) else plain
+            if kb_ids and word in kb_ids:
+                edit = edit._replace(kb_ids=(*(dict(edit.kb_ids) | {label: kb_ids[word]}).items(),))
             changes[word] = edit if vectors is None else edit._replace(vector=vectors[i])
         return self.updated(changes)
 
@@ -101,37 +118,38 @@ class Edits:
 
     def without_label(self, label: int) -> "Edits":
         """The words stay, and the later labels move up."""
-        return Edits(
-            {
-                word: edit._replace(
-                    labels=tuple(i - (i > label) for i in edit.labels if i != label)
-                )
-                for word, edit in self.words.items()
-            }
-        )
+        words = self.words
+        for word, edit in words.items():
+            labels = tuple(i - (i > label) for i in edit.labels if i != label)
+            kb_ids = tuple((i and i - (i > label), kb_id) for i, kb_id in edit.kb_ids if i != label)
+            words[word] = edit._replace(labels=labels, kb_ids=kb_ids)
+        return Edits(words)
 
     def to_bytes(self) -> bytes:
         rows = [
             (word, labels, None if vector is None else vector.astype("<f4").tobytes(), hides)
-            for word, (labels, vector, hides) in self.words.items()
+            + ((kb_ids,) if kb_ids else ())
+            for word, (labels, vector, hides, kb_ids) in self.words.items()
         ]
         return srsly.msgpack_dumps(rows)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Edits":
         words = {}
-        for word, labels, vector, hides in srsly.msgpack_loads(data):
+        for word, labels, vector, hides, *more in srsly.msgpack_loads(data):
             if not 0 < len(word) <= MAX_WORD_LENGTH or SEPARATOR in word or type(hides) is not bool:
                 raise ValueError(f"{word[:20]!r} is not an added or a removed word")
             row = None if vector is None else np.frombuffer(vector, "<f4")
-            words[word] = Edit(tuple(labels), row, hides)
+            words[word] = Edit(tuple(labels), row, hides, tuple(dict(*more).items()))
         return cls(words)
 
     def check(self, n_labels: int, vector_width: int | None) -> None:
         """Raise ValueError unless every label and vector fits the model."""
-        for word, (labels, vector, _) in self.words.items():
+        for word, (labels, vector, _, kb_ids) in self.words.items():
             if not all(type(label) is int and 0 <= label < n_labels for label in labels):
                 raise ValueError(f"the added word {word!r} has a label that the model lacks")
+            if not all(key in (None, *labels) and type(kb_id) is str for key, kb_id in kb_ids):
+                raise ValueError(f"the added word {word!r} has the ids {kb_ids}")
             if vector is not None:
                 check_array(f"the vector of {word!r}", vector, np.float32, (vector_width,))
 
@@ -153,6 +171,26 @@ def prepare_words(words: Iterable[str], lexicon: Lexicon) -> list[str]:
     for word in words:
         check_word(word)
     return lexicon.normalizer.normalize_words([word.strip() for word in words])
+
+
+def prepare_kb_ids(kb_ids: Iterable[str | None], words: Sequence[str]) -> dict[str, str]:
+    """Return the id of each word that has any. One that has several gets "", with a warning."""
+    given = [] if isinstance(kb_ids, str) else list(kb_ids)
+    if isinstance(kb_ids, str) or len(given) != len(words):
+        raise InputError(f"`kb_ids` is a list with an id or None for each of {len(words)} words.")
+    by_word = defaultdict(set)
+    for word, kb_id in zip(words, given, strict=True):
+        if not isinstance(kb_id, str | None) or SURROGATE.search(kb_id or ""):
+            raise InputError(f"The id of {word!r} is {kb_id!r}. Give a string, or None.")
+        if kb_id:
+            by_word[word].add(str(kb_id))
+    if shared := [word for word, ids in by_word.items() if len(ids) > 1]:
+        warnings.warn(
+            f"{shared[0]!r} has the ids {', '.join(sorted(by_word[shared[0]])[:5])}, so its "
+            f"mentions get none. Words with several ids and the same label: {len(shared):,}.",
+            stacklevel=3,
+        )
+    return {word: ids.pop() if len(ids) == 1 else "" for word, ids in by_word.items()}
 
 
 def prepare_vectors(vectors: ArrayLike, n_words: int, lexicon: Lexicon) -> np.ndarray:

@@ -36,7 +36,8 @@ class Knowledge:
         return self.names.get(text) or self.names.get(self.owners.get(text, ""), {})
 
     def list_attributes(self, text: str) -> list[str]:
-        return [k for k in self.look_up(text) if k not in ("label", "class", "aliases", "subtitle")]
+        others = ("label", "class", "aliases", "subtitle", "id")
+        return [key for key in self.look_up(text) if key not in others]
 
     @cached_property
     def class_labels(self) -> dict[tuple[str, str], float]:

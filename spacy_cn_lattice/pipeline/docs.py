@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, LENGTH, ORTH, SENT_START, SPACY
+from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import InputError
@@ -79,6 +79,12 @@ def read_group(doc: Doc, key: str, reader: str) -> dict[Mention, float]:
     return {mention: score for mention, score in pairs if mention.label and mention[0] < mention[1]}
 
 
+def read_kb_ids(doc: Doc, keys: Sequence[str]) -> dict[Mention, str]:
+    """Return the ids in some span groups. If they differ, the first group's stays."""
+    spans = [span for key in reversed(keys) for span in doc.spans[key] if span.kb_id]
+    return dict(zip(get_mentions(spans), [span.kb_id_ for span in spans], strict=True))
+
+
 def register_score() -> None:
     # Another package may have a `score` already. A plain one serves both, and neither is replaced.
     if not Span.has_extension("score"):
@@ -98,7 +104,7 @@ def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) 
         _write_char_ents(doc, mentions)
     else:
         doc.set_ents(_make_spans(doc, mentions))
-    for start, end, _, score in mentions:
+    for start, end, _, score, _ in mentions:
         doc.user_data[_get_score_key(start, end)] = score
 
 
@@ -113,13 +119,16 @@ def write_outermost(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: b
 
 def _write_char_ents(doc: Doc, mentions: Sequence[ScoredMention]) -> None:
     """Where offsets are token numbers, all the tags go in at once, with no Span or Token."""
-    columns = np.zeros((2, len(doc)), np.uint64)
+    attrs = [ENT_IOB, ENT_TYPE, ENT_KB_ID][: 2 + any(mention.kb_id for mention in mentions)]
+    columns = np.zeros((len(attrs), len(doc)), np.uint64)
     iob, labels = columns[0], columns[1]
     iob.fill(_OUTSIDE)
-    for start, end, label, _ in mentions:
+    for start, end, label, _, kb_id in mentions:
         iob[start:end], iob[start] = _INSIDE, _BEGIN
         labels[start:end] = doc.vocab.strings.add(label)
-    doc.from_array([ENT_IOB, ENT_TYPE], columns.T)  # type: ignore[arg-type]
+        if kb_id:
+            columns[2, start:end] = doc.vocab.strings.add(kb_id)
+    doc.from_array(attrs, columns.T)  # type: ignore[arg-type]
 
 
 def replace_ents(doc: Doc, dropped: Container[Mention], added: Sequence[ScoredMention]) -> None:
@@ -129,7 +138,7 @@ def replace_ents(doc: Doc, dropped: Container[Mention], added: Sequence[ScoredMe
     _clear_ents(doc, old)
     doc.set_ents([], outside=old, default="unmodified")
     doc.set_ents(_make_spans(doc, added), default="unmodified")
-    for start, end, _, score in added:
+    for start, end, _, score, _ in added:
         doc.user_data[_get_score_key(start, end)] = score
 
 
@@ -158,8 +167,8 @@ def _clear_ents(doc: Doc, ents: Sequence[Span]) -> None:
 
 def _make_spans(doc: Doc, mentions: Sequence[ScoredMention]) -> list[Span]:
     spans = []
-    for start, end, label, _ in mentions:
-        span = doc.char_span(start, end, label)
+    for start, end, label, _, kb_id in mentions:
+        span = doc.char_span(start, end, label, kb_id)
         if span is None:
             raise ValueError(f"Characters {start} to {end} do not lie on the Doc's tokens.")
         spans.append(span)

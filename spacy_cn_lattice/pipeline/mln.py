@@ -24,7 +24,7 @@ from ..logic.solve import solve
 from ..textio.files import read_text
 from ..textio.wordlists import read_entries
 from ..types import Mention, ScoredMention
-from .docs import find_taken, read_group, read_score, register_score, replace_ents
+from .docs import find_taken, read_group, read_kb_ids, read_score, register_score, replace_ents
 from .gold import read_gold
 from .scorer import score_mentions
 from .storage import Saved, Stored
@@ -116,8 +116,11 @@ class MarkovLogic(Stored, Pipe):
         if true != evidence.chosen:
             register_score()
             new = sorted(true - evidence.chosen)
+            kb_ids = read_kb_ids(doc, self.spans_keys)
             added = [
-                ScoredMention(*span, label, evidence.scores[span, label]) for span, label in new
+                ScoredMention(*mention, evidence.scores[atom], kb_ids.get(mention, ""))
+                for atom in new
+                for mention in [Mention(*atom[0], atom[1])]
             ]
             dropped = {Mention(*span, label) for span, label in evidence.chosen - true}
             replace_ents(doc, dropped, added)

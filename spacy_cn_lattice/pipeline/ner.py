@@ -27,7 +27,7 @@ from ..layers.graft import graft
 from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
-from ..lexicon.edits import Edits, prepare_vectors, prepare_words
+from ..lexicon.edits import Edits, prepare_kb_ids, prepare_vectors, prepare_words
 from ..lexicon.lattice import build_lattice
 from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
@@ -277,18 +277,24 @@ class LatticeRecognizer(Stored, TrainablePipe):
         return score_mentions(examples, spans_key=key, nested=self.nests)
 
     def add_words(
-        self, words: Iterable[str], label: str | None = None, vectors: ArrayLike | None = None
+        self,
+        words: Iterable[str],
+        label: str | None = None,
+        vectors: ArrayLike | None = None,
+        kb_ids: Iterable[str | None] | None = None,
     ) -> None:
         """Put words in the lattice. With a label, they also suggest it; the model still decides.
 
         vectors: a row for each word, in the space of the vectors that the model was trained with.
+        kb_ids: an id for each word, which a mention gets if it is just that word, with that label.
         """
         lexicon = self._get_lexicon()
         label_id = None if label is None else self._get_label_id(label)
         keys = prepare_words(words, lexicon)
         rows = None if vectors is None else prepare_vectors(vectors, len(keys), lexicon)
+        ids = None if kb_ids is None else prepare_kb_ids(kb_ids, keys)
         with _EDITING:
-            self._edits = self._edits.with_words(keys, label_id, rows)
+            self._edits = self._edits.with_words(keys, label_id, rows, ids)
 
     def remove_words(self, words: Iterable[str]) -> None:
         """Undo `add_words` for each word. One that was not added leaves the lattice."""

@@ -10,7 +10,7 @@ from spacy.training import Example
 
 from ..errors import InputError, check_share
 from ..types import Mention, ScoredMention
-from .docs import find_taken, read_group, register_score, write_ents
+from .docs import find_taken, read_group, read_kb_ids, register_score, write_ents
 from .scorer import score_mentions
 
 _THRESHOLDS = {"majority": 0.5, "weighted": 0.4}
@@ -50,12 +50,12 @@ class Vote(Pipe):
     def __call__(self, doc: Doc) -> Doc:
         ballots = [read_group(doc, key, self.name) for key in self.spans_keys]
         taken = find_taken(doc, keep_ents=not self.overwrite)
-        winners = []
+        winners, kb_ids = [], read_kb_ids(doc, self.spans_keys)
         for mention in self._rank(ballots):
-            start, end, _, share = mention
+            start, end, _, share, _ = mention
             if share >= self.threshold and not taken[start:end].any():
                 taken[start:end] = True
-                winners.append(mention)
+                winners.append(mention._replace(kb_id=kb_ids.get(mention.mention, "")))
         register_score()
         write_ents(doc, winners, overwrite=self.overwrite)
         return doc

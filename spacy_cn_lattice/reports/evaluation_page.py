@@ -79,7 +79,7 @@ def _describe(mistake: Mistake, text: str, words: Sequence[tuple[int, int]] | No
         [[start - shift, end - shift, label] for start, end, label in mistake.gold],
         [
             [start - shift, end - shift, label, None if isnan(score) else round(score, 3)]
-            for start, end, label, score in mistake.predicted
+            for start, end, label, score, _ in mistake.predicted
         ],
         None if words is None else [text[start:end] for start, end in words],
     ]

@@ -22,6 +22,7 @@ _HEADINGS = {
         "count": "count freq frequency df 词频 频次 频率 次数",
         "tag": "tag pos 词性",
         "aliases": "alias aliases 别名 别称 简称",
+        "id": "id kbid entityid 编号 实体id",
     }.items()
     for heading in headings.split()
 }
@@ -47,6 +48,11 @@ class Entry(NamedTuple):
     label: str | None = None
     aliases: tuple[str, ...] = ()
     details: tuple[tuple[str, str], ...] = ()  # the other `field=value` cells that `expand` writes
+
+    @property
+    def kb_id(self) -> str:
+        """The `id` column is one of the details, so that an entry keeps its six fields."""
+        return dict(self.details).get("id", "")
 
 
 class DamagedRow(NamedTuple):
@@ -195,7 +201,8 @@ def _name_columns(cells: list[str]) -> dict[str, int]:
             columns.setdefault(role, i)
     if "label" not in columns and "tag" in columns and cells[columns["tag"]].lower() == "tag":
         columns["label" if "count" not in columns else "tag"] = columns.pop("tag")
-    return columns
+    # Alone, it is likelier a label, as in "身份证,ID".
+    return {} if columns.keys() == {"id"} else columns
 
 
 def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:
@@ -253,6 +260,8 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
         for i, cell in enumerate(cells)
         if (match := _DETAIL.fullmatch(cell)) and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
     }
+    if "id" in values:
+        details["id"] = values["id"]
     listed = re.split("[|、，,;；\n]", details.pop("aliases", values.get("aliases", "")))
     aliases = tuple(filter(None, map(str.strip, listed)))
     entry = Entry(

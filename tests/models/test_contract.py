@@ -22,7 +22,7 @@ FITTED = {"crf", "hmm"}
 # The others take minutes together. The quick run has their stored pipelines.
 QUICK = {"default"}
 WITH_LEXICON = {
-    *("default", "accurate", "scratch", "exsoftword", "lattice_lstm", "lattice_lstm_cnn"),
+    *("default", "accurate", "scratch", "nested", "exsoftword", "lattice_lstm", "lattice_lstm_cnn"),
     *("softlexicon_lstm", "softlexicon_transformer"),
 }
 SHORT = (
@@ -106,7 +106,7 @@ def test_its_wheel_and_its_bytes_predict_the_same(project, name, model, texts, t
     zipfile.ZipFile(project / f"packages/zh_{name}-1.0.0-py3-none-any.whl").extractall(tmp_path)
     packaged = spacy.util.load_model_from_init_py(tmp_path / f"zh_{name}" / "__init__.py")
     needs_torch = any(item.startswith("torch") for item in packaged.meta["requirements"])
-    assert needs_torch == (name not in {"default", "accurate", "scratch", *FITTED})
+    assert needs_torch == (name not in {"default", "accurate", "scratch", "nested", *FITTED})
     from_bytes = spacy.util.load_model_from_config(model.config).from_bytes(model.to_bytes())
     for other in (packaged, from_bytes, pickle.loads(pickle.dumps(model))):
         for doc, expected in zip(other.pipe(texts), model.pipe(texts), strict=True):
