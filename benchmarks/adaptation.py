@@ -20,6 +20,11 @@ def read_texts(folder: str, *splits: str) -> list[str]:
     return [r.text for s in splits for r in read_corpus(Path("corpus", folder, f"{s}.spacy"))]
 
 
+def get_f1(run: dict) -> float:
+    """These configs are flat, so only the outermost spans count."""
+    return run["ents_outermost"]["f"] if run["ents_outermost"] else run["ents_f"]
+
+
 def main(corpus: str) -> None:
     sample, encoder = f"{corpus}:500", Path("encoders", f"{corpus}.encoder")
     if not encoder.exists():
@@ -41,7 +46,7 @@ def main(corpus: str) -> None:
         runs = [
             get_metrics(sample, f"{name}{seed or ''}", seed=seed, **variables) for seed in SEEDS
         ]
-        f1 = [round(100 * run["ents_f"], 2) for run in runs]
+        f1 = [round(100 * get_f1(run), 2) for run in runs]
         print(f"{name}: F1 {mean(f1):.2f} {f1}", flush=True)
 
 

@@ -32,7 +32,7 @@ from spacy_cn_lattice.layers.ops import add_gradient, draw_weights, get_weights,
 from spacy_cn_lattice.layers.tagger import get_model_traits
 from spacy_cn_lattice.layers.traits import Traits
 from spacy_cn_lattice.layers.types import Decoder, Frame, Target
-from spacy_cn_lattice.types import NO_MENTIONS, MentionArrays
+from spacy_cn_lattice.types import MAY_END, MAY_START, NO_MENTIONS, MentionArrays
 from spacy_cn_lattice.workflow.layout import Run
 from spacy_cn_lattice.workflow.train import load_config
 
@@ -119,6 +119,8 @@ class Pointer(Rival):
         parts = []
         for first, end in zip(frame.offsets, frame.offsets[1:], strict=False):
             found = self.score_spans(torch.tensor(output.scores[first:end])).sigmoid().numpy()
+            roles = frame.roles[first:end]
+            found *= np.outer(roles & MAY_START > 0, roles & MAY_END > 0)
             labels, starts, lasts = where = np.nonzero(found >= self.min_probability)
             rows = np.column_stack([first + starts, first + lasts + 1, labels])
             parts.append(MentionArrays(rows, found[where]))

@@ -97,3 +97,23 @@ def test_each_voter_keeps_its_own_transformer(project, tmp_path):
     for i, name in enumerate(CONFIGS, 1):
         scores = [ent._.score for ent in load(project, name)(TEXTS[3]).ents]
         assert list(doc.spans[f"voter_{i}"].attrs["scores"]) == pytest.approx(scores, abs=1e-4)
+
+
+def test_an_override_finds_nested_entities(tiny_bert, sample, tmp_path):
+    def add_inner(record):
+        """A product's last character is one too."""
+        inner = [m._replace(start=m.end - 1) for m in record.mentions if m.label == "PRODUCT"]
+        return record._replace(overlapping=[m for m in inner if m not in record.mentions])
+
+    write_project(tmp_path)
+    shutil.copytree(tiny_bert, tmp_path / "bert")
+    for split, records in sample.items():
+        write_corpus(map(add_inner, records), tmp_path / f"corpus/inner/{split}.spacy")
+    head = "components.cn_lattice_ner.model.head.@architectures=spacy-cn-lattice.NestedCRFHead.v1"
+    steps = [["train", "--config", "bert_crf", "--overrides", f"{SHORT} {head}"]]
+    with contextlib.chdir(tmp_path):
+        for step in [*steps, ["evaluate", "--package", "inner"]]:
+            result = CliRunner().invoke(app, ["project", *step, "--corpus", "inner", "--run", "a"])
+            assert result.exit_code == 0, result.output
+    metrics = srsly.read_json(tmp_path / "metrics/inner/a.json")
+    assert min(metrics["ents_inner"]["r"], metrics["ents_outer"]["r"]) > 0.3
