@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain, count, islice, repeat
 
 from ..errors import InputError, advise
@@ -25,6 +25,7 @@ from .types import Chunk, ChunkPlace, Format, Job
 # A fraction of a second's tagging: enough to hide the cost of sending it to a worker.
 CHUNK_BYTES = 128 * 1024
 MAX_LINE_CHARS = 50_000_000
+_MAX_REPORTS, _ENOUGH_BAD_LINES = 10, 100_000
 
 _FIRST_CHARS = re.compile(r"[^\s\ufeff].{0,200}")
 _JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]\s*$')
@@ -130,12 +131,21 @@ def parse_records(chunk: Chunk, text_field: str) -> Iterator[tuple[JsonObject, s
         yield record, f"{chunk.place.job.name}, {problem}"
 
 
-def read_texts(
-    source: str, *, encoding: str = "utf-8", format: Format = Format.AUTO, text_field: str = "text"
-) -> Iterator[str]:
-    """Yield the texts of a file, a folder or `-` that are not blank, and stop at a bad line."""
+def read_records(
+    source: str,
+    *,
+    encoding: str = "utf-8",
+    format: Format = Format.AUTO,
+    text_field: str = "text",
+    report: Callable[[str], None] | None = None,
+) -> Iterator[tuple[str, JsonObject]]:
+    """Yield each text of a file, a folder or `-` that is not blank, and its other fields.
+
+    A bad line stops it, unless there is a `report` to tell and most lines are good.
+    """
     check_encoding(encoding)
-    is_empty = True
+    n_good = n_bad = 0
+    problems: list[str] = []
     for chunk in read_chunks(
         plan_jobs(source, None), encoding=encoding, format=format, text_field=text_field
     ):
@@ -143,12 +153,29 @@ def read_texts(
             raise InputError(chunk.place.failure)
         for record, problem in parse_records(chunk, text_field):
             if problem:
-                raise InputError(problem)
-            if record[text_field].strip():
-                is_empty = False
-                yield replace_surrogates(record[text_field])
-    if is_empty:
+                if not report:
+                    raise InputError(problem)
+                n_bad += 1
+                problems += [problem] * (n_bad <= _MAX_REPORTS)
+            elif (text := record.pop(text_field)).strip():
+                n_good += 1
+                yield replace_surrogates(text), record
+        if n_bad > max(10 * n_good, _ENOUGH_BAD_LINES):
+            break
+    if n_bad > n_good:
+        raise InputError(f"{problems[0]}\nGave up on {source}: most of its records are bad.")
+    if not n_good:
         raise InputError(f"{source} holds no text. Give a file with a text on each line.")
+    if report and n_bad:
+        report("\n  ".join([f"Warning: bad records, left out: {n_bad:,}", *problems]))
+
+
+def read_texts(
+    source: str, *, encoding: str = "utf-8", format: Format = Format.AUTO, text_field: str = "text"
+) -> Iterator[str]:
+    """Yield the texts alone, and stop at a bad line."""
+    records = read_records(source, encoding=encoding, format=format, text_field=text_field)
+    return (text for text, _ in records)
 
 
 def _format_by_name(job: Job, format: Format) -> bool | None:

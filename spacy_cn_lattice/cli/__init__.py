@@ -18,6 +18,7 @@ from . import (  # noqa: F401
     init,
     project,
     stats,
+    suggest,
     tag,
 )
 from .app import app

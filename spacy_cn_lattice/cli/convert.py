@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..corpus import FORMATS, read_corpus, write_corpus
+from ..corpus import FORMATS, Record, read_corpus, write_corpus
+from ..corpus.tasks import describe_interface
 from ..corpus.writing import WRITERS
 from ..errors import InputError
 from ..textio.files import check_outputs
@@ -26,7 +27,8 @@ class Join(StrEnum):
 def convert_command(
     input: Annotated[Path, typer.Argument(help="An annotation file, or a folder of them.")],
     output: Annotated[
-        Path, typer.Argument(help="A .spacy, .bmes, .bio or .jsonl file, or a folder for shards.")
+        Path,
+        typer.Argument(help="A .spacy, .bmes, .bio, .jsonl or .json file, or a folder for shards."),
     ],
     format: Annotated[
         str | None, typer.Option(help=f"Only if the content leaves a doubt: {', '.join(FORMATS)}.")
@@ -46,7 +48,7 @@ def convert_command(
     offsets: Offsets = None,
     tags: Tags = None,
 ) -> None:
-    """Convert annotation files to spaCy's DocBin, BMES, BIO or doccano JSON lines."""
+    """Convert annotation files to spaCy's DocBin, BMES, BIO, doccano or Label Studio."""
     _protect_input(input, output)
     corpus = read_corpus(
         input,
@@ -62,8 +64,16 @@ def convert_command(
     )
     if output.is_file():
         check_outputs([output], inputs=corpus.files)
-    written = write_corpus(corpus, output, to=to)
+    labels: set[str] = set()
+
+    def note_labels(record: Record) -> Record:
+        labels.update(span.label for span in record.spans)
+        return record
+
+    written = write_corpus(map(note_labels, corpus), output, to=to)
     echo(f"{corpus.report}\nWrote {output} ({written})")
+    if written == "label-studio":
+        echo(describe_interface(labels))
 
 
 def _protect_input(input: Path, output: Path) -> None:

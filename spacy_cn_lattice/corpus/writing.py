@@ -1,9 +1,8 @@
-"""Records to a DocBin, a folder of DocBins, BMES, BIO or doccano JSON lines."""
+"""Records to a DocBin, a folder of DocBins, BMES, BIO, or an annotation tool's tasks."""
 
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 
 from spacy.tokens import DocBin
@@ -13,14 +12,14 @@ from ..errors import InputError, advise, name_argument
 from ..examples import make_gold_doc
 from ..textio.batches import batch_by_size
 from ..textio.files import replacing
-from ..textio.jsonlines import encode_objects
 from ..types import Record
 from .readers.docbin import ENT_ATTRS, SPANS_KEY
 from .tags import UNKNOWN_TAG
+from .tasks import TOOL_SUFFIXES, TOOLS, Task
 
 SHARD_CHARS = 500_000
 _SHARD_NAME = re.compile(r"part-\d{5,}\.spacy")
-_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", ".jsonl": "doccano", "": "shards"}
+_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", "": "shards", **TOOL_SUFFIXES}
 # What would end a line, or not survive in one. The column reader undoes the escape.
 _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
 
@@ -83,20 +82,8 @@ def _render_columns(letters: str, record: Record) -> str:
     return "".join(f"{unit} {tag}\n" for unit, tag in zip(units, tags, strict=True)) + "\n"
 
 
-def _render_doccano(record: Record) -> str:
-    # Of two spans with the same offsets, the first is the entity when this is read again.
-    spans = sorted([*record.mentions, *record.overlapping], key=lambda span: span[:2])
-    data: dict[str, object] = {"text": record.text, "label": spans}
-    if any(char > "\uffff" for char in record.text):
-        # doccano counts as a browser does. The field says so to whoever reads the file next.
-        units = [0, *accumulate(1 + (char > "\uffff") for char in record.text)]
-        data |= {
-            "label": [(units[s], units[e], label) for s, e, label in spans],
-            "offsets": "utf16",
-        }
-    if record.unknown:
-        data["unknown"] = record.unknown
-    return encode_objects([data]).decode()
+def _write_tasks(tool: str, records: Iterable[Record], path: Path) -> None:
+    TOOLS[tool]((Task(record, {}, {}) for record in records), path)
 
 
 WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
@@ -104,7 +91,7 @@ WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
     "shards": _write_shards,
     "bmes": partial(_write_text, partial(_render_columns, "BMES")),
     "bio": partial(_write_text, partial(_render_columns, "BIIB")),
-    "doccano": partial(_write_text, _render_doccano),
+    **{tool: partial(_write_tasks, tool) for tool in TOOLS},
 }
 
 
@@ -114,8 +101,8 @@ def _choose_format(path: Path, to: str | None) -> str:
         to = "shards" if path.is_dir() else _SUFFIXES.get(path.suffix.lower())
         if to is None:
             raise InputError(
-                f"Cannot tell what to write to {path}. End the name in .spacy, .bmes, .bio or "
-                ".jsonl, or name a folder." + advise(f" Or give {{}} ({choices}).", "to")
+                f"Cannot tell what to write to {path}. End the name in .spacy, .bmes, .bio, "
+                ".jsonl or .json, or name a folder." + advise(f" Or give {{}} ({choices}).", "to")
             )
     if to not in WRITERS:
         raise InputError(f"Unknown {name_argument('to')} {to!r}. Choose from {choices}.")

@@ -13,6 +13,7 @@ from .items import Item, flatten, is_json, is_piped, read_items
 
 DIALECTS = ("json", "table", "cluener", "doccano", "label-studio", "prodigy", "tagged")
 _DOCCANO_KEYS = ("entities", "label", "labels", "annotations")
+_TASK_KEYS = ("annotations", "completions", "predictions")
 _URL = re.compile(r"(\w+://|/data/)\S+")
 
 
@@ -35,8 +36,7 @@ def name_dialect(source: SourceFile, wanted: str | None) -> str:
 def _recognize(data: JsonObject) -> str | None:
     if isinstance(data.get("label"), dict):
         return "cluener"
-    is_task = isinstance(data.get("data"), dict) and data.keys() & {"annotations", "completions"}
-    if is_task or "annotation_id" in data or any(map(_is_region_list, data.values())):
+    if _is_task(data) or "annotation_id" in data or any(map(_is_region_list, data.values())):
         return "label-studio"
     if "ents" in data and data.keys().isdisjoint(_DOCCANO_KEYS):
         return "tagged"
@@ -51,6 +51,19 @@ def _recognize(data: JsonObject) -> str | None:
         is_plain = isinstance(spans[0], dict) and spans[0].keys() >= {"start", "end", "label"}
         return "prodigy" if is_plain and "text" in data else "json"
     return None
+
+
+def _is_task(data: JsonObject) -> bool:
+    return isinstance(data.get("data"), dict) and not data.keys().isdisjoint(_TASK_KEYS)
+
+
+def list_task_texts(source: SourceFile) -> list[str]:
+    """Return the texts of a file of Label Studio's tasks, annotated or not. Others have none."""
+    if not source.path.name.lower().endswith(".json") or not is_json(source.head):
+        return []
+    tasks = [item.data for item in read_items(source)]
+    texts = [task["data"].get("text") if _is_task(task) else None for task in tasks]
+    return texts if all(isinstance(text, str) for text in texts) else []  # type: ignore[return-value]
 
 
 def is_export(data: JsonObject) -> bool:
