@@ -7,7 +7,6 @@ Both baselines take the longest match that cuts no dictionary word.
 """
 
 import random
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import spacy
@@ -16,25 +15,12 @@ from dictionary import get_names
 from measures import get_f1, tag
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
-from spacy_cn_lattice.mining.units import cut_units
-from spacy_cn_lattice.mining.weak import annotate, gather_names, match_names
+from spacy_cn_lattice.mining.weak import annotate, gather_names, label_matches
 from spacy_cn_lattice.textio.wordlists import Entry
-from spacy_cn_lattice.types import Mention, Record
 from spacy_cn_lattice.workflow.layout import Run
 from spacy_cn_lattice.workflow.train import train
 
 SHORT = "training.max_steps=1000 training.batcher.exponent=0.6"
-
-
-def match(texts: Sequence[str], names: dict[str, str | None]) -> Iterator[Record]:
-    units = cut_units(texts)
-    firsts, ends, labels = match_names(units, {k: v for k, v in names.items() if v})
-    starts, stops, offset = units.offsets[firsts], units.offsets[ends], 1
-    for text in texts:
-        found = range(*starts.searchsorted([offset, offset + len(text)]))
-        spans = [Mention(int(starts[i]) - offset, int(stops[i]) - offset, labels[i]) for i in found]
-        yield Record(text, spans, [])
-        offset += len(text) + 1
 
 
 def main(corpus: str, split: str = "test", overrides: str = SHORT, rest: str = "unknown,O") -> None:
@@ -44,10 +30,10 @@ def main(corpus: str, split: str = "test", overrides: str = SHORT, rest: str = "
     known = sorted(get_names(gold).items())
     half = random.Random(0).sample(known, len(known) // 2)
     names = gather_names(Entry(name, label=label) for name, label in half)
-    matched = match([record.text for record in scored], names)
+    matched = label_matches([record.text for record in scored], names)
     scores = {"The list": get_f1(scored, [record.mentions for record in matched])}
     for treatment in rest.split(","):
-        label = match if treatment == "O" else annotate
+        label = label_matches if treatment == "O" else annotate
         records = list(label([record.text for record in gold], names))
         run = Run(f"{corpus}_weak_{treatment}", "scratch")
         random.Random(0).shuffle(records)

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from ..corpus import write_corpus
+from ..errors import InputError
 from ..textio.files import check_outputs
+from ..textio.wordlists import Entry
 from ..types import Record
 from .app import Encoding, RawText, app, echo
 from .words import read_words
@@ -21,6 +23,9 @@ def annotate_command(
     words: Annotated[
         list[Path], typer.Option(metavar="FILE", help="Names with labels. It may repeat.")
     ],
+    complete: Annotated[
+        bool, typer.Option("--complete", help="Mark all that is not listed as no entity.")
+    ] = False,
     encoding: Encoding = "utf-8",
     words_encoding: Encoding = "utf-8",
 ) -> None:
@@ -28,24 +33,26 @@ def annotate_command(
     from ..bulk.reading import read_texts
 
     check_outputs([output], inputs=[Path(text), *words])
-    records = label_texts(read_texts(text, encoding=encoding), words, words_encoding)
+    entries = [entry for path in words for entry in read_words(path, words_encoding)]
+    records = label_texts(read_texts(text, encoding=encoding), entries, complete=complete)
     write_corpus(records, output)
     echo(f"Wrote {output}: {describe_weak_labels(records)}")
 
 
-def label_texts(
-    texts: Iterable[str], lists: Iterable[Path], words_encoding: str = "utf-8"
-) -> list[Record]:
-    from ..mining.weak import annotate, gather_names
+def label_texts(texts: Iterable[str], entries: Iterable[Entry], *, complete: bool) -> list[Record]:
+    from ..mining.weak import NO_MATCH, annotate, gather_names, label_matches
 
-    names = gather_names(entry for path in lists for entry in read_words(path, words_encoding))
+    names = gather_names(entries)
     if unsettled := [name for name, label in names.items() if label is None]:
         echo(
             f"{len(unsettled):,} names have no label or several, and are left unknown: "
             f"{', '.join(unsettled[:5])}",
             err=True,
         )
-    return list(annotate(list(texts), names))
+    records = list((label_matches if complete else annotate)(list(texts), names))
+    if complete and not any(record.mentions for record in records):
+        raise InputError(NO_MATCH)
+    return records
 
 
 def describe_weak_labels(records: Sequence[Record]) -> str:

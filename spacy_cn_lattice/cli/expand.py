@@ -1,7 +1,5 @@
 """`cn-lattice expand`: more names like a few seeds."""
 
-import csv
-import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,7 +10,6 @@ import typer
 
 from ..errors import InputError
 from ..textio.files import check_outputs, write_text
-from ..textio.lines import printable
 from .app import Encoding, RawText, app, echo
 
 if TYPE_CHECKING:
@@ -65,7 +62,7 @@ def list_rows(result: "Expansion") -> list[list[str]]:
     for seed in result.missing:
         echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
     if not result.names:
-        echo("Found no names. Give more text or seeds, or --min-confidence 0.", err=True)
+        echo("Found no names. Give more text or seeds, or a lower minimum confidence.", err=True)
     return [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
 
 
@@ -86,9 +83,9 @@ def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
 
 
 def write_rows(rows: Iterable[Sequence[str]], output: Path | None) -> None:
-    """A spreadsheet would take a cell that starts with = + - or @ for a formula."""
-    table = io.StringIO()
-    writer = csv.writer(table if output else sys.stdout, delimiter="\t", lineterminator="\n")
-    writer.writerows([re.sub("^(?=[=+@-])", "'", printable(cell)) for cell in row] for row in rows)
+    from ..mining.namelists import format_rows
+
     if output:
-        write_text(output, table.getvalue())
+        write_text(output, format_rows(rows))
+    else:
+        sys.stdout.write(format_rows(rows))

@@ -1,4 +1,4 @@
-"""Set expansion: from a few names of each class to more, by bootstrapping templates."""
+"""Set expansion: from a few names of each class to more, by templates and the encoder."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ..errors import InputError
 from ..lexicon.dictionaries import check_word
 from ..lexicon.vectors import Vectors, read_vectors
 from . import scoring
 from .candidates import Candidates, collect_candidates
+from .encoded import ask_encoder
 from .templates import build_shapes, build_templates, describe_template
 from .units import Units, cut_units, normalize_words
 
 N_ROUNDS, N_PROMOTED = 5, 3
+MIN_CONFIDENCE = 0.2
 # A promoted name counts for less than a seed, and the seeds alone keep a share of each score.
 _TRUST, _SEEDS_SHARE = 0.6, 0.35
 # A candidate is a fragment if it cuts into better names at more than this share of its places.
 _MAX_CUTTING = 0.6
-_MIN_PROMOTED_SCORE, _EVEN_SCORE, _SCORE_SCALE = 6.0, 8.0, 2.5
 
 
 class FoundName(NamedTuple):
@@ -43,8 +44,8 @@ def expand(
     texts: Iterable[str],
     seeds: Mapping[str, Sequence[str]],
     *,
-    top: int = 50,
-    min_confidence: float = 0.2,
+    top: int | None = 50,
+    min_confidence: float = MIN_CONFIDENCE,
     vectors: str | Path | None = None,
 ) -> Expansion:
     """Find up to `top` more names for each label. A name goes to the label that it fits best."""
@@ -55,18 +56,18 @@ def expand(
     missing = [seed for key, (seed, _) in keys.items() if key not in found]
     if not found:
         raise InputError(f"No seed occurs in the text: {', '.join(missing)}. Give some that do.")
-    search = _Search(units, candidates, None if table is None else _align(table, units))
-    for label in seeds:
-        if ids := [found[key] for key in found if keys[key][1] == label]:
-            search.add_class(label, ids)
+    classes = {label: [found[key] for key in found if keys[key][1] == label] for label in seeds}
+    classes = {label: ids for label, ids in classes.items() if ids}
+    opinions = ask_encoder(units, candidates, list(classes.values()))
+    search = _Search(units, candidates)
+    for i, (label, ids) in enumerate(classes.items()):
+        base, weight = scoring.weigh_opinions(opinions, i, ids)
+        if table is not None:
+            base += scoring.score_vectors(units, candidates, _align(table, units), ids)
+        search.add_class(label, ids, base, weight)
     for _ in range(N_ROUNDS):
         search.promote()
-    names = [
-        name
-        for group in search.classes
-        for name in search.list_names(group, top)
-        if name.confidence >= min_confidence
-    ]
+    names = [n for group in search.classes for n in search.list_names(group, top, min_confidence)]
     return Expansion(sorted(names, key=lambda name: -name.confidence), missing, units)
 
 
@@ -97,9 +98,10 @@ class _Class:
     n_seeds: int
     known: list[int]  # the seeds, then the promoted names
     prior: np.ndarray
+    base: np.ndarray  # the part of each score that comes from vectors
+    weight: float  # of the part that comes from templates and shapes
     by_seeds: np.ndarray = field(init=False)
     scores: np.ndarray = field(init=False)
-    has_template: np.ndarray = field(init=False)
 
     @property
     def seeds(self) -> list[int]:
@@ -111,28 +113,25 @@ class _Class:
 
 
 class _Search:
-    def __init__(self, units: Units, candidates: Candidates, vectors: np.ndarray | None) -> None:
-        self.units, self.candidates, self.vectors = units, candidates, vectors
+    def __init__(self, units: Units, candidates: Candidates) -> None:
+        self.units, self.candidates = units, candidates
         self.views = [*build_templates(units, candidates), *build_shapes(units, candidates)]
         self.classes: list[_Class] = []
 
-    def add_class(self, label: str, seeds: list[int]) -> None:
+    def add_class(self, label: str, seeds: list[int], base: np.ndarray, weight: float) -> None:
         prior = scoring.get_prior(self.units, self.candidates, seeds)
-        if self.vectors is not None:
-            prior += scoring.score_vectors(self.units, self.candidates, self.vectors, seeds)
-        group = _Class(label, len(seeds), list(seeds), prior.astype(np.float32))
+        group = _Class(label, len(seeds), list(seeds), prior.astype(np.float32), base, weight)
         group.by_seeds = group.scores = self._score(group)
         self.classes.append(group)
 
     def promote(self) -> None:
         for group in self.classes:
             known = [name for other in self.classes for name in other.known]
-            best = islice(self._rank(group, known), N_PROMOTED)
-            group.known += [name for name in best if group.scores[name] >= _MIN_PROMOTED_SCORE]
+            group.known += islice(self._rank(group, known, MIN_CONFIDENCE), N_PROMOTED)
         for group in self.classes:
             group.scores = _SEEDS_SHARE * group.by_seeds + (1 - _SEEDS_SHARE) * self._score(group)
 
-    def list_names(self, group: _Class, top: int) -> Iterator[FoundName]:
+    def list_names(self, group: _Class, top: int | None, least: float) -> Iterator[FoundName]:
         units, candidates = self.units, self.candidates
         templates = [
             (view, scoring.score_view(view, candidates, group.known, group.trust)[1])
@@ -140,7 +139,7 @@ class _Search:
             if view.is_template
         ]
         seeds = [seed for other in self.classes for seed in other.seeds]
-        for name in islice(self._rank(group, seeds), top):
+        for name in islice(self._rank(group, seeds, least), top):
             places = candidates.get_places(name)
             worth = np.array([np.append(w, 0)[view.values[places]] for view, w in templates])
             i = worth.sum(axis=0).argmax()
@@ -149,24 +148,22 @@ class _Search:
             yield FoundName(
                 units.get_text(*bounds),
                 group.label,
-                float(expit((group.scores[name] - _EVEN_SCORE) / _SCORE_SCALE)),
+                float(expit(group.scores[name])),
                 describe_template(view, place, units, candidates),
                 units.get_sentence(*bounds),
             )
 
     def _score(self, group: _Class) -> np.ndarray:
-        scores, group.has_template = group.prior.copy(), np.zeros(len(group.prior), bool)
+        """Return the log odds of each candidate's confidence."""
+        scores = group.prior.copy()
         for view in self.views:
-            part, _ = scoring.score_view(view, self.candidates, group.known, group.trust)
-            scores += part
-            if view.is_template:
-                group.has_template |= part > 0
-        return scores
+            scores += scoring.score_view(view, self.candidates, group.known, group.trust)[0]
+        return group.base + group.weight * scores
 
-    def _rank(self, group: _Class, taken: Sequence[int]) -> Iterator[int]:
+    def _rank(self, group: _Class, taken: Sequence[int], least: float) -> Iterator[int]:
         """Yield the class's best candidates that are neither taken nor fragments."""
         candidates = self.candidates
-        is_open = group.has_template & (group.scores > 0)
+        is_open = group.scores >= logit(least)
         is_open[taken] = False
         is_earlier = True
         for other in self.classes:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .candidates import Candidates
+from .encoded import Opinions
 from .templates import View
 from .units import Units
 
@@ -26,6 +27,21 @@ _VIEWS = {
     "last_tag": (0.5, 0.1),
 }
 _VECTOR_WEIGHT = 4.0
+
+
+def weigh_opinions(
+    opinions: Opinions, number: int, seeds: Sequence[int]
+) -> tuple[np.ndarray, float]:
+    """Return the encoder's part of each candidate's log odds, and the weight of the other part.
+
+    Its edges count as far as it takes the seeds for mentions, and the templates make up the rest.
+    The weights are those of a logistic regression on dev sets; docs/mining.md names the labels.
+    """
+    trust = min(1.0, 2 * float(opinions.is_mention[seeds].mean()))
+    likeness = 3.8 * opinions.kinds[number] + 3.2 * opinions.states[number]
+    edges = 0.25 * np.log(opinions.is_mention + 0.01) + 0.5 * np.log(opinions.is_whole + 0.01)
+    as_mention = 2.1 + edges + 1.7 * opinions.named_kinds[number]
+    return likeness + trust * as_mention - 8.3, 0.21 - 0.13 * trust
 
 
 def get_prior(units: Units, candidates: Candidates, seeds: Sequence[int]) -> np.ndarray:

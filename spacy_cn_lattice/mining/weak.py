@@ -21,6 +21,7 @@ MIN_EDGE_SHARE = 0.2
 MIN_CHAR_SHARE, MIN_WORD_SHARE = 0.25, 0.08
 # A word may be a name, however common it is, if this share of the words like it are in names.
 MIN_KIND_SHARE = 0.15
+NO_MATCH = "None of the labelled names occurs in the text. Check both files."
 _T = TypeVar("_T")
 _PROPER_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz", "j")
 
@@ -37,10 +38,11 @@ def gather_names(entries: Iterable[Entry]) -> dict[str, str | None]:
 
 
 def annotate(texts: Sequence[str], names: dict[str, str | None]) -> Iterator[Record]:
+    """Label the names, and leave unknown whatever may be a name that the list lacks."""
     units = cut_units(texts)
     firsts, ends, labels = match_names(units, names)
     if not any(labels):
-        raise InputError("None of the labelled names occurs in the text. Check both files.")
+        raise InputError(NO_MATCH)
     is_sure = ~_find_doubtful(units, firsts, ends, labels)
     is_listed = _cover(units, firsts[is_sure], ends[is_sure])
     is_open = _find_open(units, is_listed)
@@ -49,10 +51,31 @@ def annotate(texts: Sequence[str], names: dict[str, str | None]) -> Iterator[Rec
     for neighbours, edges in ((ends, firsts), (firsts - 1, ends - 1)):
         share = _estimate(units, np.isin(np.arange(len(units.ids)), edges[is_sure]), is_listed)
         is_whole &= ~(is_open & ~is_listed & (share < MIN_EDGE_SHARE))[neighbours]
-    is_unknown = (is_open | _cover(units, firsts, ends)).repeat(np.diff(units.offsets))
+    sure = [label if flag else None for label, flag in zip(labels, is_whole, strict=True)]
+    return _make_records(texts, units, firsts, ends, sure, is_open)
+
+
+def label_matches(texts: Sequence[str], names: Mapping[str, str | None]) -> Iterator[Record]:
+    """Take the list to be complete: label the names, and put the rest outside any entity."""
+    units = cut_units(texts)
+    return _make_records(texts, units, *match_names(units, names), np.zeros(len(units.ids), bool))
+
+
+def _make_records(
+    texts: Sequence[str],
+    units: Units,
+    firsts: np.ndarray,
+    ends: np.ndarray,
+    labels: Sequence[str | None],
+    is_open: np.ndarray,
+) -> Iterator[Record]:
+    """A match with no label is unknown, and so is an open unit that is in no match."""
+    is_whole = np.array([label is not None for label in labels], bool)
+    is_unknown = (is_open | _cover(units, firsts, ends)) & ~_cover(
+        units, firsts[is_whole], ends[is_whole]
+    )
+    is_unknown = is_unknown.repeat(np.diff(units.offsets))
     starts, stops = units.offsets[firsts], units.offsets[ends]
-    for start, stop in zip(starts[is_whole], stops[is_whole], strict=True):
-        is_unknown[start:stop] = False
     offset = 1
     for text in texts:
         low, high = starts.searchsorted([offset, offset + len(text)])

@@ -110,3 +110,12 @@ def test_raw_text_needs_no_corpus(raw, invoke, tmp_path, monkeypatch, sample):
     texts += [path.read_text("utf-8") for path in written]
     assert any("accuracy has not been measured" in text for text in texts)
     assert not re.search(r'"ents_f":|ENTS_F', "".join(texts))
+
+
+def test_a_complete_list_leaves_only_its_conflicts_unknown(invoke, tmp_path):
+    (tmp_path / "raw.txt").write_text("苹果产自赵县和武汉。\n", "utf-8")
+    (tmp_path / "a.tsv").write_text("赵县\tLOC\n苹果\tORG\n苹果\tP\n", "utf-8")
+    paths = [tmp_path / "raw.txt", tmp_path / "out.spacy", "--words", tmp_path / "a.tsv"]
+    invoke("annotate", *paths, "--complete")
+    (record,) = read_corpus(tmp_path / "out.spacy")
+    assert (record.mentions, record.unknown) == ([(4, 6, "LOC")], [(0, 2)])

@@ -1,0 +1,128 @@
+"""What the pretrained encoder says of each candidate: its edges, and its likeness to the seeds."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..inference.batch import join_texts
+from ..inference.windows import cut_pieces
+from ..layers.encoders import PretrainedEncoder, read_encoder
+from ..layers.guesses import Guesses, guess
+from .candidates import Candidates
+from .units import Units
+
+_PIECE_SIZE = 4000
+# A class is described from this many places of its seeds, with this many characters on each side.
+_MAX_PLACES, _REACH = 200, 40
+_TINY = 1e-6
+
+
+class Opinions(NamedTuple):
+    """Each is a mean over a candidate's places, and at most 1."""
+
+    is_mention: np.ndarray  # (n_candidates,) it is exactly a mention, of any kind
+    is_whole: np.ndarray  # (n_candidates,) the same, given that it lies in mentions at all
+    kinds: np.ndarray  # (n_classes, n_candidates) its kinds are like the seeds', "none" included
+    named_kinds: np.ndarray  # (n_classes, n_candidates) the same, without "none"
+    states: np.ndarray  # (n_classes, n_candidates) its vector is like the seeds'
+
+
+class _Spans(NamedTuple):
+    places: np.ndarray
+    is_mention: np.ndarray
+    is_whole: np.ndarray
+    kinds: np.ndarray
+    states: np.ndarray
+    background: np.ndarray  # the mean state of the text that they were read in
+
+
+def ask_encoder(units: Units, candidates: Candidates, classes: Sequence[Sequence[int]]) -> Opinions:
+    """Read the text once, a piece at a time, and keep a few numbers for each candidate."""
+    encoder = read_encoder("small")
+    starts, stops = units.offsets[candidates.firsts], units.offsets[candidates.ends]
+    # To the encoder, a title is what lies inside its brackets.
+    is_title = units.find("《〈“「『【")[candidates.firsts] & (stops - starts > 2)
+    starts, stops = starts + is_title, stops - is_title
+    described = [_describe(encoder, units.text, starts, stops, candidates, s) for s in classes]
+    kinds, states, backgrounds = map(np.array, zip(*described, strict=True))
+    centre = backgrounds.mean(axis=0)
+    sums = np.zeros((len(candidates.counts), 2 + 3 * len(classes)), np.float32)
+    for spans in _read(encoder, units.text, starts, stops):
+        columns = [
+            spans.is_mention,
+            spans.is_whole,
+            np.sqrt(spans.kinds) @ np.sqrt(kinds).T,
+            _scale(spans.kinds[:, 1:]) @ _scale(kinds[:, 1:]).T,
+            _scale(spans.states - centre) @ _scale(states - centre).T,
+        ]
+        np.add.at(sums, candidates.owners[spans.places], np.column_stack(columns))
+    means = sums.T / candidates.counts.astype(np.float32)
+    return Opinions(means[0], means[1], *np.split(means[2:], 3))
+
+
+def _describe(
+    encoder: PretrainedEncoder,
+    text: str,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    candidates: Candidates,
+    seeds: Sequence[int],
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the seeds' mean kinds and state, and the mean state of the text around them."""
+    seeds = seeds[:_MAX_PLACES]
+    # Each seed has an equal say, and is read at places from all over the text.
+    steps = np.linspace(0, 1, _MAX_PLACES // len(seeds), endpoint=False)
+    places = np.concatenate(
+        [candidates.bounds[seed] + (steps * candidates.counts[seed]).astype(int) for seed in seeds]
+    )
+    places, weights = np.unique(places, return_counts=True)
+    starts, stops = starts[places], stops[places]
+    lefts = np.maximum(starts - _REACH, 0)
+    windows = [text[a : b + _REACH] + "\n" for a, b in zip(lefts, stops, strict=True)]
+    shifts = np.cumsum([0, *map(len, windows[:-1])]) - lefts
+    read = list(_read(encoder, "".join(windows), starts + shifts, stops + shifts))
+    kinds = sum(weights[spans.places] @ spans.kinds for spans in read) / weights.sum()
+    states = sum(weights[spans.places] @ spans.states for spans in read) / weights.sum()
+    return kinds, states, np.mean([spans.background for spans in read], axis=0)
+
+
+def _read(
+    encoder: PretrainedEncoder, text: str, starts: np.ndarray, stops: np.ndarray
+) -> Iterator[_Spans]:
+    batch, order = join_texts([text]), starts.argsort()
+    ordered = starts[order]
+    for piece in cut_pieces(batch.offsets, _PIECE_SIZE, _PIECE_SIZE):
+        places = order[slice(*ordered.searchsorted([piece.start, piece.end]))]
+        if len(places):
+            first, end = piece.offsets[[0, -1]]
+            guesses = guess(encoder, batch.codes[first:end], piece.offsets - first)
+            bounds = starts[places] - first, np.minimum(stops[places], end) - first
+            yield _measure(guesses, places, *bounds)
+
+
+def _measure(guesses: Guesses, places: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> _Spans:
+    inside, lengths = guesses.kinds[:, 1:].sum(axis=1) + _TINY, (stops - starts)[:, None]
+    # How likely a mention is to go on from each character to the next, if either is in one.
+    goes_on = ((inside - guesses.ends)[:-1] + (inside - guesses.starts)[1:]) / 2
+    goes_on /= np.maximum(inside[:-1], inside[1:])
+    holds = np.exp(_add_up(np.log(np.maximum(goes_on, 1e-3)), starts, stops - 1))
+    edges = np.sqrt(guesses.starts[starts] * guesses.ends[stops - 1])
+    return _Spans(
+        places,
+        holds * edges,
+        holds * edges / np.sqrt(inside[starts] * inside[stops - 1]),
+        _add_up(guesses.kinds, starts, stops) / lengths,
+        _add_up(guesses.states, starts, stops) / lengths,
+        guesses.states.mean(axis=0),
+    )
+
+
+def _add_up(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(rows) + 1, *rows.shape[1:]))
+    np.cumsum(rows, axis=0, dtype=sums.dtype, out=sums[1:])
+    return sums[stops] - sums[starts]
+
+
+def _scale(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-12)
