@@ -43,6 +43,14 @@ vars:
   ends: ""
   offsets: ""
   tags: ""
+  # A trained pipeline to go on from: general, or a name or path. It brings its own model.
+  base: ""
+  # The base's labels to forget, such as "DATE,TIME", or all for those that the corpus lacks.
+  drop: ""
+  # A file or folder with a text on each line, on which to rehearse the base's other labels.
+  rehearse: ""
+  # For `curve`: how many parts to cut the corpus into. It trains three models for each.
+  folds: 5
 
 directories: ["assets", "configs", "corpus", "encoders", "training", "metrics", "packages"]
 
@@ -115,6 +123,10 @@ workflows:
     - train
     - evaluate
     - package
+  curve:
+    - check
+    - convert
+    - cross-validate
   pretrain:
     - adapt-encoder
   distill:
@@ -143,6 +155,7 @@ commands:
         --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
         --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
         --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
         --join '${vars.join}' --gpu-id '${vars.gpu_id}'
 
   - name: "convert"
@@ -166,6 +179,7 @@ commands:
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
         --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
         --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
     deps:
       - "configs/${vars.config}.cfg"
@@ -199,6 +213,23 @@ commands:
       - "metrics/${vars.corpus}/${vars.run}.json"
     outputs:
       - "packages"
+
+  - name: "cross-validate"
+    help: "Score every labelled text by cross-validation, and say whether more labels will pay"
+    script:
+      - >-
+        python -m spacy_cn_lattice project cross-validate --corpus '${vars.corpus}'
+        --run '${vars.run}' --config '${vars.config}' --folds '${vars.folds}'
+        --seed '${vars.seed}' --vectors '${vars.vectors}' --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
+        --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
+    deps:
+      - "configs/${vars.config}.cfg"
+      - "encoders"
+      - "corpus/${vars.corpus}"
+    outputs:
+      - "metrics/${vars.corpus}/${vars.run}.curve.json"
+      - "metrics/${vars.corpus}/${vars.run}.curve.html"
 
   # It lists no outputs, because `raw` may be missing and so cannot be listed under deps.
   - name: "adapt-encoder"
@@ -236,6 +267,7 @@ commands:
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
         --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
         --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}' --teacher '${vars.teacher}'
     deps:
       - "configs/${vars.config}.cfg"

@@ -106,10 +106,12 @@ COMMANDS = {
     "--words-encoding --strict --force -q --quiet --to",
     # A project.yml that `init` wrote calls these for as long as its owner keeps it.
     "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
-    "--join --gpu-id --seeds --raw --pretrained",
+    "--join --gpu-id --seeds --raw --pretrained --base --drop --rehearse",
     "project convert": "--corpus --join --encoding --format --keys --ends --offsets --tags",
     "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher "
-    "--pretrained",
+    "--pretrained --base --drop --rehearse",
+    "project cross-validate": "--corpus --run --config --folds --seed --vectors --overrides "
+    "--gpu-id --pretrained --base --drop --rehearse",
     "project pretrain": "--run --config --raw --bert --pretrained --seed",
     "project check-teacher": "--corpus --run --teacher --raw",
     "project expand": (
@@ -121,7 +123,7 @@ COMMANDS = {
     "project package": "--corpus --run --package --version",
 }
 VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw seeds"
-VARIABLES += " pretrained bert encoding format keys ends offsets tags"
+VARIABLES += " pretrained bert encoding format keys ends offsets tags base drop rehearse folds"
 
 
 def assert_parameters(function, names):

@@ -44,6 +44,9 @@ def check(
     seeds: str | None = None,
     raw: str | None = None,
     pretrained: str = "",
+    base: str = "",
+    drop: str = "",
+    rehearse: str = "",
 ) -> None:
     """Check the variables, the config, and the corpus's files unless there is raw text."""
     from ..workflow.check import check
@@ -87,11 +90,49 @@ def train(
     gpu_id: int = -1,
     teacher: str = "",
     pretrained: str = "",
+    base: str = "",
+    drop: str = "",
+    rehearse: str = "",
 ) -> None:
     """Train, and calibrate the best model on dev."""
-    from ..workflow.train import train
+    from ..workflow.train import Recipe, train
 
-    train(Run(corpus, run), config, seed, vectors, overrides, gpu_id, teacher, pretrained)
+    recipe = Recipe(config, seed, vectors, overrides, gpu_id, pretrained, base, drop, rehearse)
+    train(Run(corpus, run), recipe, teacher)
+
+
+@project.command("cross-validate")
+def cross_validate(
+    corpus: Name,
+    run: Name,
+    config: Name,
+    folds: int = 5,
+    seed: int = 0,
+    vectors: str = "",
+    overrides: str = "",
+    gpu_id: int = -1,
+    pretrained: str = "",
+    base: str = "",
+    drop: str = "",
+    rehearse: str = "",
+) -> None:
+    """Score every labelled text by cross-validation, and plot the learning curve."""
+    from ..reports.curve import curve_tables, write_curve_page
+    from ..reports.tables import format_tables
+    from ..workflow.curve import measure_curve
+    from ..workflow.train import Recipe
+
+    recipe = Recipe(config, seed, vectors, overrides, gpu_id, pretrained, base, drop, rehearse)
+    paths = Run(corpus, run)
+    curve = measure_curve(paths, recipe, folds, echo)
+    echo(f"\n{format_tables(curve_tables(curve))}\n\n{curve.verdict}\n")
+    for warning in curve.warnings:
+        echo(f"Warning: {warning}", err=True)
+    with replacing(paths.curve) as path:
+        srsly.write_json(path, {**curve.metrics(), "vars": recipe.describe(paths)})
+    page = paths.curve.with_suffix(".html")
+    write_curve_page(page, curve, corpus=corpus, model=base or config)
+    echo(f"Wrote {paths.curve} and {page}")
 
 
 @project.command()
@@ -123,6 +164,7 @@ def label(corpus: Name, teacher: Name, raw: Name) -> None:
 @project.command()
 def evaluate(corpus: Name, run: Name, package: Name) -> None:
     """Score a run on the test set."""
+    from ..evaluation.kept import KEPT
     from .evaluate import run_evaluation
 
     paths = Run(corpus, run)
@@ -130,6 +172,7 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
     page = paths.metrics.with_suffix(".html")
     # Taken first, so that a model replaced during the evaluation matches no metrics.
     fingerprint = paths.fingerprint()
+    meta: Any = srsly.read_json(paths.model / "meta.json")
     if is_weak(test):
         echo(
             f"{test} has weak labels, so no score on it would be accuracy. Label some texts, and "
@@ -137,15 +180,40 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
         )
         page.unlink(missing_ok=True)
         metrics: dict[str, Any] = {"is_weak": True}
+    elif meta.get(KEPT):
+        metrics = _evaluate_marked(paths.model, test, train, page)
     else:
         metrics = run_evaluation(str(paths.model), test, train=train, html=page)
     metrics = {**metrics, "fingerprint": fingerprint}
-    meta: Any = srsly.read_json(paths.model / "meta.json")
     with replacing(paths.metrics) as path:
         variables = {**meta.get("vars", {}), "package": package}
         seconds = meta.get("train_seconds")
         srsly.write_json(path, {**metrics, "train_seconds": seconds, "vars": variables})
     echo(f"Wrote {paths.metrics}")
+
+
+def _evaluate_marked(model: Path, test: Path, train: Path, page: Path) -> dict[str, Any]:
+    """Do as `run_evaluation` does, but leave out the kept labels that the test set lacks."""
+    from ..corpus import read_corpus
+    from ..evaluation.kept import evaluate_marked, find_unmarked
+    from ..reports.evaluation_page import write_evaluation_page
+    from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
+    from ..reports.tables import format_tables
+    from ..runner import get_word_matcher, load_pipeline
+
+    nlp, records = load_pipeline(str(model)), list(read_corpus(test))
+    names = {r.text[m.start : m.end] for r in read_corpus(train) for m in r.spans}
+    result = evaluate_marked(nlp, records, train_names=names)
+    echo(format_tables(evaluation_tables(result)) + "\n")
+    if unmarked := sorted(find_unmarked(nlp, records)):
+        echo(f"Kept from the base, and not scored, since {test} lacks them: {', '.join(unmarked)}")
+    for warning in find_evaluation_warnings(result):
+        echo(f"Warning: {warning}", err=True)
+    sources = {"model": str(model), "data": str(test), "train": str(train)}
+    write_evaluation_page(page, result, **sources, match_words=get_word_matcher(nlp))
+    echo(f"Wrote {page}")
+    size = sum(file.stat().st_size for file in model.rglob("*") if file.is_file())
+    return {**result.metrics(), "size": size}
 
 
 @project.command()

@@ -53,14 +53,17 @@ def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
     """Return each corpus's models, best first. A model takes the shortest of its files' names."""
     groups: dict[tuple[str, str], dict[Path, dict[str, Any]]] = defaultdict(dict)
     for path in files:
-        if (metrics := _read(path)).get("is_weak"):
+        if _has_no_scores(metrics := _read(path)):
             continue
         variables = metrics.get("vars") or {}
         kept = {k: v for k, v in variables.items() if k not in _NOT_THE_MODEL and v is not None}
         key = json.dumps(kept, sort_keys=True) if "config" in kept else str(path)
         groups[str(variables.get("corpus") or path.resolve().parent.name), key][path] = metrics
     if not groups:
-        raise InputError("These runs have no scores, because their test sets have weak labels.")
+        raise InputError(
+            "These runs have no scores, because their test sets have weak labels, or the files "
+            "are learning curves."
+        )
     firsts = {key: min(runs, key=lambda p: (len(p.stem), p)) for key, runs in groups.items()}
     n_named = Counter((corpus, path.stem) for (corpus, _), path in firsts.items())
     models = defaultdict(list)
@@ -70,12 +73,16 @@ def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
     return {corpus: sorted(models[corpus], key=lambda m: -m.f1) for corpus in sorted(models)}
 
 
+def _has_no_scores(metrics: dict[str, Any]) -> bool:
+    return bool(metrics.get("is_weak")) or "learning_curve" in metrics
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         metrics = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
-    if isinstance(metrics, dict) and metrics.get("is_weak"):
+    if isinstance(metrics, dict) and _has_no_scores(metrics):
         return metrics
     if not isinstance(metrics, dict) or not all(key in metrics for key in _SCORES):
         raise InputError(

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..evaluation.curve import Point
 from ..evaluation.scores import ScoreBin
 from ..textio.lines import printable
 from ..types import Counts
@@ -101,6 +102,25 @@ def calibration_plot(axes: Axes, bins: Sequence[ScoreBin]) -> None:
             f"{size:,}", (score, precision), (0, 9), textcoords="offset points", ha="center", size=8
         )
     axes.set(xlabel="mean score", ylabel="share correct", xlim=(0, 1.04), ylim=(0, 1.14))
+    _show_percent(axes)
+
+
+@as_svg(5.6, 2.9)
+def learning_plot(axes: Axes, points: Sequence[Point]) -> None:
+    sizes, f1 = [point.n_texts for point in points], [point.result.micro.f for point in points]
+    lows, highs = zip(*((p.result.intervals or {"f": [0, 1]})["f"] for p in points), strict=True)
+    axes.fill_between(sizes, lows, highs, color=colour(0), alpha=0.15, linewidth=0)
+    for point, value in zip(points, f1, strict=True):
+        axes.scatter([point.n_texts] * len(point.per_fold), point.per_fold, s=10, color=_GREY)
+        place = point.n_texts, value
+        axes.annotate(f"{100 * value:.1f}", place, (7, -11), textcoords="offset points")
+    axes.plot(sizes, f1, "o-", color=colour(0))
+    axes.set(xlabel="labelled texts", ylabel="F1", xlim=(0, 1.12 * sizes[-1]))
+    axes.xaxis.set_major_locator(_round_ticks(integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.margins(y=0.12)
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, -0.01), min(high, 1.01))
     _show_percent(axes)
 
 

@@ -7,6 +7,7 @@ from ..compiled import kernel
 from ..layers.fixed import RowLog
 from ..layers.graft import is_pretrained
 from ..layers.ops import get_gradient, get_weights
+from ..layers.settings import Setting
 from ..layers.tagger import find_chars
 from ..layers.types import TaggerModel
 
@@ -37,6 +38,12 @@ def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int) -> No
                 scale = slow_scale if layer in slow or name == "none" else 1.0
                 weights, _ = optimizer(key, weights, layer.get_grad(name), lr_scale=scale)
                 layer.set_param(name, weights)
+
+
+def slow_encoder(model: TaggerModel, share: float) -> None:
+    """Scale a pretrained model's `encoder_rate`. Once saved, it loads with the config's again."""
+    if rate := model.attrs.get("encoder_rate"):
+        model.attrs["encoder_rate"] = Setting(share * rate.value)
 
 
 def step_rows(feature: Model, squares: np.ndarray, rate: float) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from pathlib import Path
+from typing import Any
 
 import spacy
 from packaging.version import InvalidVersion, Version
@@ -12,7 +13,7 @@ from ..errors import InputError
 from ..layers.encoders import find_encoder
 from ..lexicon.vectors import check_vectors_source
 from .layout import Run, get_assets
-from .train import choose_device, explain_config_errors, load_config, read_optional
+from .train import Recipe, choose_device, explain_config_errors, read_optional
 
 
 def check(values: dict[str, str], *, needs_corpus: bool = True) -> None:
@@ -33,15 +34,19 @@ def check(values: dict[str, str], *, needs_corpus: bool = True) -> None:
     if not re.fullmatch(r"-1|[0-9]{1,4}", values["gpu_id"]):
         raise InputError(f"--vars.gpu_id is {values['gpu_id']!r}. Give a GPU's number, or -1.")
     choose_device(int(values["gpu_id"]))
-    run, vectors = Run(values["corpus"], values["run"]), read_optional(values["vectors"])
-    config = load_config(
-        run,
-        values["config"],
-        int(values["seed"]),
-        vectors,
-        values["overrides"],
-        values.get("pretrained", ""),
-    )
+    texts: dict[str, Any] = {name: values[name] for name in Recipe._fields if name in values}
+    recipe = Recipe(**texts | {name: int(values[name]) for name in ("seed", "gpu_id")})
+    base = recipe.load_base()
+    config = recipe.load_config(Run(values["corpus"], values["run"]), base)
+    if base:
+        base.read_drop(read_optional(recipe.drop) or "", set())
+        if (source := read_optional(recipe.rehearse)) and not Path(source).exists():
+            raise InputError(
+                f"--vars.rehearse is {source!r}. Give a file or folder with a text on each line."
+            )
+        with explain_config_errors(recipe.config):
+            base.copy(config)
+        return
     if source := config.get("paths", {}).get("pretrained"):
         find_encoder(source)
     for key in ("vectors", "char_vectors"):

@@ -8,9 +8,10 @@ from tqdm import tqdm
 from ..bulk.reading import read_texts
 from ..corpus import read_corpus, write_corpus
 from ..errors import InputError
+from ..evaluation.kept import find_unmarked, leave_out
 from ..runner import load_pipeline, run_pipeline
-from ..types import Record
 from .layout import Run
+from .rehearsal import annotate
 
 
 def label_for_student(teacher: Run, raw: str) -> str:
@@ -22,10 +23,12 @@ def label_for_student(teacher: Run, raw: str) -> str:
     texts = [text for text in dict.fromkeys(lines) if text.strip() not in known]
     if not texts:
         raise InputError(f"Every line of {raw} is in the corpus already. Give other text.")
-    found = run_pipeline(load_pipeline(str(teacher.model)), tqdm(texts, "Labelling", disable=None))
+    nlp = load_pipeline(str(teacher.model))
+    # The gold does not mark what the teacher kept from a base, so the rest must not either.
+    found = run_pipeline(nlp, tqdm(texts, "Labelling", disable=None))
     labelled = (
-        Record(text, [m.mention for m in mentions], [])
-        for text, mentions in zip(texts, found, strict=True)
+        annotate(text, [m.mention for m in mentions])
+        for text, mentions in zip(texts, leave_out(found, find_unmarked(nlp, gold)), strict=True)
     )
     write_corpus(chain(gold, labelled), teacher.distilled)
     return (

@@ -32,6 +32,10 @@ class Run(NamedTuple):
     def metrics(self) -> Path:
         return Path("metrics", self.corpus, f"{self.name}.json")
 
+    @property
+    def curve(self) -> Path:
+        return Path("metrics", self.corpus, f"{self.name}.curve.json")
+
     def fingerprint(self) -> str:
         """Hash the files that decide the model's predictions: all but its meta and hidden ones."""
         digest = hashlib.sha256()

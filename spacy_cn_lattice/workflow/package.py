@@ -11,9 +11,11 @@ import srsly
 from spacy.cli.package import package as write_package
 
 from ..errors import InputError
+from ..evaluation.kept import KEPT
 from ..textio.files import replacing
 from .check import check_package
-from .layout import Run, get_assets
+from .credits import credit_run
+from .layout import Run
 
 _SCORES = ("ents_p", "ents_r", "ents_f", "ents_per_type")
 
@@ -47,12 +49,10 @@ def _get_meta(run: Run, package: str, version: str) -> dict[str, Any]:
             f"{run.corpus} --run {run.name} --package {package}`"
         )
     labels = sorted({label for labels in meta["labels"].values() for label in labels})
-    credits = sorted({asset.get("description", run.corpus) for asset in get_assets(run.corpus)})
-    # A model derives from its corpus, and only the sample is ours to license.
-    terms = "MIT" if run.corpus == "sample" else "Subject to the terms of its corpus"
-    if "PretrainedTagger" in (run.model / "config.cfg").read_text("utf-8"):
-        terms += "; any pretrained encoder in it is under CC BY-SA 4.0"
+    has_encoder = "PretrainedTagger" in (run.model / "config.cfg").read_text("utf-8")
     claim = "Its scores are from the test set."
+    if unscored := [x for x in meta.get(KEPT, ()) if x not in metrics.get("ents_per_type", ())]:
+        claim += f" They leave out {', '.join(unscored)}, which it kept from its base."
     if metrics.get("is_weak"):
         claim = "Its labels came from a list of names, and its accuracy has not been measured."
     return {
@@ -61,8 +61,7 @@ def _get_meta(run: Run, package: str, version: str) -> dict[str, Any]:
         "version": version,
         "description": f"Chinese named entity recognition for {', '.join(labels)}, trained on the "
         f"{run.corpus} corpus with spacy-cn-lattice. {claim}",
-        "license": terms,
-        "sources": [{"name": credit} for credit in credits or [run.corpus]],
+        **credit_run(run.corpus, meta, has_encoder=has_encoder),
         "performance": {key: metrics[key] for key in _SCORES if key in metrics},
         "vars": {**meta.get("vars", {}), "package": package, "version": version},
     }

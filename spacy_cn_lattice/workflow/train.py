@@ -8,21 +8,30 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import spacy
 import srsly
+from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
-from spacy.training import Corpus
+from spacy.training import Corpus, Example
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as train_nlp
 from thinc.api import Config, ConfigValidationError, require_gpu
+from wasabi import msg
 
+from ..corpus import read_corpus, write_corpus
 from ..errors import InputError, NoLabelsError
+from ..evaluation.evaluation import score
+from ..evaluation.kept import KEPT, find_marked, find_unmarked, list_labels
+from ..examples import make_example
 from ..layers.bert import require_transformers
-from ..runner import load_pipeline
+from ..runner import load_pipeline, run_pipeline
+from .base import Base, load_base
 from .layout import Run, get_config_path, is_weak
+from .rehearsal import rehearse
 
+_MODELS = ("model-last", "model-best")
 _KEY = re.compile(r"(?:^|\s+)(\w+(?:\.@?\w+)+)=")
 
 
@@ -62,8 +71,15 @@ def explain_config_errors(name: str) -> Iterator[None]:
 
 
 def load_config(
-    run: Run, name: str, seed: int, vectors: str | None, overrides: str, pretrained: str = ""
+    run: Run,
+    name: str,
+    seed: int,
+    vectors: str | None,
+    overrides: str,
+    pretrained: str = "",
+    base: Base | None = None,
 ) -> Config:
+    """With a base, the named config gives only the way of training."""
     path = get_config_path(name)
     if not path.is_file():
         known = ", ".join(sorted(other.stem for other in path.parent.glob("*.cfg")))
@@ -81,6 +97,14 @@ def load_config(
     with explain_config_errors(name):
         defaults = spacy.util.load_config(spacy.language.DEFAULT_CONFIG_PATH)
         written = spacy.util.load_config(path)
+        if base:
+            _check_kept_settings(settings)
+            if not base.has_model_of(written):
+                msg.warn(
+                    f"The base keeps its own model, which is not that of {path}. Only that file's "
+                    "training settings are used. --vars.config names another."
+                )
+            written = base.merge_config(written)
         if any(c.get("factory") == "transformer" for c in written.get("components", {}).values()):
             require_transformers()
         if vectors and "vectors" not in written.get("paths", {}):
@@ -102,6 +126,15 @@ def load_config(
         frequency = _fit_frequency(training["eval_frequency"], training["max_steps"])
         config["training"]["eval_frequency"] = frequency
     return config
+
+
+def _check_kept_settings(settings: dict[str, Any]) -> None:
+    for key in settings:
+        if re.match(r"initialize\.|paths\.(vectors|char_vectors|pretrained)$", key):
+            raise InputError(
+                f"A base keeps its own lexicon, vectors and encoder, so {key} would do nothing. "
+                "Leave out that variable or override, or leave out --vars.base."
+            )
 
 
 def _check_names(settings: dict[str, Any], config: Config) -> None:
@@ -140,61 +173,123 @@ def choose_device(gpu_id: int) -> None:
             raise InputError(f"--vars.gpu_id is {gpu_id}: {error}. Use -1 for the CPU.") from None
 
 
-def train(
-    run: Run,
-    config: str,
-    seed: int,
-    vectors: str,
-    overrides: str,
-    gpu_id: int,
-    teacher: str = "",
-    pretrained: str = "",
-) -> None:
+class Recipe(NamedTuple):
+    """The project's variables that say how to train."""
+
+    config: str
+    seed: int = 0
+    vectors: str = ""
+    overrides: str = ""
+    gpu_id: int = -1
+    pretrained: str = ""
+    base: str = ""
+    drop: str = ""
+    rehearse: str = ""
+
+    def load_base(self) -> Base | None:
+        if read_optional(self.base):
+            return load_base(self.base)
+        for name in ("drop", "rehearse"):
+            if read_optional(getattr(self, name)):
+                raise InputError(f"--vars.{name} is for a base's labels. Give --vars.base too.")
+        return None
+
+    def load_config(self, run: Run, base: Base | None) -> Config:
+        vectors = read_optional(self.vectors)
+        return load_config(
+            run, self.config, self.seed, vectors, self.overrides, self.pretrained, base
+        )
+
+    def describe(self, run: Run) -> dict[str, Any]:
+        optional = {
+            name: getattr(self, name) for name in ("pretrained", "base", "drop", "rehearse")
+        }
+        return {
+            "corpus": run.corpus,
+            "config": self.config,
+            "run": run.name,
+            "seed": self.seed,
+            "vectors": read_optional(self.vectors),
+            "overrides": read_optional(self.overrides),
+            **{name: value for name, value in optional.items() if value},
+        }
+
+
+def train(run: Run, recipe: Recipe, teacher: str = "") -> None:
     """With the name of a `teacher`, train on the set that it has labelled."""
-    choose_device(gpu_id)
-    started = time.perf_counter()
-    source = read_optional(vectors)
-    with explain_config_errors(config):
-        settings = load_config(run, config, seed, source, overrides, pretrained)
-        if teacher:
-            settings["paths"]["train"] = str(run.distilled)
-        try:
-            nlp = init_nlp(settings, use_gpu=gpu_id)
-        except NoLabelsError:
-            raise InputError(
-                f"{settings['paths']['train']} has no entities, so there is nothing to learn. Put "
-                f"the labelled export in assets/{run.corpus}/, and see what `convert` says of it."
-            ) from None
-    nlp.meta["vars"] = {
-        "corpus": run.corpus,
-        "config": config,
-        "run": run.name,
-        "seed": seed,
-        "vectors": source,
-        "overrides": read_optional(overrides),
-        **({"teacher": teacher} if teacher else {}),
-        **({"pretrained": pretrained} if pretrained else {}),
-    }
-    folder = run.model.parent
+    choose_device(recipe.gpu_id)
+    started, folder, base = time.perf_counter(), run.model.parent, recipe.load_base()
+    settings = recipe.load_config(run, base)
+    if teacher:
+        settings["paths"]["train"] = str(run.distilled)
+    # A base that this run is about to replace is kept, so that the run can be repeated.
+    own = next((name for name in _MODELS if base and base.is_at(folder / name)), None)
+    if own:
+        msg.info(f"The base is this run's own {own}. After training it moves to model-base.")
     folder.mkdir(parents=True, exist_ok=True)
     # spaCy deletes the models in its output folder before the first step.
-    with TemporaryDirectory(dir=folder, prefix=".", suffix=".partial") as scratch:
-        train_nlp(nlp, Path(scratch), use_gpu=gpu_id)
-        _calibrate(Path(scratch, run.model.name), run.get_split("dev"), started)
-        for name in ("model-last", run.model.name):
+    with TemporaryDirectory(dir=folder, prefix=".", suffix=".partial") as partial:
+        scratch = Path(partial)
+        nlp = start(run, recipe, settings, base, scratch)
+        nlp.meta["vars"] = recipe.describe(run) | ({"teacher": teacher} if teacher else {})
+        train_nlp(nlp, scratch, use_gpu=recipe.gpu_id)
+        _calibrate(scratch / run.model.name, run.get_split("dev"), started)
+        if own:
+            if (folder / "model-base").exists():
+                (folder / "model-base").rename(scratch / "earlier-base")
+            (folder / own).rename(folder / "model-base")
+        for name in _MODELS:
             if is_weak(run.get_split("dev")):
-                meta: Any = srsly.read_json(path := Path(scratch, name, "meta.json"))
+                meta: Any = srsly.read_json(path := scratch / name / "meta.json")
                 srsly.write_json(path, {**meta, "performance": {}})
             if (folder / name).exists():
-                (folder / name).rename(Path(scratch, f"earlier-{name}"))
-            Path(scratch, name).rename(folder / name)
+                (folder / name).rename(scratch / f"earlier-{name}")
+            (scratch / name).rename(folder / name)
     print(f"Wrote {run.model}")
+
+
+def start(
+    run: Run,
+    recipe: Recipe,
+    settings: Config,
+    base: Base | None,
+    scratch: Path,
+    labels: set[str] | None = None,
+) -> Language:
+    """Return a pipeline that is ready to train. `labels` are the corpus's, if it gets a part."""
+    source = settings["paths"]["train"]
+    try:
+        with explain_config_errors(recipe.config):
+            if base is None:
+                return init_nlp(settings, use_gpu=recipe.gpu_id)
+            records = list(read_corpus(source))
+            if not (labels := labels or list_labels(records)):
+                raise NoLabelsError
+            nlp = base.start(settings, labels, read_optional(recipe.drop) or "")
+    except NoLabelsError:
+        raise InputError(
+            f"{source} has no entities, so there is nothing to learn. Put the labelled export in "
+            f"assets/{run.corpus}/, and see what `convert` says of it."
+        ) from None
+    new, kept = sorted(labels - set(base.ner.labels)), nlp.meta[KEPT]
+    print(
+        f"Going on from {base.name}. New labels: {', '.join(new) or 'none'}. "
+        f"Kept, though the corpus lacks them: {', '.join(kept) or 'none'}."
+    )
+    if kept:
+        lessons = rehearse(run, base, records, labels, set(kept), read_optional(recipe.rehearse))
+        write_corpus(lessons, path := scratch / "rehearsal.spacy")
+        nlp.config["paths"]["train"] = str(path)
+    # spaCy's loop would count each mention of a kept label as a mistake, since dev marks none.
+    dev = list(read_corpus(settings["paths"]["dev"]))
+    nlp.evaluate = lambda _: score(dev, find_marked(nlp, dev)).metrics()  # type: ignore[assignment,misc]
+    return nlp
 
 
 def _calibrate(model: Path, dev_path: Path, started: float) -> None:
     """Calibrate a saved pipeline, and record how long it took to make."""
     best: Any = load_pipeline(str(model))
-    dev = list(Corpus(dev_path)(best))
+    dev = _excuse_kept(best, dev_path) if best.meta.get(KEPT) else list(Corpus(dev_path)(best))
     for name, component in best.pipeline:
         if hasattr(component, "calibrate"):
             print(f"Calibrated {name} on dev: temperature {component.calibrate(dev)}")
@@ -205,3 +300,19 @@ def _calibrate(model: Path, dev_path: Path, started: float) -> None:
     meta: Any = srsly.read_json(model / "meta.json")
     seconds = round(time.perf_counter() - started, 1)
     srsly.write_json(model / "meta.json", {**meta, "train_seconds": seconds})
+
+
+def _excuse_kept(nlp: Language, path: Path) -> list[Example]:
+    """Read examples in which a prediction is not judged, if the data does not mark its label.
+
+    On a gold mention it has to be. That is fair to a flat model, and a nested one skips the text.
+    """
+    records = [record for record in read_corpus(path) if record.text]
+    unmarked, examples = find_unmarked(nlp, records), []
+    nests = any(getattr(pipe, "nests", False) for _, pipe in nlp.pipeline)
+    for record, found in zip(records, run_pipeline(nlp, (r.text for r in records)), strict=True):
+        ranges = [(m.start, m.end) for m in found if m.label in unmarked]
+        if not (nests and any(a < m.end and m.start < b for a, b in ranges for m in record.spans)):
+            gold = [*record.mentions, *record.overlapping]
+            examples.append(make_example(nlp, record.text, gold, unknown=record.unknown + ranges))
+    return examples

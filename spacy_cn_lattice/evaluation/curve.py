@@ -1,0 +1,104 @@
+"""A learning curve from cross-validation, and what it says about labelling more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..types import Counts, Record, ScoredMention
+from .evaluation import Evaluation, score
+from .scores import N_RESAMPLES
+
+# A doubling of the labels that gains less F1 than this is not worth the work.
+WORTHWHILE = 0.01
+
+
+class Point(NamedTuple):
+    """Every text's result, from the model of its fold at one size of training set."""
+
+    n_texts: int  # that a model had, as a mean over the folds
+    result: Evaluation
+    per_text: np.ndarray  # (n_records, 3) of Counts
+    per_fold: list[float]  # F1
+
+
+def make_point(
+    n_texts: int, folds: Sequence[Sequence[Record]], found: Sequence[list[ScoredMention]]
+) -> Point:
+    """`found` has the predictions for the records of each fold in turn."""
+    records, rows = [record for fold in folds for record in fold], []
+    for record, mentions in zip(records, found, strict=True):
+        predicted = {m.mention for m in mentions if record.judges(m.start, m.end)}
+        rows.append((len(predicted.intersection(record.spans)), len(predicted), len(record.spans)))
+    per_text = np.array(rows)
+    parts = np.split(per_text, np.cumsum([len(fold) for fold in folds])[:-1])
+    per_fold = [Counts(*part.sum(axis=0).tolist()).f for part in parts]
+    return Point(n_texts, score(records, found), per_text, per_fold)
+
+
+@dataclass(frozen=True)
+class Curve:
+    points: Sequence[Point]  # each with twice the texts of the one before
+    warnings: Sequence[str] = ()
+
+    @property
+    def gain(self) -> float:
+        """What the last doubling added to F1."""
+        return self.points[-1].result.micro.f - self.points[-2].result.micro.f
+
+    @cached_property
+    def gain_interval(self) -> list[float]:
+        """Its 95% interval. Both sizes were scored on the same texts, which are drawn in pairs."""
+        pairs = np.hstack([point.per_text for point in self.points[-2:]])
+        rows, repeats = np.unique(pairs, axis=0, return_counts=True)
+        draws = np.random.default_rng(0).multinomial(len(pairs), repeats / len(pairs), N_RESAMPLES)
+        gains = [Counts(*row[3:]).f - Counts(*row[:3]).f for row in (draws @ rows).tolist()]
+        return np.quantile(gains, [0.025, 0.975]).tolist()
+
+    @property
+    def will_pay(self) -> bool | None:
+        """None if chance could have given either answer."""
+        low, high = self.gain_interval
+        if low > 0 and self.gain >= WORTHWHILE:
+            return True
+        # A model that finds nothing yet has a flat curve too.
+        return False if high < 2 * WORTHWHILE and self.points[-1].result.micro.f > 0.1 else None
+
+    @property
+    def verdict(self) -> str:
+        half, whole = (point.n_texts for point in self.points[-2:])
+        low, high = (100 * bound for bound in self.gain_interval)
+        evidence = (
+            f"Going from {half:,} labelled texts to {whole:,} changed F1 by {100 * self.gain:+.1f} "
+            f"(95%: {low:+.1f} to {high:+.1f})."
+        )
+        return {
+            True: f"More labels will pay. {evidence} Twice as many again should gain about as "
+            "much, or somewhat less.",
+            False: f"More labels of this kind will pay little. {evidence} Look for inconsistent "
+            "labels on the page of errors, add a word list, or try a stronger config.",
+            None: f"It is too early to tell whether more labels will pay. {evidence} With so "
+            "little to go on they usually do, so label more and run this again.",
+        }[self.will_pay]
+
+    def metrics(self) -> dict[str, Any]:
+        keys = ("ents_p", "ents_r", "ents_f", "ents_interval", "ents_per_type")
+        points = [
+            {
+                "n_texts": point.n_texts,
+                **{key: scores[key] for key in keys},
+                "folds": point.per_fold,
+            }
+            for point in self.points
+            for scores in [point.result.metrics()]
+        ]
+        return {
+            "learning_curve": points,
+            "gain": self.gain,
+            "gain_interval": self.gain_interval,
+            "will_pay": self.will_pay,
+            "verdict": self.verdict,
+            "warnings": list(self.warnings),
+        }

@@ -1,0 +1,43 @@
+"""Scoring a pipeline that kept labels from its base, on data that does not mark them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from spacy.language import Language
+
+from ..runner import run_pipeline
+from ..types import Record, ScoredMention
+from .evaluation import Evaluation, score
+from .timing import run_timed
+
+# The key in a pipeline's meta for the labels that it has from its base, and not from its corpus.
+KEPT = "kept_labels"
+
+
+def list_labels(records: Iterable[Record]) -> set[str]:
+    return {mention.label for record in records for mention in record.spans}
+
+
+def find_unmarked(nlp: Language, records: Iterable[Record]) -> set[str]:
+    """Return the kept labels that the records never use, and so cannot judge."""
+    return set(nlp.meta.get(KEPT, ())) - list_labels(records)
+
+
+def leave_out(
+    predictions: Iterable[Iterable[ScoredMention]], labels: set[str]
+) -> list[list[ScoredMention]]:
+    return [[m for m in mentions if m.label not in labels] for mentions in predictions]
+
+
+def find_marked(nlp: Language, records: Sequence[Record]) -> list[list[ScoredMention]]:
+    """Return each record's predictions, less those that the records cannot judge."""
+    found = run_pipeline(nlp, (record.text for record in records))
+    return leave_out(found, find_unmarked(nlp, records))
+
+
+def evaluate_marked(
+    nlp: Language, records: Sequence[Record], *, train_names: set[str] | None = None
+) -> Evaluation:
+    found, speed = run_timed(nlp, [record.text for record in records])
+    marked = leave_out(found, find_unmarked(nlp, records))
+    return replace(score(records, marked, train_names=train_names), speed=speed)
