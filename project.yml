@@ -32,6 +32,8 @@ vars:
   raw: ""
   # For `bootstrap`: a few names of each class.
   seeds: "PRODUCT=香梨,鸭梨,金华火腿,西湖龙井;LOC=广西,四川,苏州;ORG=库尔勒市果业协会,京南果品批发公司,赵县绿源果业合作社"
+  # For `bootstrap`: where its list of names ends. A higher value makes it shorter and cleaner.
+  min_confidence: 0.2
   # The encoder to start from, in place of the config's: small, large, a file, or null for none.
   pretrained: ""
   # For `pretrain`: the encoders' teacher, on the Hugging Face hub, or a folder with a copy of it.
@@ -285,15 +287,16 @@ commands:
         --config '${vars.config}' --package '${vars.package}' --version '${vars.version}'
         --seed '${vars.seed}' --vectors '${vars.vectors}' --overrides '${vars.overrides}'
         --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
         --join '${vars.join}' --gpu-id '${vars.gpu_id}' --seeds '${vars.seeds}' --raw '${vars.raw}'
 
   # These two always run, because `raw` may be empty and so cannot be listed under deps.
   - name: "expand"
-    help: "Find names like the seeds in the raw text, or in the corpus's training text"
+    help: "List the names like the seeds, and keep your corrections to that list"
     script:
       - >-
         python -m spacy_cn_lattice project expand --corpus '${vars.corpus}' --raw '${vars.raw}'
-        --seeds '${vars.seeds}' --join '${vars.join}'
+        --seeds '${vars.seeds}' --min-confidence '${vars.min_confidence}' --join '${vars.join}'
         --encoding '${vars.encoding}' --format '${vars.format}' --keys '${vars.keys}'
         --ends '${vars.ends}' --offsets '${vars.offsets}' --tags '${vars.tags}'
 
@@ -309,6 +312,7 @@ commands:
         python -m spacy_cn_lattice project train --corpus '${vars.corpus}_weak' --run '${vars.run}'
         --config '${vars.config}' --seed '${vars.seed}' --vectors '${vars.vectors}'
         --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
         --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
     deps:
       - "configs/${vars.config}.cfg"
@@ -318,10 +322,10 @@ commands:
       - "training/${vars.corpus}_weak/${vars.run}/model-best"
 
   - name: "evaluate-weak"
-    help: "Score that model"
+    help: "Score that model on any gold, beside a search for the names"
     script:
       - >-
-        python -m spacy_cn_lattice project evaluate --corpus '${vars.corpus}_weak'
+        python -m spacy_cn_lattice project evaluate-weak --corpus '${vars.corpus}'
         --run '${vars.run}' --package '${vars.package}'
 
   - name: "package-weak"

@@ -18,7 +18,7 @@ from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.mining.weak import annotate, gather_names, label_matches
 from spacy_cn_lattice.textio.wordlists import Entry
 from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.train import train
+from spacy_cn_lattice.workflow.train import Recipe, train
 
 SHORT = "training.max_steps=1000 training.batcher.exponent=0.6"
 
@@ -39,7 +39,7 @@ def main(corpus: str, split: str = "test", overrides: str = SHORT, rest: str = "
         random.Random(0).shuffle(records)
         write_corpus(records[: len(records) // 20], run.get_split("dev"))
         write_corpus(records[len(records) // 20 :], run.get_split("train"))
-        train(run, "scratch", 0, "", overrides, -1)
+        train(run, Recipe("scratch", overrides=overrides))
         scores[f"The rest {treatment}"] = get_f1(scored, tag(spacy.load(run.model), scored))
     for title, f1 in scores.items():
         print(f"{title}: {corpus} {split} F1 {f1:.1f}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import spacy
 import srsly
+from weasel.util import load_project_config
 
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
@@ -158,3 +159,9 @@ def test_from_a_corrected_list_to_scores_on_gold(invoke):
     metrics = srsly.read_json("metrics/mine_weak/a.json")
     assert (metrics["ents_f"], metrics["matching"]["ents_f"]) == (1, pytest.approx(2 / 3))
     assert result.stdout.splitlines()[-1].split() == ["All", "100.00", "66.67"]
+
+
+def test_the_workflow_checks_and_trains_with_its_base(repo):
+    config = load_project_config(repo, overrides={"vars.base": "general"})
+    scripts = {command["name"]: command["script"][0] for command in config["commands"]}
+    assert all("--base 'general'" in scripts[name] for name in ("check-seeds", "train-weak"))

@@ -81,7 +81,8 @@ def test_bootstrap_goes_from_seeds_to_a_wheel(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "spacy", "project", "run", "bootstrap", "."]
     subprocess.run([*command, "--vars.overrides", overrides], check=True, capture_output=True)
     assert "雪花梨\tPRODUCT" in (tmp_path / "corpus/sample_weak/names.tsv").read_text("utf-8")
-    assert srsly.read_json("metrics/sample_weak/default.json")["ents_f"] > 0.3
+    metrics = srsly.read_json("metrics/sample_weak/default.json")
+    assert metrics["ents_f"] > max(0.6, metrics["matching"]["ents_f"])
     assert (
         spacy.load("training/sample_weak/default/model-best")("我买了鸭梨。").ents[0].text == "鸭梨"
     )
