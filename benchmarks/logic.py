@@ -21,7 +21,7 @@ from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.examples import get_mentions
 from spacy_cn_lattice.types import Mention, Record
 from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.train import train
+from spacy_cn_lattice.workflow.train import Recipe, train
 
 FIXED = ("tagger", "no_overlap", "one_label")
 
@@ -31,7 +31,7 @@ def train_on_a_tenth(corpus: str) -> Run:
     if not run.model.is_dir():
         write_corpus(list(read_corpus(whole.get_split("train")))[::10], run.get_split("train"))
         write_corpus(read_corpus(whole.get_split("dev")), run.get_split("dev"))
-        train(run, "scratch", 0, "", "", -1)
+        train(run, Recipe("scratch"))
     return run
 
 
