@@ -28,7 +28,7 @@ def train_stock(corpus: Path, folder: Path, n_steps: int, tok2vec: dict | None =
     return spacy.load(folder / "model-best")
 
 
-def train_spancat(corpus: Path, folder: Path, n_steps: int = 4000, longest: int = 16) -> Language:
+def train_spancat(corpus: Path, folder: Path, n_steps: int = 2500, longest: int = 16) -> Language:
     """The same for `spancat`, which is offered every span of up to `longest` characters."""
     if not (folder / "model-best").exists():
         config = init_config(lang="zh", pipeline=["spancat"], optimize="efficiency")

@@ -53,7 +53,8 @@ def make_gold_doc(
     for bounds in unknown:
         _check_range(text, bounds)
         is_missing[slice(*starts.searchsorted(bounds))] = True
-    spans = {m: Span(doc, *starts.searchsorted(m[:2]).tolist(), label=m.label) for m in mentions}
+    bounds = starts.searchsorted([mention[:2] for mention in mentions]).tolist()
+    spans = {m: Span(doc, i, j, m.label) for m, (i, j) in zip(mentions, bounds, strict=True)}
     outermost, others = split_outermost(mentions)
     ents = [spans[mention] for mention in outermost]
     for ent in ents:

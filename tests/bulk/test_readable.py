@@ -17,9 +17,17 @@ def test_text_is_a_line_for_each_line_and_obeys_no_control_code(tag, ruler):
     assert tag(ruler, "in.jsonl", "--to", "text").out.decode() == "去[南京市 LOC]\\x1b[2J\\n吧\n\n"
 
 
-def test_spans_that_overlap_are_each_shown_whole():
-    mentions = [ScoredMention(0, 4, "ORG", 1.0), ScoredMention(0, 2, "LOC", 1.0)]
-    assert show_mentions("北京大学好", mentions, colour=False) == "[北京大学 ORG][北京 LOC]好\n"
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ([(0, 2), (0, 4), (2, 4)], "[[甲乙 X][丙丁 X] X]戊"),
+        ([(1, 3), (1, 3), (2, 3)], "甲[[乙[丙 X] X] X]丁戊"),
+        ([(0, 3), (2, 5)], "[甲乙丙 X][丙丁戊 X]"),
+    ],
+)
+def test_brackets_nest_and_spans_that_cross_are_each_shown_whole(spans, expected):
+    mentions = [ScoredMention(*span, "X", 1.0) for span in spans]
+    assert show_mentions("甲乙丙丁戊", mentions, colour=False) == expected + "\n"
 
 
 def test_a_folders_outputs_stay_json(tag, ruler):

@@ -103,7 +103,7 @@ def test_docbin_of_words(read, spaces):
 def test_docbin_with_a_span_group_alone(read):
     doc = Doc(Vocab(), words=["在", "北京", "大学"], spaces=[False] * 3)
     doc.spans["sc"] = [doc.char_span(1, 3, "LOC"), doc.char_span(1, 5, "ORG")]
-    assert read(DocBin(docs=[doc]).to_bytes()) == ("在[北京大学 ORG]", {"OVERLAP": 1})
+    assert read(DocBin(docs=[doc]).to_bytes()) == ("在[北京大学 ORG]", {"NESTED": 1})
 
 
 def test_docbin_of_one_token_sentences(read):

@@ -48,7 +48,7 @@ def test_texts_and_spans(read, content, expected, saving):
 def test_yedda_suggestions_and_nesting(read):
     assert read("[$林#PER*]在[@[@北京#LOC*]大学#ORG*]") == (
         "{林}在[北京大学 ORG]",
-        {"SUGGESTED": 1, "OVERLAP": 1},
+        {"SUGGESTED": 1, "NESTED": 1},
     )
 
 

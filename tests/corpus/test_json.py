@@ -46,7 +46,10 @@ def test_the_longest_of_overlapping_spans_wins(save, marked):
     (record,) = corpus
     assert marked([record]) == "[在 Y][北京大学 ORG]"
     assert record.spans == sorted(map(tuple, spans))
-    assert "overlapping spans, kept out of doc.ents: 3" in str(corpus.report)
+    assert {kind.name: n for kind, n in corpus.report.findings.items()} == {
+        "OVERLAP": 1,
+        "NESTED": 2,
+    }
 
 
 @pytest.mark.parametrize(

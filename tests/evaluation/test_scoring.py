@@ -153,6 +153,6 @@ def test_one_text_with_nothing_in_it():
 def test_overlapping_gold_is_scored_both_ways():
     record = Record(TEXT, [Mention(4, 11, "LOC")], [], [Mention(4, 7, "LOC")])
     metrics = score([record], [[ScoredMention(4, 11, "LOC", UNSCORED)]]).metrics()
-    assert metrics["ents_f"] == 1
+    assert (metrics["ents_f"], metrics["ents_outermost"]["f"]) == (2 / 3, 1)
     assert metrics["ents_all_spans"] == {"p": 1, "r": 0.5, "f": 2 / 3}
     assert score_one([(4, 11, "LOC")], []).metrics()["ents_all_spans"] is None

@@ -58,7 +58,7 @@ def test_counts(read, count):
         "林知远\tname\t1\t在…说\nBlue Fern, Inc.\tORG\t0.93\t加入…\n青禾\tORG\t0.5\t\n",
         '林知远,name\r\n"Blue Fern, Inc.",ORG\r\n,\r\n青禾, ORG,\r\n',
         "名单;\n;\n名称;类别\n林知远;name\nBlue Fern, Inc.;ORG\n名称;类别\n青禾;ORG\n",
-        "Label\tid\tWord\nname\t1\t林知远\nORG\t2\tBlue Fern, Inc.\nORG\t3\t青禾\n",
+        "Label\trow\tWord\nname\t1\t林知远\nORG\t2\tBlue Fern, Inc.\nORG\t3\t青禾\n",
         "公司\t标签\n林知远\tname\nBlue Fern, Inc.\tORG\n青禾\tORG\n",
         "word\ttag\n林知远\tname\nBlue Fern, Inc.\tORG\n青禾\tORG\n",
         "1\t林知远\tname\n2\tBlue Fern, Inc.\tORG\n3\t青禾\tORG\n",

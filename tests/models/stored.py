@@ -33,6 +33,7 @@ def assert_predictions(nlp, path):
         # spaCy's own recognizer gives no scores.
         scores = [None if "ner" in nlp.pipe_names else ent._.score for ent in doc.ents]
         assert_spans(doc.ents, scores, row["ents"])
+        assert [ent.kb_id_ for ent in doc.ents] == row.get("kb_ids", [""] * len(doc.ents))
         for key, expected in row.get("spans", {}).items():
             assert_spans(doc.spans[key], doc.spans[key].attrs["scores"], expected)
         if "words" in row:

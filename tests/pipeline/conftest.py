@@ -15,7 +15,7 @@ def texts(sample):
 
 @pytest.fixture(scope="session")
 def describe():
-    return lambda doc: [(e.start_char, e.end_char, e.label_, e._.score) for e in doc.ents]
+    return lambda doc: [(e.start_char, e.end_char, e.label_, e._.score, e.kb_id_) for e in doc.ents]
 
 
 @pytest.fixture

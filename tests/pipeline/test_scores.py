@@ -36,7 +36,6 @@ def test_scorer_allows_for_a_reference_with_spaces_between_its_words(trained):
     ("entities", "message"),
     [
         ([(0, 9, "LOC")], "not a range"),
-        ([(0, 2, "LOC"), (1, 2, "LOC")], "overlap"),
         ([(0, 3, "LOC")], "whitespace"),
         ([(0, 2, "")], "needs a label"),
     ],

@@ -147,9 +147,9 @@ def test_gold_that_cannot_be_learnt_is_reported(nlp, text):
         nlp.update([Example(nlp.make_doc(text), reference)])
 
 
-def test_gold_in_a_span_group_only_is_reported(blank):
+def test_gold_in_another_span_group_only_is_reported(blank):
     reference = blank.make_doc("南京")
-    reference.spans["sc"] = [Span(reference, 0, 2, "LOC")]
+    reference.spans["mine"] = [Span(reference, 0, 2, "LOC")]
     examples = [Example(blank.make_doc("南京"), reference), make_example(blank, *DATA[0])]
     with pytest.warns(GoldWarning, match="span groups"):
         blank.initialize(lambda: examples)

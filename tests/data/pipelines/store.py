@@ -196,6 +196,18 @@ def make_pretrained():
     return from_config("default", model={"encoder.dilations": [1, 2]}, paths=paths)
 
 
+def make_nested():
+    """Its words have ids, and a product's last character is a mention too."""
+    for record in [*read("train"), *read("dev")]:
+        products = [m for m in record.mentions if m.label == "PRODUCT"]
+        record.mentions.extend(m._replace(start=m.end - 1) for m in products)
+    paths = {"pretrained": write_encoder()}
+    nlp = from_config("nested", model={"encoder.dilations": [1, 2]}, paths=paths, n_steps=300)
+    read.cache_clear()
+    nlp.get_pipe(NER).add_words(["库尔勒", "库尔勒香梨"], kb_ids=["L1", "P1"])
+    return nlp
+
+
 def make_pretrained_tok2vec():
     sizes = {"char_width": 8, "bigram_width": 4, "word_width": 4, "vectors": None}
     name = "spacy-cn-lattice.SoftLexiconTok2Vec.v2"
@@ -269,6 +281,7 @@ MAKERS = {
     "vote_weighted": partial(make_vote, "weighted"),
     "mln": make_mln,
     "pretrained": make_pretrained,
+    "nested": make_nested,
     "pretrained_tok2vec": make_pretrained_tok2vec,
 }
 
@@ -287,6 +300,8 @@ def describe(nlp, text):
     doc = nlp(text)
     scores = [None if "ner" in nlp.pipe_names else ent._.score for ent in doc.ents]
     row = {"text": text, "ents": rows(doc.ents, scores)}
+    if any(ent.kb_id_ for ent in doc.ents):
+        row["kb_ids"] = [ent.kb_id_ for ent in doc.ents]
     if text != LONG:
         row["spans"] = {key: rows(group, group.attrs["scores"]) for key, group in doc.spans.items()}
         if NER in nlp.pipe_names and nlp.get_pipe(NER).has_lexicon:
