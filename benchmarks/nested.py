@@ -2,8 +2,8 @@
 
     python benchmarks/nested.py
 
-Run it in a project, after `spacy project assets --extra`, on a quiet machine. It skips the runs that
-have metrics already.
+Run it in a project, after `spacy project assets --extra`, on a quiet machine. It skips the runs
+that have metrics already.
 """
 
 from pathlib import Path
