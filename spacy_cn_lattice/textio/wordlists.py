@@ -201,8 +201,11 @@ def _name_columns(cells: list[str]) -> dict[str, int]:
             columns.setdefault(role, i)
     if "label" not in columns and "tag" in columns and cells[columns["tag"]].lower() == "tag":
         columns["label" if "count" not in columns else "tag"] = columns.pop("tag")
-    # Alone, it is likelier a label, as in "身份证,ID".
-    return {} if columns.keys() == {"id"} else columns
+    if columns.keys() == {"id"}:
+        return {}  # Alone, it is likelier a label, as in "身份证,ID".
+    # With no heading for the words, the columns would be inferred, and ids never are.
+    others = [i for i, cell in enumerate(cells) if cell and i not in columns.values()]
+    return {"word": others[0]} | columns if "id" in columns and len(others) == 1 else columns
 
 
 def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:

@@ -113,6 +113,7 @@ def test_removing_a_label_keeps_the_others_with_their_words_and_ids(nlp, ner, tm
     [
         ("id,name,label\n007,新疆,LOC\n,四川,LOC\n", [("新疆", "007"), ("四川", "")]),
         ("名称\t编号\n新疆\tQ1\n", [("新疆", "Q1")]),
+        ("编号,地名,类别\n1,新疆,LOC\n", [("新疆", "1")]),
         ("word,KB_ID\r\n新疆, Q1 \r\n", [("新疆", "Q1")]),
         ("身份证,ID\n护照,ID\n", [("身份证", ""), ("护照", "")]),
     ],

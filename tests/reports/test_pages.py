@@ -229,3 +229,12 @@ def test_a_page_is_repeatable_whatever_the_user_s_plot_settings(evaluation_page)
     first = evaluation_page([BRIDGE, SCHOOL], PREDICTIONS).read_bytes()
     with matplotlib.rc_context({"text.usetex": True, "font.family": "No Such Font"}):
         assert evaluation_page([BRIDGE, SCHOOL], PREDICTIONS).read_bytes() == first
+
+
+def test_nested_mentions_get_rows_of_their_own(evaluation_page, visit):
+    record = SCHOOL._replace(overlapping=[Mention(6, 8, "LOC"), Mention(8, 10, "ORG")])
+    found = [ScoredMention(0, 3, "PER", 0.9), ScoredMention(7, 10, "ORG", 0.8)]
+    page = visit(evaluation_page([record], [found], match_words=None))
+    assert texts(page, ".error .name") == ["gold", "inner", "predicted"]
+    assert texts(page, ".error mark") == ["江城大学", "江城", "大学", "城大学"]
+    assert {"Recall, outer names", "Recall, inner names"} <= set(texts(page, ".tile span"))
