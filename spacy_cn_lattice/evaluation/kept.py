@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from spacy.language import Language
+from spacy.training import Example
 
+from ..examples import make_example
 from ..runner import run_pipeline
 from ..types import Record, ScoredMention
 from .evaluation import Evaluation, score
@@ -41,3 +43,19 @@ def evaluate_marked(
     found, speed = run_timed(nlp, [record.text for record in records])
     marked = leave_out(found, find_unmarked(nlp, records))
     return replace(score(records, marked, train_names=train_names), speed=speed)
+
+
+def excuse_kept(nlp: Language, data: Iterable[Record]) -> list[Example]:
+    """Make examples in which a prediction is not judged, if the data does not mark its label.
+
+    On a gold mention it has to be. That is fair to a flat model, and a nested one skips the text.
+    """
+    records = [record for record in data if record.text]
+    unmarked, examples = find_unmarked(nlp, records), []
+    nests = any(getattr(pipe, "nests", False) for _, pipe in nlp.pipeline)
+    for record, found in zip(records, run_pipeline(nlp, (r.text for r in records)), strict=True):
+        ranges = [(m.start, m.end) for m in found if m.label in unmarked]
+        if not (nests and any(a < m.end and m.start < b for a, b in ranges for m in record.spans)):
+            gold = [*record.mentions, *record.overlapping]
+            examples.append(make_example(nlp, record.text, gold, unknown=record.unknown + ranges))
+    return examples

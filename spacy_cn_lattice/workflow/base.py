@@ -108,9 +108,12 @@ class Base:
             ner.add_label(label)
         for label in self.read_drop(drop, labels):
             ner.remove_label(label)
-        nlp.meta[KEPT] = [label for label in ner.labels if label not in labels]
-        if nlp.meta[KEPT]:
+        if not labels.issuperset(ner.labels):
             slow_encoder(ner.model, KEEPING_RATE)
+        # A ruler's labels are kept too.
+        finders = [name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns]
+        every = dict.fromkeys(x for name in finders for x in nlp.pipe_labels.get(name, ()))
+        nlp.meta[KEPT] = [label for label in every if label not in labels]
         return nlp
 
 

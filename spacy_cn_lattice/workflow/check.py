@@ -34,8 +34,8 @@ def check(values: dict[str, str], *, needs_corpus: bool = True) -> None:
     if not re.fullmatch(r"-1|[0-9]{1,4}", values["gpu_id"]):
         raise InputError(f"--vars.gpu_id is {values['gpu_id']!r}. Give a GPU's number, or -1.")
     choose_device(int(values["gpu_id"]))
-    texts: dict[str, Any] = {name: values[name] for name in Recipe._fields if name in values}
-    recipe = Recipe(**texts | {name: int(values[name]) for name in ("seed", "gpu_id")})
+    given: dict[str, Any] = {name: values[name] for name in Recipe._fields if name in values}
+    recipe = Recipe(**given)._replace(seed=int(values["seed"]), gpu_id=int(values["gpu_id"]))
     base = recipe.load_base()
     config = recipe.load_config(Run(values["corpus"], values["run"]), base)
     if base:

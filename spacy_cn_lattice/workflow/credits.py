@@ -24,7 +24,7 @@ def credit_corpus(corpus: str) -> tuple[str, list[dict[str, Any]]]:
 
 def inherit(name: str, meta: dict[str, Any]) -> dict[str, list]:
     """Return what a run takes from its base's meta. A packaged base states it all itself."""
-    earlier = meta.get(INHERITED, {"sources": [], "licenses": []})
+    earlier = {} if meta.get("license") else meta.get(INHERITED, {})
     if (corpus := meta.get("vars", {}).get("corpus")) and not meta.get("license"):
         terms, sources = credit_corpus(corpus)
         name = f"a model of the {corpus} corpus"
@@ -35,8 +35,8 @@ def inherit(name: str, meta: dict[str, Any]) -> dict[str, list]:
         if meta["name"] == "cn_lattice_general":
             sources += _GENERAL_SOURCES
     return {
-        "sources": _drop_repeats([*sources, *earlier["sources"]]),
-        "licenses": _drop_repeats([f"{name} ({terms})", *earlier["licenses"]]),
+        "sources": _drop_repeats([*sources, *earlier.get("sources", ())]),
+        "licenses": _drop_repeats([f"{name} ({terms})", *earlier.get("licenses", ())]),
         "corpora": list_corpora(meta),
     }
 

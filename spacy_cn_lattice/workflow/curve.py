@@ -14,7 +14,7 @@ from thinc.api import Config
 from ..corpus import read_corpus, write_corpus
 from ..corpus.recipes import SPLITS, split_off
 from ..errors import InputError
-from ..evaluation.curve import Curve, make_point
+from ..evaluation.curve import Curve, Point, make_point
 from ..evaluation.kept import find_marked, list_labels
 from ..runner import load_pipeline
 from ..types import Record, ScoredMention
@@ -37,7 +37,8 @@ def measure_curve(run: Run, recipe: Recipe, n_folds: int, echo: Callable[[str], 
     settings["training"]["logger"] = {"@loggers": "spacy.ConsoleLogger.v1", "progress_bar": False}
     random.Random(recipe.seed).shuffle(groups)
     folds = [_join(groups[i::n_folds]) for i in range(n_folds)]
-    labels, points = list_labels(_join(groups)), []
+    labels = list_labels(_join(groups))
+    points: list[Point] = []
     for share in SHARES:
         found, sizes = [], []
         for i, fold in enumerate(folds):

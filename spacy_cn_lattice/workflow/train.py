@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ import spacy
 import srsly
 from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
-from spacy.training import Corpus, Example
+from spacy.training import Corpus
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as train_nlp
 from thinc.api import Config, ConfigValidationError, require_gpu
@@ -23,10 +24,9 @@ from wasabi import msg
 from ..corpus import read_corpus, write_corpus
 from ..errors import InputError, NoLabelsError
 from ..evaluation.evaluation import score
-from ..evaluation.kept import KEPT, find_marked, find_unmarked, list_labels
-from ..examples import make_example
+from ..evaluation.kept import KEPT, excuse_kept, find_marked, list_labels
 from ..layers.bert import require_transformers
-from ..runner import load_pipeline, run_pipeline
+from ..runner import load_pipeline
 from .base import Base, load_base
 from .layout import Run, get_config_path, is_weak
 from .rehearsal import rehearse
@@ -232,7 +232,7 @@ def train(run: Run, recipe: Recipe, teacher: str = "") -> None:
         scratch = Path(partial)
         nlp = start(run, recipe, settings, base, scratch)
         nlp.meta["vars"] = recipe.describe(run) | ({"teacher": teacher} if teacher else {})
-        train_nlp(nlp, scratch, use_gpu=recipe.gpu_id)
+        train_nlp(nlp, scratch, use_gpu=recipe.gpu_id, stdout=sys.stdout)
         _calibrate(scratch / run.model.name, run.get_split("dev"), started)
         if own:
             if (folder / "model-base").exists():
@@ -271,7 +271,8 @@ def start(
             f"{source} has no entities, so there is nothing to learn. Put the labelled export in "
             f"assets/{run.corpus}/, and see what `convert` says of it."
         ) from None
-    new, kept = sorted(labels - set(base.ner.labels)), nlp.meta[KEPT]
+    new = sorted(labels.difference(base.ner.labels))
+    kept = [label for label in nlp.pipe_labels[base.component] if label not in labels]
     print(
         f"Going on from {base.name}. New labels: {', '.join(new) or 'none'}. "
         f"Kept, though the corpus lacks them: {', '.join(kept) or 'none'}."
@@ -289,7 +290,8 @@ def start(
 def _calibrate(model: Path, dev_path: Path, started: float) -> None:
     """Calibrate a saved pipeline, and record how long it took to make."""
     best: Any = load_pipeline(str(model))
-    dev = _excuse_kept(best, dev_path) if best.meta.get(KEPT) else list(Corpus(dev_path)(best))
+    has_kept = best.meta.get(KEPT)
+    dev = excuse_kept(best, read_corpus(dev_path)) if has_kept else list(Corpus(dev_path)(best))
     for name, component in best.pipeline:
         if hasattr(component, "calibrate"):
             print(f"Calibrated {name} on dev: temperature {component.calibrate(dev)}")
@@ -300,19 +302,3 @@ def _calibrate(model: Path, dev_path: Path, started: float) -> None:
     meta: Any = srsly.read_json(model / "meta.json")
     seconds = round(time.perf_counter() - started, 1)
     srsly.write_json(model / "meta.json", {**meta, "train_seconds": seconds})
-
-
-def _excuse_kept(nlp: Language, path: Path) -> list[Example]:
-    """Read examples in which a prediction is not judged, if the data does not mark its label.
-
-    On a gold mention it has to be. That is fair to a flat model, and a nested one skips the text.
-    """
-    records = [record for record in read_corpus(path) if record.text]
-    unmarked, examples = find_unmarked(nlp, records), []
-    nests = any(getattr(pipe, "nests", False) for _, pipe in nlp.pipeline)
-    for record, found in zip(records, run_pipeline(nlp, (r.text for r in records)), strict=True):
-        ranges = [(m.start, m.end) for m in found if m.label in unmarked]
-        if not (nests and any(a < m.end and m.start < b for a, b in ranges for m in record.spans)):
-            gold = [*record.mentions, *record.overlapping]
-            examples.append(make_example(nlp, record.text, gold, unknown=record.unknown + ranges))
-    return examples
