@@ -23,11 +23,11 @@ from thinc.api import Model
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.crf.best import find_likely
 from spacy_cn_lattice.crf.loss import Potentials
-from spacy_cn_lattice.crf.nesting import add_up, assign_layers, uncross
 from spacy_cn_lattice.crf.scheme import transition_penalties
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.layers.heads import TagDecoder
 from spacy_cn_lattice.layers.linear import apply_linear
+from spacy_cn_lattice.layers.nesting import add_up, assign_layers, uncross
 from spacy_cn_lattice.layers.ops import add_gradient, draw_weights, get_weights, set_weights
 from spacy_cn_lattice.layers.tagger import get_model_traits
 from spacy_cn_lattice.layers.traits import Traits

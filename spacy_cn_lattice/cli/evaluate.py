@@ -12,6 +12,7 @@ from ..corpus import Corpus, read_corpus
 from ..corpus.recipes import SPLITS
 from ..errors import InputError
 from ..evaluation import evaluate
+from ..evaluation.kept import find_unmarked
 from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
 from ..reports.tables import format_tables
 from ..runner import get_word_matcher, list_model_files, load_pipeline
@@ -89,6 +90,8 @@ def run_evaluation(
     result = evaluate(nlp, records, train_names=train_names)
 
     echo(format_tables(evaluation_tables(result)) + "\n")
+    if unmarked := sorted(find_unmarked(nlp, records)):
+        echo(f"Kept from the base, and not scored, since {data} lacks them: {', '.join(unmarked)}")
     for warning in find_evaluation_warnings(result):
         echo(f"Warning: {warning}", err=True)
     if html:

@@ -164,7 +164,6 @@ def label(corpus: Name, teacher: Name, raw: Name) -> None:
 @project.command()
 def evaluate(corpus: Name, run: Name, package: Name) -> None:
     """Score a run on the test set."""
-    from ..evaluation.kept import KEPT
     from .evaluate import run_evaluation
 
     paths = Run(corpus, run)
@@ -180,8 +179,6 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
         )
         page.unlink(missing_ok=True)
         metrics: dict[str, Any] = {"is_weak": True}
-    elif meta.get(KEPT):
-        metrics = _evaluate_marked(paths.model, test, train, page)
     else:
         metrics = run_evaluation(str(paths.model), test, train=train, html=page)
     metrics = {**metrics, "fingerprint": fingerprint}
@@ -190,30 +187,6 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
         seconds = meta.get("train_seconds")
         srsly.write_json(path, {**metrics, "train_seconds": seconds, "vars": variables})
     echo(f"Wrote {paths.metrics}")
-
-
-def _evaluate_marked(model: Path, test: Path, train: Path, page: Path) -> dict[str, Any]:
-    """Do as `run_evaluation` does, but leave out the kept labels that the test set lacks."""
-    from ..corpus import read_corpus
-    from ..evaluation.kept import evaluate_marked, find_unmarked
-    from ..reports.evaluation_page import write_evaluation_page
-    from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
-    from ..reports.tables import format_tables
-    from ..runner import get_word_matcher, load_pipeline
-
-    nlp, records = load_pipeline(str(model)), list(read_corpus(test))
-    names = {r.text[m.start : m.end] for r in read_corpus(train) for m in r.spans}
-    result = evaluate_marked(nlp, records, train_names=names)
-    echo(format_tables(evaluation_tables(result)) + "\n")
-    if unmarked := sorted(find_unmarked(nlp, records)):
-        echo(f"Kept from the base, and not scored, since {test} lacks them: {', '.join(unmarked)}")
-    for warning in find_evaluation_warnings(result):
-        echo(f"Warning: {warning}", err=True)
-    sources = {"model": str(model), "data": str(test), "train": str(train)}
-    write_evaluation_page(page, result, **sources, match_words=get_word_matcher(nlp))
-    echo(f"Wrote {page}")
-    size = sum(file.stat().st_size for file in model.rglob("*") if file.is_file())
-    return {**result.metrics(), "size": size}
 
 
 @project.command()

@@ -7,8 +7,9 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..runner import get_our_components, run_pipeline
+from ..runner import get_our_components
 from ..types import Counts, Record, ScoredMention, split_outermost
+from .kept import find_marked, find_unmarked, leave_out
 from .mistakes import Kind, Mistake, find_mistakes
 from .scores import (
     Outcome,
@@ -110,7 +111,8 @@ def evaluate(
     """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen."""
     records = list(records)
     texts = [record.text for record in records]
-    predictions, speed = run_timed(nlp, texts)
+    found, speed = run_timed(nlp, texts)
+    predictions = leave_out(found, find_unmarked(nlp, records))
     result = replace(score(records, predictions, train_names=train_names), speed=speed)
 
     ours = get_our_components(nlp)
@@ -118,7 +120,7 @@ def evaluate(
         # The curve is for choosing a threshold, so it needs the mentions that this one drops.
         ours[-1].threshold = 0.0
         try:
-            curve = score(records, run_pipeline(nlp, texts)).curve
+            curve = score(records, find_marked(nlp, records)).curve
         finally:
             ours[-1].threshold = threshold
         result = replace(result, threshold=threshold, curve=curve)

@@ -1,7 +1,6 @@
 """Scoring a pipeline that kept labels from its base, on data that does not mark them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from spacy.language import Language
 from spacy.training import Example
@@ -9,8 +8,6 @@ from spacy.training import Example
 from ..examples import make_example
 from ..runner import run_pipeline
 from ..types import Record, ScoredMention
-from .evaluation import Evaluation, score
-from .timing import run_timed
 
 # The key in a pipeline's meta for the labels that it has from its base, and not from its corpus.
 KEPT = "kept_labels"
@@ -35,14 +32,6 @@ def find_marked(nlp: Language, records: Sequence[Record]) -> list[list[ScoredMen
     """Return each record's predictions, less those that the records cannot judge."""
     found = run_pipeline(nlp, (record.text for record in records))
     return leave_out(found, find_unmarked(nlp, records))
-
-
-def evaluate_marked(
-    nlp: Language, records: Sequence[Record], *, train_names: set[str] | None = None
-) -> Evaluation:
-    found, speed = run_timed(nlp, [record.text for record in records])
-    marked = leave_out(found, find_unmarked(nlp, records))
-    return replace(score(records, marked, train_names=train_names), speed=speed)
 
 
 def excuse_kept(nlp: Language, data: Iterable[Record]) -> list[Example]:

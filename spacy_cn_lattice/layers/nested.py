@@ -8,10 +8,10 @@ from spacy.util import registry
 from ..crf.best import find_likely
 from ..crf.chain import check_shapes
 from ..crf.loss import Potentials
-from ..crf.nesting import add_up, assign_layers, uncross
 from ..errors import InputError, check_share
 from ..types import NO_MENTIONS, MentionArrays
 from .heads import TagDecoder, make_tag_head
+from .nesting import add_up, assign_layers, uncross
 from .types import Frame, Head, Target
 
 MAX_LAYERS = 16
