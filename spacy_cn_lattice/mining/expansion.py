@@ -24,6 +24,8 @@ MIN_CONFIDENCE = 0.2
 _TRUST, _SEEDS_SHARE = 0.6, 0.35
 # A candidate is a fragment if it cuts into better names at more than this share of its places.
 _MAX_CUTTING = 0.6
+# Templates and shapes that score this much give a name half of their support.
+_EVEN_SCORE, _SCORE_SCALE = 8.0, 2.5
 
 
 class FoundName(NamedTuple):
@@ -139,7 +141,13 @@ class _Search:
             if view.is_template
         ]
         seeds = [seed for other in self.classes for seed in other.seeds]
-        for name in islice(self._rank(group, seeds, least), top):
+        odds = self._temper(group)
+        # Tempering changes the order only among the names that pass the usual cut-off.
+        limit = None if top is None else top + int((odds >= logit(MIN_CONFIDENCE)).sum())
+        names = [
+            n for n in islice(self._rank(group, seeds, least), limit) if odds[n] >= logit(least)
+        ]
+        for name in sorted(names, key=lambda name: -odds[name])[:top]:
             places = candidates.get_places(name)
             worth = np.array([np.append(w, 0)[view.values[places]] for view, w in templates])
             i = worth.sum(axis=0).argmax()
@@ -148,13 +156,23 @@ class _Search:
             yield FoundName(
                 units.get_text(*bounds),
                 group.label,
-                float(expit(group.scores[name])),
+                float(expit(odds[name])),
                 describe_template(view, place, units, candidates),
                 units.get_sentence(*bounds),
             )
 
+    def _temper(self, group: _Class) -> np.ndarray:
+        """Return the log odds of each candidate's confidence.
+
+        The encoder can put a name on the list. To lead it, a name must recur in the templates too.
+        """
+        by_templates, counts = (group.scores - group.base) / group.weight, self.candidates.counts
+        support = expit((by_templates - _EVEN_SCORE) / _SCORE_SCALE) * counts / (counts + 1)
+        scores, cut = group.scores.astype(np.float64), logit(MIN_CONFIDENCE)
+        # The root keeps most names from crowding just above the cut-off.
+        return np.minimum(scores, cut) + 3 * np.sqrt(support * np.maximum(scores - cut, 0))
+
     def _score(self, group: _Class) -> np.ndarray:
-        """Return the log odds of each candidate's confidence."""
         scores = group.prior.copy()
         for view in self.views:
             scores += scoring.score_view(view, self.candidates, group.known, group.trust)[0]

@@ -119,3 +119,9 @@ def test_a_users_templates(tmp_path):
     path.write_text("# 价格\n", "utf-8")
     with pytest.raises(InputError, match="no templates"):
         read_templates(path)
+
+
+def test_a_name_that_recurs_in_the_templates_leads():
+    texts = [f"他患有{name}。" for name in ("肺炎", "糖尿病", "哮喘")] * 3 + ["细菌性肺炎很常见。"]
+    names = expand(texts, {"A": ["肺炎", "糖尿病"]}).names
+    assert names[0].text == "哮喘" and "细菌性肺炎" in [name.text for name in names]
