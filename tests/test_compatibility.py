@@ -102,6 +102,7 @@ COMMANDS = {
     "--encoding",
     "init": "",
     "stats": "--html --format --encoding --keys --ends --offsets --tags",
+    "suggest": "-o --output --top --exclude --to --format --text-field --encoding",
     "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
     "--words-encoding --strict --force -q --quiet --to",
     # A project.yml that `init` wrote calls these for as long as its owner keeps it.

@@ -7,11 +7,14 @@ from typing import Annotated
 import typer
 
 from ..corpus import FORMATS, Record, read_corpus, write_corpus
+from ..corpus.source import quote
 from ..corpus.tasks import describe_interface
-from ..corpus.writing import WRITERS
+from ..corpus.writing import WRITERS, choose_format
 from ..errors import InputError
 from ..textio.files import check_outputs
 from .app import Ends, Keys, Offsets, Tags, app, echo
+
+_FLAT = ("bmes", "bio")
 
 
 class Join(StrEnum):
@@ -64,16 +67,20 @@ def convert_command(
     )
     if output.is_file():
         check_outputs([output], inputs=corpus.files)
-    labels: set[str] = set()
+    to = choose_format(output, to)
+    write_corpus(map(_check_flat, corpus) if strict and to in _FLAT else corpus, output, to=to)
+    echo(f"{corpus.report}\nWrote {output} ({to})")
+    if to == "label-studio":
+        echo(describe_interface(corpus.report.labels))
 
-    def note_labels(record: Record) -> Record:
-        labels.update(span.label for span in record.spans)
-        return record
 
-    written = write_corpus(map(note_labels, corpus), output, to=to)
-    echo(f"{corpus.report}\nWrote {output} ({written})")
-    if written == "label-studio":
-        echo(describe_interface(labels))
+def _check_flat(record: Record) -> Record:
+    for start, end, _ in record.overlapping:
+        raise InputError(
+            f"{quote(record.text[start:end])} lies inside another span, which BMES and BIO cannot "
+            "hold. Write .spacy or .jsonl, or leave out --strict to keep only the outermost."
+        )
+    return record
 
 
 def _protect_input(input: Path, output: Path) -> None:

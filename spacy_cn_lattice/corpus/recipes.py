@@ -33,7 +33,7 @@ _SPLIT_WORDS = {
 Splits = dict[str, list[Record]]
 
 
-class Recipe(NamedTuple):
+class PublicCorpus(NamedTuple):
     """`extra` corpora are fetched only on request."""
 
     files: tuple[str, ...]
@@ -81,13 +81,15 @@ def _read_chinese_nested(files: list[Path], report: Report) -> Splits:
 
 
 RECIPES = {
-    "resume": Recipe(tuple(f"{split}.char.bmes" for split in SPLITS), _read_published),
-    "weibo": Recipe(tuple(f"{split}.all.bmes" for split in SPLITS), _read_published),
-    "msra": Recipe(("MSRA.zip",), _read_msra, extra=True),
-    "cluener": Recipe(("train.json", "dev.json"), _read_cluener, extra=True),
-    "people_daily": Recipe(("199801.zip",), _read_people_daily, extra=True),
-    "cmeee": Recipe(("CMeEE-V2_dev.json",), _read_cmeee, extra=True),
-    "chinese_nested": Recipe(("new_test.json", "new_eval.json"), _read_chinese_nested, extra=True),
+    "resume": PublicCorpus(tuple(f"{split}.char.bmes" for split in SPLITS), _read_published),
+    "weibo": PublicCorpus(tuple(f"{split}.all.bmes" for split in SPLITS), _read_published),
+    "msra": PublicCorpus(("MSRA.zip",), _read_msra, extra=True),
+    "cluener": PublicCorpus(("train.json", "dev.json"), _read_cluener, extra=True),
+    "people_daily": PublicCorpus(("199801.zip",), _read_people_daily, extra=True),
+    "cmeee": PublicCorpus(("CMeEE-V2_dev.json",), _read_cmeee, extra=True),
+    "chinese_nested": PublicCorpus(
+        ("new_test.json", "new_eval.json"), _read_chinese_nested, extra=True
+    ),
 }
 
 

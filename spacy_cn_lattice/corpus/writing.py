@@ -27,7 +27,7 @@ _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
 def write_corpus(records: Iterable[Record], path: str | Path, *, to: str | None = None) -> str:
     """Write the records, and return the format's name. On failure `path` stays as it was."""
     path = Path(path)
-    to = _choose_format(path, to)
+    to = choose_format(path, to)
     with replacing(path) as scratch:
         WRITERS[to](records, scratch)
         if path.is_dir():
@@ -95,7 +95,7 @@ WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
 }
 
 
-def _choose_format(path: Path, to: str | None) -> str:
+def choose_format(path: Path, to: str | None) -> str:
     choices = ", ".join(WRITERS)
     if to is None:
         to = "shards" if path.is_dir() else _SUFFIXES.get(path.suffix.lower())

@@ -221,6 +221,9 @@ def test_the_commands_carry_nested_spans(path, corpus, tmp_path):
     write_corpus(corpus["test"], source)
     n_inner = sum(len(record.overlapping) for record in corpus["test"])
     assert "Problems: 0" in run("convert", source, tmp_path / "gold.spacy", "--strict")
+    with pytest.raises(InputError, match="BMES and BIO cannot hold"):
+        run("convert", source, tmp_path / "gold.bmes", "--strict")
+    assert not (tmp_path / "gold.bmes").exists()
     assert list(read_corpus(tmp_path / "gold.spacy")) == corpus["test"]
     assert re.search(rf"Entities inside another\W+{n_inner} ", run("stats", source))
     output = run("evaluate", path, source, "--json", tmp_path / "metrics.json")
