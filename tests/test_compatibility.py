@@ -93,7 +93,7 @@ SETTINGS = {
 }
 COMMANDS = {
     "add-words": "-o --output --encoding --words-encoding",
-    "annotate": "--words --encoding --words-encoding",
+    "annotate": "--words --complete --encoding --words-encoding",
     "assemble": "-o --output --method --threshold",
     "compare": "--html --chart",
     "convert": "--format --encoding --join --to --strict --keys --ends --offsets --tags",
@@ -115,16 +115,17 @@ COMMANDS = {
     "--gpu-id --pretrained --base --drop --rehearse",
     "project pretrain": "--run --config --raw --bert --pretrained --seed",
     "project check-teacher": "--corpus --run --teacher --raw",
-    "project expand": (
-        "--corpus --seeds --raw --join --encoding --format --keys --ends --offsets --tags"
-    ),
+    "project expand": "--corpus --seeds --raw --min-confidence --join --encoding --format --keys "
+    "--ends --offsets --tags",
     "project annotate": "--corpus --raw",
     "project label": "--corpus --teacher --raw",
     "project evaluate": "--corpus --run --package",
+    "project evaluate-weak": "--corpus --run --package",
     "project package": "--corpus --run --package --version",
 }
 VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw seeds"
-VARIABLES += " pretrained bert encoding format keys ends offsets tags base drop rehearse folds"
+VARIABLES += " min_confidence pretrained bert encoding format keys ends offsets tags"
+VARIABLES += " base drop rehearse folds"
 
 
 def assert_parameters(function, names):
