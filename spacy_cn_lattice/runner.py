@@ -86,8 +86,11 @@ def run_finder(
 def _find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMention]]:
     keys, docs = _find_spans_keys(nlp), iter(nlp.pipe(filter(None, texts)))
     for text in texts:
-        doc = next(docs) if text else None
-        found = [m for key in keys for m in _read_mentions(doc, text, key)] if doc else []
+        if not text:
+            yield []
+            continue
+        doc = next(docs)
+        found = [mention for key in keys for mention in _read_mentions(doc, text, key)]
         if len(keys) > 1:
             # An entity's own score is the more exact, and comes last.
             found = list({mention.mention: mention for mention in found}.values())

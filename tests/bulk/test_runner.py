@@ -14,6 +14,7 @@ from spacy.tokens import Span
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.bulk.tagger import ChunkTagger
 from spacy_cn_lattice.bulk.types import Chunk, ChunkPlace, Job, TagSettings
+from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation import evaluate
 from spacy_cn_lattice.runner import _cut, load_pipeline, run_pipeline
 from spacy_cn_lattice.types import Record
@@ -128,3 +129,10 @@ def test_tag_and_evaluate_read_the_same_mentions(
 def test_what_is_no_pipeline_is_refused(tag, model):
     Path("in.txt").touch()
     assert f"Cannot load the pipeline {model!r}. Give" in tag(model, "in.txt").err
+
+
+def test_a_tokenizer_that_drops_the_whole_text_is_refused():
+    nlp = spacy.blank("zh")
+    nlp.tokenizer = lambda text: spacy.tokens.Doc(nlp.vocab)
+    with pytest.raises(InputError, match="changes the text"):
+        list(run_pipeline(nlp, ["南京"]))
