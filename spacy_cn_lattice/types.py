@@ -82,6 +82,12 @@ class Record(NamedTuple):
     unknown: list[tuple[int, int]]
     overlapping: Sequence[Mention] = ()
 
+    @classmethod
+    def from_spans(cls, text: str, spans: Iterable[Mention]) -> "Record":
+        """Make a fully labelled record of spans that may overlap."""
+        mentions, overlapping = split_outermost(spans)
+        return cls(text, mentions, [], tuple(overlapping))
+
     @property
     def spans(self) -> list[Mention]:
         """Every span, overlapping or not."""

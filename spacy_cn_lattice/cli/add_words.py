@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from ..textio.files import replacing
+from ..textio.files import check_new_folder, replacing
 from .app import app, echo
 from .words import read_words
 
@@ -24,8 +24,7 @@ def add_words_command(
     from ..pipeline.words import add_entries
     from ..runner import load_pipeline
 
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(f"{output} exists. Delete it, or choose another folder.")
+    check_new_folder(output)
     entries = [(path, entry) for path in words for entry in read_words(path, words_encoding)]
     if not entries:
         raise InputError("There are no words to add. Check the list.")

@@ -75,7 +75,8 @@ def convert_command(
 
 
 def _check_flat(record: Record) -> Record:
-    for start, end, _ in record.overlapping:
+    if record.overlapping:
+        start, end, _ = record.overlapping[0]
         raise InputError(
             f"{quote(record.text[start:end])} lies inside another span, which BMES and BIO cannot "
             "hold. Write .spacy or .jsonl, or leave out --strict to keep only the outermost."

@@ -18,7 +18,7 @@ from ..corpus.tasks import TOOL_SUFFIXES, TOOLS, Task, describe_interface
 from ..errors import InputError, using_flags
 from ..textio.files import check_outputs, replacing
 from ..textio.jsonlines import JsonObject
-from ..types import Record, ScoredMention, split_outermost
+from ..types import Record, ScoredMention
 from .app import app, echo
 
 
@@ -123,6 +123,5 @@ def _read_known(corpus: Corpus, labels: set[str]) -> Iterator[str]:
 
 
 def _make_task(text: str, fields: JsonObject, found: list[ScoredMention]) -> Task:
-    mentions, overlapping = split_outermost([m.mention for m in found])
     scores = {m.mention: m.score for m in found if not isnan(m.score)}
-    return Task(Record(text, mentions, [], overlapping), fields, scores)
+    return Task(Record.from_spans(text, [m.mention for m in found]), fields, scores)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..types import Counts, Record, ScoredMention
 from .evaluation import Evaluation, score
-from .scores import N_RESAMPLES
+from .scores import resample
 
 # A doubling of the labels that gains less F1 than this is not worth the work.
 WORTHWHILE = 0.01
@@ -52,9 +52,7 @@ class Curve:
     def gain_interval(self) -> list[float]:
         """Its 95% interval. Both sizes were scored on the same texts, which are drawn in pairs."""
         pairs = np.hstack([point.per_text for point in self.points[-2:]])
-        rows, repeats = np.unique(pairs, axis=0, return_counts=True)
-        draws = np.random.default_rng(0).multinomial(len(pairs), repeats / len(pairs), N_RESAMPLES)
-        gains = [Counts(*row[3:]).f - Counts(*row[:3]).f for row in (draws @ rows).tolist()]
+        gains = [Counts(*row[3:]).f - Counts(*row[:3]).f for row in resample(pairs)]
         return np.quantile(gains, [0.025, 0.975]).tolist()
 
     @property

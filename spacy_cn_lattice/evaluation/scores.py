@@ -35,17 +35,21 @@ def bootstrap(per_text: Sequence[Counts]) -> dict[str, list[float]] | None:
     """
     if len(per_text) < 2:
         return None
-    # Texts with equal counts are interchangeable, so a resample is one multinomial draw over the
-    # few distinct rows, however large the corpus.
-    rows, repeats = np.unique(np.array(per_text), axis=0, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(
-        len(per_text), repeats / len(per_text), size=N_RESAMPLES
-    )
-    samples = [Counts(*totals).prf() for totals in (draws @ rows).tolist()]
+    samples = [Counts(*totals).prf() for totals in resample(np.array(per_text))]
     return {
         key: np.quantile([sample[key] for sample in samples], [0.025, 0.975]).tolist()
         for key in "prf"
     }
+
+
+def resample(per_text: np.ndarray) -> list[list[int]]:
+    """Return the sums of the texts' rows in each resample."""
+    # Texts with equal counts are interchangeable, so a resample is one multinomial draw over the
+    # few distinct rows, however large the corpus.
+    rows, repeats = np.unique(per_text, axis=0, return_counts=True)
+    n_texts = len(per_text)
+    draws = np.random.default_rng(0).multinomial(n_texts, repeats / n_texts, size=N_RESAMPLES)
+    return (draws @ rows).tolist()
 
 
 def bin_scores(outcomes: Sequence[Outcome]) -> list[ScoreBin]:

@@ -76,10 +76,9 @@ class Recognizer(NamedTuple):
                         kept.append(MentionArrays(rows[low:high], scores[low:high]))
             reached = best[-1].rows[-1, 1] if best and not traits.decoder.nests else 0
             has_windows |= piece.start > first
-        joined = _join(best)
-        return uncross(joined) if has_windows and traits.decoder.nests else joined, _join(
-            candidates
-        )
+        if has_windows and traits.decoder.nests:
+            best = [uncross(_join(best))]
+        return _join(best), _join(candidates)
 
     def _split_by_text(self, found: MentionArrays, batch: Batch) -> list[list[ScoredMention]]:
         """Return each text's mentions, with offsets into that text."""

@@ -49,3 +49,8 @@ def _identify(path: Path) -> object:
     """One file may have several names: by links, or in another case on Windows and macOS."""
     status = path.stat() if path.is_file() else None
     return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
+
+
+def check_new_folder(output: Path) -> None:
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise InputError(f"{output} exists. Delete it, or choose another folder.")

@@ -9,6 +9,7 @@ from spacy.util import load_model_from_config
 
 from ..errors import InputError
 from ..runner import load_pipeline
+from ..textio.files import check_new_folder
 
 
 def assemble(models: Sequence[str], *, method: str, threshold: float | None = None) -> Language:
@@ -56,5 +57,4 @@ def _add_voter(nlp: Language, source: Language, key: str, model: str, method: st
 def check_output(output: Path, models: Sequence[str]) -> None:
     if any(Path(model).resolve().is_relative_to(output.resolve()) for model in models):
         raise InputError(f"{output} is also one of the voters. Give it a new name.")
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(f"{output} exists. Delete it, or choose another folder.")
+    check_new_folder(output)

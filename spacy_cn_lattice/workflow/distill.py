@@ -10,8 +10,8 @@ from ..corpus import read_corpus, write_corpus
 from ..errors import InputError
 from ..evaluation.kept import find_unmarked, leave_out
 from ..runner import load_pipeline, run_pipeline
+from ..types import Record
 from .layout import Run
-from .rehearsal import annotate
 
 
 def label_for_student(teacher: Run, raw: str) -> str:
@@ -27,7 +27,7 @@ def label_for_student(teacher: Run, raw: str) -> str:
     # The gold does not mark what the teacher kept from a base, so the rest must not either.
     found = run_pipeline(nlp, tqdm(texts, "Labelling", disable=None))
     labelled = (
-        annotate(text, [m.mention for m in mentions])
+        Record.from_spans(text, [m.mention for m in mentions])
         for text, mentions in zip(texts, leave_out(found, find_unmarked(nlp, gold)), strict=True)
     )
     write_corpus(chain(gold, labelled), teacher.distilled)

@@ -13,7 +13,7 @@ from ..bulk.reading import read_texts
 from ..corpus import read_corpus
 from ..corpus.recipes import SPLITS
 from ..runner import run_pipeline
-from ..types import Mention, Record, split_outermost
+from ..types import Mention, Record
 from .babble import babble
 from .base import Base
 from .credits import list_corpora
@@ -48,13 +48,8 @@ def rehearse(
     _warn_of_synonyms(gold, found)
     completed = [_complete(*pair, nests=base.ner.nests) for pair in zip(gold, found, strict=True)]
     taught = (kept | labels).intersection(base.ner.labels)
-    extra = map(annotate, texts, _predict(base, texts, taught))
+    extra = map(Record.from_spans, texts, _predict(base, texts, taught))
     return [*completed * max(1, round(EXTRA_CHARS / 2 / n_chars)), *extra]
-
-
-def annotate(text: str, mentions: Iterable[Mention]) -> Record:
-    outermost, others = split_outermost(mentions)
-    return Record(text, outermost, [], tuple(others))
 
 
 def _predict(base: Base, texts: Sequence[str], labels: set[str]) -> list[list[Mention]]:
@@ -79,7 +74,7 @@ def _complete(record: Record, found: list[Mention], *, nests: bool) -> Record:
 
     gold = [*record.mentions, *record.overlapping]
     added = [m for m in found if all(fits(m, other) for other in gold)]
-    return annotate(record.text, gold + added)._replace(unknown=record.unknown)
+    return Record.from_spans(record.text, gold + added)._replace(unknown=record.unknown)
 
 
 def _warn_of_synonyms(gold: Sequence[Record], found: Sequence[list[Mention]]) -> None:
