@@ -21,9 +21,9 @@ from measures import get_f1, tag
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.evaluation.kept import find_marked
-from spacy_cn_lattice.runner import load_pipeline
-from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.train import Recipe, train
+from spacy_cn_lattice.pipeline.runner import load_pipeline
+from spacy_cn_lattice.recipes.layout import Run
+from spacy_cn_lattice.recipes.train import Recipe, train
 
 sys.path.append(str(Path(__file__).parent.parent / "pretraining"))
 from texts import keep_names, read_uner
@@ -35,7 +35,7 @@ def get_model(corpus: str, name: str, seed: int, config: str = "default", **more
     if not run.model.exists():
         with ExitStack() as stack, redirect_stdout(sys.stderr):
             if name.startswith("plain"):
-                workflow = "spacy_cn_lattice.workflow"
+                workflow = "spacy_cn_lattice.recipes"
                 stack.enter_context(patch(f"{workflow}.train.rehearse", lambda *args: args[2]))
                 stack.enter_context(patch(f"{workflow}.base.KEEPING_RATE", 1.0))
             train(run, Recipe(config, seed, **more))

@@ -18,10 +18,10 @@ from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
-from spacy_cn_lattice.examples import get_mentions
+from spacy_cn_lattice.corpus.examples import get_mentions
+from spacy_cn_lattice.recipes.layout import Run
+from spacy_cn_lattice.recipes.train import Recipe, train
 from spacy_cn_lattice.types import Mention, Record
-from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.train import Recipe, train
 
 FIXED = ("tagger", "no_overlap", "one_label")
 

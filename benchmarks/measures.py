@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from spacy.language import Language
 
-from spacy_cn_lattice.runner import run_pipeline
+from spacy_cn_lattice.pipeline.runner import run_pipeline
 from spacy_cn_lattice.types import Counts, Mention, Record
 
 

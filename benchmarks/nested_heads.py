@@ -25,16 +25,16 @@ from spacy_cn_lattice.crf.best import find_likely
 from spacy_cn_lattice.crf.loss import Potentials
 from spacy_cn_lattice.crf.scheme import transition_penalties
 from spacy_cn_lattice.evaluation.evaluation import score
-from spacy_cn_lattice.layers.heads import TagDecoder
+from spacy_cn_lattice.layers.heads.flat import TagDecoder
+from spacy_cn_lattice.layers.heads.nesting import add_up, assign_layers, uncross
 from spacy_cn_lattice.layers.linear import apply_linear
-from spacy_cn_lattice.layers.nesting import add_up, assign_layers, uncross
 from spacy_cn_lattice.layers.ops import add_gradient, draw_weights, get_weights, set_weights
 from spacy_cn_lattice.layers.tagger import get_model_traits
 from spacy_cn_lattice.layers.traits import Traits
 from spacy_cn_lattice.layers.types import Decoder, Frame, Target
+from spacy_cn_lattice.recipes.layout import Run
+from spacy_cn_lattice.recipes.train import load_config
 from spacy_cn_lattice.types import MAY_END, MAY_START, NO_MENTIONS, MentionArrays
-from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.train import load_config
 
 DEPTH, POINTER_WIDTH = 2, 32
 

@@ -13,7 +13,7 @@ from measures import time_jobs
 from onnx import TensorProto, helper, numpy_helper
 
 from spacy_cn_lattice.engine.network import CONVOLUTION, HEAD, PROJECTION, IntegerNetwork, Step
-from spacy_cn_lattice.engine.products import INSTRUCTION
+from spacy_cn_lattice.kernels.products import INSTRUCTION
 
 N_ROWS, N_LAYERS = 1024, 6
 RANDOM = np.random.default_rng(0)

@@ -15,10 +15,10 @@ from dictionary import get_names
 from measures import get_f1, tag
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
+from spacy_cn_lattice.lexicon.wordlists import Entry
 from spacy_cn_lattice.mining.weak import annotate, gather_names, label_matches
-from spacy_cn_lattice.textio.wordlists import Entry
-from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.train import Recipe, train
+from spacy_cn_lattice.recipes.layout import Run
+from spacy_cn_lattice.recipes.train import Recipe, train
 
 SHORT = "training.max_steps=1000 training.batcher.exponent=0.6"
 

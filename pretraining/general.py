@@ -22,8 +22,8 @@ from thinc.api import Adam, fix_random_seed, set_dropout_rate
 from tqdm import tqdm
 
 from spacy_cn_lattice import __version__, make_example
-from spacy_cn_lattice.layers.encoders import read_encoder
 from spacy_cn_lattice.layers.ops import set_weights
+from spacy_cn_lattice.layers.pretrained.encoder import read_encoder
 from spacy_cn_lattice.pipeline.general import GENERAL, write_general
 from spacy_cn_lattice.textio.batches import batch_by_size
 from spacy_cn_lattice.training.pretraining.lessons import TAG_STEPS, TextLesson

@@ -11,8 +11,8 @@ import torch
 import typer
 from thinc.api import fix_random_seed
 
-from spacy_cn_lattice.layers.encoders import Shape, write_encoder
 from spacy_cn_lattice.layers.ops import draw_weights
+from spacy_cn_lattice.layers.pretrained.encoder import Shape, write_encoder
 from spacy_cn_lattice.lexicon.build import build_lexicon
 from spacy_cn_lattice.lexicon.table import Lexicon
 from spacy_cn_lattice.training.pretraining.lessons import TextLesson, read_lesson_texts

@@ -6,8 +6,8 @@ from json.encoder import encode_basestring
 from math import isnan
 
 from ..errors import using_flags
+from ..pipeline.runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..pipeline.words import add_entries
-from ..runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..textio.jsonlines import JsonObject, encode_lines, encode_value
 from ..textio.lines import replace_surrogates
 from ..types import ScoredMention

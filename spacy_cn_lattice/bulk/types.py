@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from ..textio.wordlists import Entry
+from ..lexicon.wordlists import Entry
 
 
 class Format(StrEnum):

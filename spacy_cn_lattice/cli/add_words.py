@@ -21,8 +21,8 @@ def add_words_command(
     ] = "utf-8",
 ) -> None:
     """Save a copy of a pipeline with word lists added."""
+    from ..pipeline.runner import load_pipeline
     from ..pipeline.words import add_entries
-    from ..runner import load_pipeline
 
     check_new_folder(output)
     entries = [(path, entry) for path in words for entry in read_words(path, words_encoding)]

@@ -9,8 +9,8 @@ import typer
 
 from ..corpus import write_corpus
 from ..errors import InputError
+from ..lexicon.wordlists import Entry
 from ..textio.files import check_outputs
-from ..textio.wordlists import Entry
 from ..types import Record
 from .app import Encoding, RawText, app, echo
 from .words import read_words

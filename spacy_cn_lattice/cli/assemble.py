@@ -24,7 +24,7 @@ def assemble_command(
     ] = None,
 ) -> None:
     """Combine trained pipelines into one that votes."""
-    from ..workflow.assemble import assemble, check_output
+    from ..recipes.assemble import assemble, check_output
 
     check_output(output, models)
     nlp = assemble(models, method=method, threshold=threshold)

@@ -7,9 +7,9 @@ import srsly
 import typer
 
 from ..corpus import read_corpus
+from ..recipes.layout import Run, is_weak
 from ..reports.tables import Table, format_tables, percent
 from ..textio.files import replacing
-from ..workflow.layout import Run, is_weak
 from .annotate import describe_weak_labels, label_texts
 from .app import echo
 from .convert import Join
@@ -33,8 +33,8 @@ def expand_step(
 ) -> None:
     """List the seeds, and the names like them in the raw text, with the user's corrections."""
     from ..mining.expansion import expand
-    from ..workflow.bootstrap import get_names_path, prepare_gold, read_raw
-    from ..workflow.corrections import correct_seeds, keep_corrections, write_names
+    from ..recipes.bootstrap import get_names_path, prepare_gold, read_raw
+    from ..recipes.corrections import correct_seeds, keep_corrections, write_names
 
     options = {"format": format, "keys": keys, "ends": ends, "offsets": offsets, "tags": tags}
     prepare_gold(corpus, raw, echo, join=join.text, encoding=encoding, **options)
@@ -53,7 +53,7 @@ def expand_step(
 def annotate_step(corpus: Name, raw: str = "") -> None:
     """Label the raw text from those names."""
     from ..mining.namelists import read_names
-    from ..workflow import bootstrap
+    from ..recipes import bootstrap
 
     path = bootstrap.get_names_path(corpus)
     entries = [entry for entry in read_names(path).values() if entry.label]
@@ -74,7 +74,7 @@ def annotate_step(corpus: Name, raw: str = "") -> None:
 @project.command("evaluate-weak")
 def evaluate_step(corpus: Name, run: Name, package: Name) -> None:
     """Score the model on any gold, beside a search for the listed names."""
-    from ..workflow.bootstrap import get_weak_corpus, score_names
+    from ..recipes.bootstrap import get_weak_corpus, score_names
 
     paths = Run(get_weak_corpus(corpus), run)
     evaluate(paths.corpus, run, package)

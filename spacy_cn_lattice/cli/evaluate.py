@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from ..corpus import Corpus, read_corpus
-from ..corpus.recipes import SPLITS
+from ..corpus.splits import SPLITS
 from ..errors import InputError
 from ..evaluation import evaluate
 from ..evaluation.kept import find_unmarked
+from ..pipeline.runner import get_word_matcher, list_model_files, load_pipeline
 from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
 from ..reports.tables import format_tables
-from ..runner import get_word_matcher, list_model_files, load_pipeline
 from ..textio.files import check_outputs, write_text
 from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..workflow.template import write_project
+from ..recipes.template import write_project
 from .app import app, echo
 
 

@@ -8,8 +8,8 @@ import srsly
 import typer
 from typer.core import TyperGroup
 
+from ..recipes.layout import Run, is_weak
 from ..textio.files import replacing
-from ..workflow.layout import Run, is_weak
 from .app import app, echo
 from .convert import Join
 from .expand import parse_seeds
@@ -49,7 +49,7 @@ def check(
     rehearse: str = "",
 ) -> None:
     """Check the variables, the config, and the corpus's files unless there is raw text."""
-    from ..workflow.check import check
+    from ..recipes.check import check
 
     values = {name: value for name, value in context.params.items() if value is not None}
     # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
@@ -72,7 +72,7 @@ def convert(
     tags: str = "",
 ) -> None:
     """Convert assets/CORPUS to corpus/CORPUS."""
-    from ..corpus.recipes import convert_corpus
+    from ..corpus.splits import convert_corpus
 
     folder, output = Path("assets", corpus), Path("corpus", corpus)
     options = {"format": format, "keys": keys, "ends": ends, "offsets": offsets, "tags": tags}
@@ -95,7 +95,7 @@ def train(
     rehearse: str = "",
 ) -> None:
     """Train, and calibrate the best model on dev."""
-    from ..workflow.train import Recipe, train
+    from ..recipes.train import Recipe, train
 
     recipe = Recipe(config, seed, vectors, overrides, gpu_id, pretrained, base, drop, rehearse)
     train(Run(corpus, run), recipe, teacher)
@@ -117,10 +117,10 @@ def cross_validate(
     rehearse: str = "",
 ) -> None:
     """Score every labelled text by cross-validation, and plot the learning curve."""
+    from ..recipes.curve import measure_curve
+    from ..recipes.train import Recipe
     from ..reports.curve import curve_tables, write_curve_page
     from ..reports.tables import format_tables
-    from ..workflow.curve import measure_curve
-    from ..workflow.train import Recipe
 
     recipe = Recipe(config, seed, vectors, overrides, gpu_id, pretrained, base, drop, rehearse)
     paths = Run(corpus, run)
@@ -140,7 +140,7 @@ def pretrain(
     run: Name, config: Name, raw: Name, bert: Name, pretrained: str = "", seed: int = 0
 ) -> None:
     """Adapt the config's encoder to raw text."""
-    from ..workflow.pretrain import pretrain
+    from ..recipes.pretrain import pretrain
 
     pretrain(Run("", run), config, raw, pretrained, bert, seed, echo)
 
@@ -148,7 +148,7 @@ def pretrain(
 @project.command("check-teacher")
 def check_teacher(corpus: Name, run: Name, teacher: Name, raw: Name) -> None:
     """Check that there is a teacher, and raw text for it."""
-    from ..workflow.distill import check_distillation
+    from ..recipes.distill import check_distillation
 
     check_distillation(Run(corpus, run), teacher, raw)
 
@@ -156,7 +156,7 @@ def check_teacher(corpus: Name, run: Name, teacher: Name, raw: Name) -> None:
 @project.command()
 def label(corpus: Name, teacher: Name, raw: Name) -> None:
     """Join the gold with raw text that a teacher labels."""
-    from ..workflow.distill import label_for_student
+    from ..recipes.distill import label_for_student
 
     echo(label_for_student(Run(corpus, teacher), raw))
 
@@ -192,6 +192,6 @@ def evaluate(corpus: Name, run: Name, package: Name) -> None:
 @project.command()
 def package(corpus: Name, run: Name, package: Name, version: Name) -> None:
     """Build a run's wheel in packages/."""
-    from ..workflow.package import build_wheel
+    from ..recipes.package import build_wheel
 
     echo(f"Wrote {build_wheel(Run(corpus, run), package, version)}")

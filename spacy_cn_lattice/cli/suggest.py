@@ -52,7 +52,7 @@ def suggest(
     """Choose the texts that are most worth labelling, and write them pre-annotated."""
     from ..bulk.reading import read_records
     from ..mining.suggest import choose_texts
-    from ..runner import list_model_files, load_pipeline, run_pipeline
+    from ..pipeline.runner import list_model_files, load_pipeline, run_pipeline
 
     to = _choose_tool(output, to)
     corpora = [read_corpus(path) for path in exclude or []]

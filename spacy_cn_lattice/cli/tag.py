@@ -58,7 +58,7 @@ def tag(
     """Tag a file or folder: a line in, a line with its entities out."""
     from ..bulk.plan import is_finished, plan_jobs
     from ..bulk.run import choose_backend, run_jobs
-    from ..runner import list_model_files
+    from ..pipeline.runner import list_model_files
 
     def tell(message: str) -> None:
         if not quiet:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..errors import FLAGS, using_flags
-from ..textio.wordlists import Entry, read_word_list
+from ..lexicon.wordlists import Entry, read_word_list
 from .app import echo
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .inputs import Input
 from .reading import Corpus, read_corpus
-from .recipes import SPLITS, assign_splits
+from .splits import SPLITS, assign_splits
 
 
 class Split(NamedTuple):

@@ -9,10 +9,10 @@ from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from ..errors import InputError, advise, name_argument
-from ..examples import make_gold_doc
 from ..textio.batches import batch_by_size
 from ..textio.files import replacing
 from ..types import Record
+from .examples import make_gold_doc
 from .readers.docbin import ENT_ATTRS, SPANS_KEY
 from .tags import UNKNOWN_TAG
 from .tasks import TOOL_SUFFIXES, TOOLS, Task

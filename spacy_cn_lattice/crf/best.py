@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from ..simd import (
+from ..kernels.simd import (
     LANES,
     add_lanes,
     allocate,

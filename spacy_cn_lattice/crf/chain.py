@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
+from ..kernels.compiled import kernel
 
 # Forward-backward multiplies probabilities, which is several times faster than adding logarithms.
 # The floor keeps a path alive, however unlikely, in case the mask later ends all its rivals.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiled import kernel
+from ..kernels.compiled import kernel
 from .chain import Posterior
 from .scheme import B, E, M, S
 

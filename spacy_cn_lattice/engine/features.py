@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from thinc.api import Model
 
-from ..layers.embed import CODE_BITS
-from ..layers.fixed import get_fixed
-from ..layers.matmul import matmul
+from ..kernels.matmul import matmul
+from ..kernels.simd import LANES, load, splat, store, vector_kernel
+from ..layers.features.embed import CODE_BITS
+from ..layers.features.softlexicon import N_SETS
+from ..layers.features.words import LOG_TOTAL, N_COUNT_BUCKETS, N_LENGTHS
 from ..layers.ops import get_weights
-from ..layers.softlexicon import N_SETS
+from ..layers.pretrained.fixed import get_fixed
 from ..layers.types import ModelInput
-from ..layers.words import LOG_TOTAL, N_COUNT_BUCKETS, N_LENGTHS
-from ..simd import LANES, load, splat, store, vector_kernel
 
 Writer = Callable[[Model, ModelInput, np.ndarray, int], None]
 

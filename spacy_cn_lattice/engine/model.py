@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from thinc.api import Model
 
-from ..layers.heads import TAG_HEADS, get_potentials
+from ..kernels.simd import LANES, allocate
+from ..layers.heads.flat import TAG_HEADS, get_potentials
 from ..layers.ops import get_weights
 from ..layers.tagger import measure_features
 from ..layers.types import ModelInput, TaggerModel
-from ..simd import LANES, allocate
 from .features import choose_writer
 from .network import AVERAGE, CONVOLUTION, HEAD, PROJECTION, IntegerNetwork, Step
 

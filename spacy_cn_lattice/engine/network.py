@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..simd import (
+from ..kernels.products import COLUMNS, INSTRUCTION, LEVELS, ROWS, multiply_tile, pack
+from ..kernels.simd import (
     LANES,
     add_lanes,
     allocate,
@@ -18,7 +19,6 @@ from ..simd import (
     vector_helper,
     vector_kernel,
 )
-from .products import COLUMNS, INSTRUCTION, LEVELS, ROWS, multiply_tile, pack
 
 PROJECTION, CONVOLUTION, AVERAGE, HEAD = range(4)
 _GROUP_SIZE = 192

@@ -7,7 +7,7 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..runner import get_our_components
+from ..pipeline.runner import get_our_components
 from ..types import Counts, Record, ScoredMention, split_outermost
 from .kept import find_marked, find_unmarked, leave_out
 from .mistakes import Kind, Mistake, find_mistakes

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from spacy.language import Language
 from spacy.training import Example
 
-from ..examples import make_example
-from ..runner import run_pipeline
+from ..corpus.examples import make_example
+from ..pipeline.runner import run_pipeline
 from ..types import Record, ScoredMention
 
 # The key in a pipeline's meta for the labels that it has from its base, and not from its corpus.

@@ -6,7 +6,7 @@ from time import perf_counter, process_time
 
 from spacy.language import Language
 
-from ..runner import run_pipeline
+from ..pipeline.runner import run_pipeline
 from ..textio.batches import batch_by_size
 from ..types import ScoredMention
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..layers.nesting import uncross
+from ..layers.heads.nesting import uncross
 from ..layers.tagger import get_lexicon, get_model_traits
 from ..layers.types import Context, Frame, ModelInput, TaggerModel
 from ..lexicon.edits import Edits

@@ -8,14 +8,14 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..errors import InputError
-from .cnn import DilatedCNN
-from .embed import BigramEmbed, CharEmbed, CharProfile
-from .encoders import PretrainedEncoder, read_fitting
-from .fixed import make_room
-from .heads import CRFHead
-from .hints import LabelHints
+from .encoders.cnn import DilatedCNN
+from .features.embed import BigramEmbed, CharEmbed, CharProfile
+from .features.hints import LabelHints
+from .features.softlexicon import SoftLexicon
+from .heads.flat import CRFHead
+from .pretrained.encoder import PretrainedEncoder, read_fitting
+from .pretrained.fixed import make_room
 from .settings import Setting
-from .softlexicon import SoftLexicon
 from .tagger import Tagger, find_chars
 from .types import TaggerModel
 

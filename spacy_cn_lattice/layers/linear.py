@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from thinc.api import Model
 
-from .matmul import convolve, matmul
+from ..kernels.matmul import convolve, matmul
 from .ops import add_gradient, get_gradient, get_weights
 
 Backprop = Callable[[np.ndarray], np.ndarray]

@@ -3,8 +3,8 @@
 import numpy as np
 from thinc.api import Model
 
-from ..compiled import check_array, kernel
 from ..errors import InputError
+from ..kernels.compiled import check_array, kernel
 
 
 def set_weights(model: Model, name: str, value: np.ndarray) -> None:

@@ -11,9 +11,9 @@ from thinc.api import Model, NumpyOps, deserialize_attr, serialize_attr
 from ..errors import InputError
 from ..lexicon.lattice import build_lattice
 from ..lexicon.table import Lexicon
-from .fixed import get_fixed, make_room
 from .linear import apply_linear
 from .ops import Dropout, check_params, draw_weights, set_weights
+from .pretrained.fixed import get_fixed, make_room
 from .traits import Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
 from .types import Feature, ModelInput, Rows, TaggerModel, Target
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..textio.wordlists import read_entries
+from .wordlists import read_entries
 
 DEFAULT_SOURCES = ("jieba", "pkuseg")
 

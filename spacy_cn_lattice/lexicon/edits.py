@@ -9,8 +9,8 @@ import numpy as np
 import srsly
 from numpy.typing import ArrayLike
 
-from ..compiled import check_array
 from ..errors import InputError
+from ..kernels.compiled import check_array
 from ..textio.lines import SURROGATE
 from .dictionaries import MAX_WORD_LENGTH, check_word
 from .normalize import decode

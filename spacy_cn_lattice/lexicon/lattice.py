@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
+from ..kernels.compiled import kernel
 from .dictionaries import MAX_WORD_LENGTH
 from .edits import EditMatch, Edits
 from .segmenter import SPACE

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..compiled import check_array
+from ..kernels.compiled import check_array
 
 _HAN = (range(0x3400, 0xA000), range(0x20000, 0x32400))
 _TABLE_SIZE = _HAN[-1].stop

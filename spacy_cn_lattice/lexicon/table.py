@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import check_array
+from ..kernels.compiled import check_array
 from .dictionaries import MAX_WORD_LENGTH
 from .normalize import Normalizer, encode
 from .segmenter import Segmenter

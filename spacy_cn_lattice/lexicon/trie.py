@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
+from ..kernels.compiled import kernel
 from .normalize import encode
 
 SEPARATOR = "\n"

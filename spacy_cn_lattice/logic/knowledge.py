@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..textio.wordlists import Entry
+from ..lexicon.wordlists import Entry
 
 
 @dataclass(frozen=True)

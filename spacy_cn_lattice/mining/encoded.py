@@ -7,8 +7,8 @@ import numpy as np
 
 from ..inference.batch import join_texts
 from ..inference.windows import cut_pieces
-from ..layers.encoders import PretrainedEncoder, read_encoder
-from ..layers.guesses import Guesses, guess
+from ..layers.pretrained.encoder import PretrainedEncoder, read_encoder
+from ..layers.pretrained.guesses import Guesses, guess
 from .candidates import Candidates
 from .units import Units
 

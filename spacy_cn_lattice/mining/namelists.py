@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..lexicon.wordlists import Entry, read_word_list
 from ..textio.lines import printable
-from ..textio.wordlists import Entry, read_word_list
 from .units import normalize_words
 
 # A spreadsheet would take a cell that starts with one of these for a formula.

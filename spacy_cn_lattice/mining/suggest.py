@@ -19,7 +19,7 @@ from spacy.language import Language
 
 from ..lexicon.normalize import encode
 from ..pipeline.docs import read_group
-from ..runner import get_our_components, run_finder, run_pipeline
+from ..pipeline.runner import get_our_components, run_finder, run_pipeline
 from ..textio.batches import batch_by_size
 from ..textio.lines import replace_surrogates
 from ..types import Mention, ScoredMention

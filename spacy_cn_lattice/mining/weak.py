@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..corpus.examples import find_runs
 from ..errors import InputError
-from ..examples import find_runs
-from ..textio.wordlists import Entry
+from ..lexicon.wordlists import Entry
 from ..types import Mention, Record
 from .units import Units, cut_units, normalize_words
 

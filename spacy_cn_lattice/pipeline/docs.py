@@ -7,8 +7,8 @@ import numpy as np
 from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc, Span, SpanGroup
 
+from ..corpus.examples import get_mentions, spell
 from ..errors import InputError
-from ..examples import get_mentions, spell
 from ..inference.batch import Batch, join_texts
 from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, Mention, ScoredMention, split_outermost
 

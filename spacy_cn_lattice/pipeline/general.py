@@ -8,15 +8,16 @@ import spacy
 import srsly
 from spacy.language import Language
 
-from ..layers.encoders import WEIGHTS, find_encoder, read_message, write_message
 from ..layers.loading import blaming
+from ..layers.pretrained.encoder import WEIGHTS, find_encoder, read_message, write_message
 from .storage import Saved
 
 GENERAL = WEIGHTS / "general.pipeline"
 _NAME, _SHARED = "cn_lattice_ner", ("lexicon", "fixed")
 
 
-def load_general(config: dict[str, Any] | None = None) -> Language:
+def load(*, config: dict[str, Any] | None = None) -> Language:
+    """Return a new copy of the general pipeline. `config` changes settings, as in `spacy.load`."""
     with blaming(str(WEIGHTS), remedy="Install spacy-cn-lattice again."):
         saved, small = read_message(GENERAL), read_message(find_encoder("small"))["chars"]
     tables = {(layer, name): attrs[name] for layer, name, attrs in _find_shared(small)}

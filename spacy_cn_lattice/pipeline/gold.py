@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from spacy.training import Example, validate_examples
 from wasabi import msg
 
+from ..corpus.examples import get_mentions, get_text, get_unknown
 from ..errors import GoldWarning, InputError
-from ..examples import get_mentions, get_text, get_unknown
 from ..types import SPANS_KEY, Mention, Record, split_outermost
 
 _MANY_INNER = 0.05

@@ -12,9 +12,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from .. import logic
+from ..corpus.examples import get_mentions, get_text
 from ..errors import InputError
-from ..examples import get_mentions, get_text
 from ..layers.loading import blaming
+from ..lexicon.wordlists import read_entries
 from ..logic.evidence import SIGNATURES, Evidence
 from ..logic.ground import Plan, ground
 from ..logic.knowledge import Knowledge
@@ -22,7 +23,6 @@ from ..logic.learn import Lesson, learn_weights
 from ..logic.rules import Rule, format_rules, parse_rules
 from ..logic.solve import solve
 from ..textio.files import read_text
-from ..textio.wordlists import read_entries
 from ..types import Mention, ScoredMention
 from .docs import find_taken, read_group, read_kb_ids, read_score, register_score, replace_ents
 from .gold import read_gold

@@ -23,8 +23,8 @@ from ..inference.batch import join_texts, stream_batches
 from ..inference.recognizer import Prediction, Recognizer
 from ..layers import tagger
 from ..layers.architectures import choose_encoder
-from ..layers.graft import graft
 from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
+from ..layers.pretrained.graft import graft
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.edits import Edits, prepare_kb_ids, prepare_vectors, prepare_words

@@ -6,7 +6,7 @@ from typing import Any
 
 from spacy.training import Example
 
-from ..examples import get_mentions
+from ..corpus.examples import get_mentions
 from ..types import Counts
 from .gold import read_gold
 

@@ -11,15 +11,15 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..inference.batch import join_texts
-from ..layers.cnn import DilatedCNN
-from ..layers.embed import BigramEmbed, CharEmbed, CharProfile
-from ..layers.encoders import read_fitting
-from ..layers.fixed import make_room
-from ..layers.graft import graft
+from ..layers.encoders.cnn import DilatedCNN
+from ..layers.features.embed import BigramEmbed, CharEmbed, CharProfile
+from ..layers.features.softlexicon import SoftLexicon
 from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
 from ..layers.ops import add_weighted
+from ..layers.pretrained.encoder import read_fitting
+from ..layers.pretrained.fixed import make_room
+from ..layers.pretrained.graft import graft
 from ..layers.settings import Setting
-from ..layers.softlexicon import SoftLexicon
 from ..layers.tagger import CharVectors, get_lexicon
 from ..layers.types import ModelInput
 from ..lexicon.dictionaries import DEFAULT_SOURCES

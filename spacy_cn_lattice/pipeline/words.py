@@ -7,7 +7,7 @@ from pathlib import Path
 from spacy.language import Language
 
 from ..errors import InputError, name_argument
-from ..textio.wordlists import Entry
+from ..lexicon.wordlists import Entry
 
 
 def add_entries(nlp: Language, entries: Iterable[tuple[Path, Entry]]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..evaluation import Evaluation
 from ..evaluation.mistakes import Mistake
-from ..runner import WordMatcher
+from ..pipeline.runner import WordMatcher
 from . import plots
 from .evaluation_tables import find_evaluation_warnings, format_interval, label_confusion
 from .page import write_page

@@ -3,10 +3,10 @@
 import numpy as np
 from thinc.api import Model, Optimizer
 
-from ..compiled import kernel
-from ..layers.fixed import RowLog
-from ..layers.graft import is_pretrained
+from ..kernels.compiled import kernel
 from ..layers.ops import get_gradient, get_weights
+from ..layers.pretrained.fixed import RowLog
+from ..layers.pretrained.graft import is_pretrained
 from ..layers.settings import Setting
 from ..layers.tagger import find_chars
 from ..layers.types import TaggerModel

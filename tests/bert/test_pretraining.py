@@ -9,13 +9,13 @@ import pytest
 import spacy
 
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.layers.encoders import Shape, read_encoder, write_encoder
+from spacy_cn_lattice.layers.pretrained.encoder import Shape, read_encoder, write_encoder
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.lexicon.build import build_lexicon
+from spacy_cn_lattice.recipes.layout import Run
+from spacy_cn_lattice.recipes.pretrain import pretrain
+from spacy_cn_lattice.recipes.template import write_project
 from spacy_cn_lattice.types import Mention, Record
-from spacy_cn_lattice.workflow.layout import Run
-from spacy_cn_lattice.workflow.pretrain import pretrain
-from spacy_cn_lattice.workflow.template import write_project
 
 pytest.importorskip("spacy_transformers")
 

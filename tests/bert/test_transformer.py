@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.layers.bert.wordpieces import cut_windows
+from spacy_cn_lattice.layers.features.bert.wordpieces import cut_windows
 
 DATA = [
     ("2015年，“ABC”香梨产自新疆。", [(7, 10, "ORG"), (11, 13, "PRODUCT"), (15, 17, "LOC")]),
@@ -111,7 +111,7 @@ def test_windows_read_together_do_not_see_each_other(kind, tiny_bert):
     import torch
     from transformers import AutoConfig, AutoModel
 
-    from spacy_cn_lattice.layers.bert.packing import read_windows
+    from spacy_cn_lattice.layers.features.bert.packing import read_windows
 
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
     config = AutoConfig.for_model(kind, vocab_size=50, num_hidden_layers=1, **sizes)

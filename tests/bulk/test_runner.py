@@ -16,7 +16,7 @@ from spacy_cn_lattice.bulk.tagger import ChunkTagger
 from spacy_cn_lattice.bulk.types import Chunk, ChunkPlace, Job, TagSettings
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation import evaluate
-from spacy_cn_lattice.runner import _cut, load_pipeline, run_pipeline
+from spacy_cn_lattice.pipeline.runner import _cut, load_pipeline, run_pipeline
 from spacy_cn_lattice.types import Record
 
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.textio.wordlists import read_word_list
+from spacy_cn_lattice.lexicon.wordlists import read_word_list
 
 
 @pytest.fixture(autouse=True)

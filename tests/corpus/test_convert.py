@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import FORMATS, read_corpus, write_corpus
+from spacy_cn_lattice.corpus.examples import get_mentions
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import get_mentions
 
 GOOD = sorted((Path(__file__).parents[1] / "data" / "cases" / "good").iterdir())
 

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
-from spacy_cn_lattice.corpus.recipes import assign_splits
+from spacy_cn_lattice.corpus.splits import assign_splits
 
 TEXT = "在北京大学"
 LOC, ORG = {"start": 1, "end": 3, "label": "LOC"}, {"start": 3, "end": 5, "label": "ORG"}

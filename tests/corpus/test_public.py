@@ -5,8 +5,8 @@ import re
 import pytest
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.corpus.recipes import RECIPES, find_sources
 from spacy_cn_lattice.corpus.report import Report
+from spacy_cn_lattice.corpus.splits import RECIPES, find_sources
 
 
 def sizes(records):

@@ -3,7 +3,7 @@ import zipfile
 import pytest
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.corpus.recipes import SPLITS, convert_corpus, find_sources
+from spacy_cn_lattice.corpus.splits import SPLITS, convert_corpus, find_sources
 from spacy_cn_lattice.errors import InputError
 
 

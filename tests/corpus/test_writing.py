@@ -6,8 +6,8 @@ from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus, writing
+from spacy_cn_lattice.corpus.examples import get_mentions
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import get_mentions
 from spacy_cn_lattice.types import Mention, Record
 
 NESTED = Record("在北京大学", [Mention(1, 5, "ORG")], [], (Mention(1, 3, "LOC"),))

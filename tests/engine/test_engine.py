@@ -9,10 +9,11 @@ import spacy
 from numba.core import event
 from thinc.api import Adam
 
-from spacy_cn_lattice import compiled, make_example
+from spacy_cn_lattice import make_example
 from spacy_cn_lattice.engine.features import choose_writer
 from spacy_cn_lattice.engine.model import Engine, has_engine
 from spacy_cn_lattice.inference.batch import join_texts
+from spacy_cn_lattice.kernels import compiled
 from spacy_cn_lattice.layers.ops import get_weights, set_weights
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.layers.types import ModelInput

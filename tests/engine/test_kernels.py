@@ -16,8 +16,8 @@ from spacy_cn_lattice.engine.network import (
     IntegerNetwork,
     Step,
 )
-from spacy_cn_lattice.engine.products import INSTRUCTION
-from spacy_cn_lattice.simd import CPU_FEATURES
+from spacy_cn_lattice.kernels.products import INSTRUCTION
+from spacy_cn_lattice.kernels.simd import CPU_FEATURES
 
 LENGTHS = [1, 2, 7, 150, 64, 3, 400, 9]
 

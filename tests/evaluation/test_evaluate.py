@@ -13,7 +13,7 @@ from spacy_cn_lattice.cli.evaluate import run_evaluation
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation import evaluate
-from spacy_cn_lattice.runner import get_word_matcher
+from spacy_cn_lattice.pipeline.runner import get_word_matcher
 from spacy_cn_lattice.types import Mention, Record
 
 BRIDGE = Record("南京市长江大桥", [Mention(0, 3, "LOC"), Mention(3, 7, "LOC")], [])

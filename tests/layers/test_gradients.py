@@ -5,12 +5,12 @@ import pytest
 import spacy
 from thinc.api import set_dropout_rate
 
-from spacy_cn_lattice.layers.cnn import DilatedCNN
-from spacy_cn_lattice.layers.embed import BigramEmbed, CharEmbed, CharProfile
-from spacy_cn_lattice.layers.heads import CRFHead, SoftmaxHead
-from spacy_cn_lattice.layers.hints import LabelHints
+from spacy_cn_lattice.layers.encoders.cnn import DilatedCNN
+from spacy_cn_lattice.layers.features.embed import BigramEmbed, CharEmbed, CharProfile
+from spacy_cn_lattice.layers.features.hints import LabelHints
+from spacy_cn_lattice.layers.features.softlexicon import SoftLexicon
+from spacy_cn_lattice.layers.heads.flat import CRFHead, SoftmaxHead
 from spacy_cn_lattice.layers.ops import Dropout
-from spacy_cn_lattice.layers.softlexicon import SoftLexicon
 from spacy_cn_lattice.layers.tagger import Tagger, get_model_traits
 from spacy_cn_lattice.layers.traits import get_traits
 from spacy_cn_lattice.layers.types import Frame, ModelInput, Rows, Target

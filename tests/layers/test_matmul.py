@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.layers.cnn import DilatedCNN
-from spacy_cn_lattice.layers.matmul import convolve, matmul
+from spacy_cn_lattice.kernels.matmul import convolve, matmul
+from spacy_cn_lattice.layers.encoders.cnn import DilatedCNN
 from spacy_cn_lattice.layers.types import Rows
 
 sizes = st.integers(0, 70)

@@ -11,8 +11,8 @@ from spacy_cn_lattice.crf.best import find_likely
 from spacy_cn_lattice.crf.loss import Potentials
 from spacy_cn_lattice.crf.scheme import count_tags, transition_penalties
 from spacy_cn_lattice.crf.search import search_paths
-from spacy_cn_lattice.layers.nested import NestedDecoder
-from spacy_cn_lattice.layers.nesting import add_up, assign_layers, uncross
+from spacy_cn_lattice.layers.heads.nested import NestedDecoder
+from spacy_cn_lattice.layers.heads.nesting import add_up, assign_layers, uncross
 from spacy_cn_lattice.layers.types import Frame, Target
 from spacy_cn_lattice.types import ANY_ROLE, MentionArrays
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spacy_cn_lattice.layers.softlexicon import SoftLexicon, pool, weigh_sets
+from spacy_cn_lattice.layers.features.softlexicon import SoftLexicon, pool, weigh_sets
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import count_words, mark_best_path
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.textio.wordlists import Entry, read_word_list
+from spacy_cn_lattice.lexicon.wordlists import Entry, read_word_list
 
 LABELLED = [
     Entry("林知远", label="name"),

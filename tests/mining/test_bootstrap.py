@@ -12,10 +12,10 @@ from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.mining.expansion import expand
 from spacy_cn_lattice.mining.namelists import read_names
+from spacy_cn_lattice.recipes.bootstrap import keep_labels, prepare_gold, read_gold, read_raw
+from spacy_cn_lattice.recipes.corrections import correct_seeds, keep_corrections, write_names
+from spacy_cn_lattice.recipes.layout import is_weak
 from spacy_cn_lattice.types import Mention, Record
-from spacy_cn_lattice.workflow.bootstrap import keep_labels, prepare_gold, read_gold, read_raw
-from spacy_cn_lattice.workflow.corrections import correct_seeds, keep_corrections, write_names
-from spacy_cn_lattice.workflow.layout import is_weak
 
 NAMES, CORRECTIONS = Path("corpus/mine_weak/names.tsv"), Path("assets/mine.corrections.tsv")
 DISEASES = ["肺炎", "糖尿病", "高血压", "白血病", "脑膜炎", "肺结核"]

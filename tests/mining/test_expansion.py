@@ -4,10 +4,10 @@ import pytest
 
 from spacy_cn_lattice.cli.expand import parse_seeds, write_rows
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.lexicon.wordlists import read_word_list
 from spacy_cn_lattice.mining.details import find_details, read_templates
 from spacy_cn_lattice.mining.expansion import expand
 from spacy_cn_lattice.mining.units import cut_units
-from spacy_cn_lattice.textio.wordlists import read_word_list
 
 SEEDS = {"PRODUCT": ["香梨", "鸭梨"], "LOC": ["广西", "四川"]}
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from thinc.api import noop
 
-from spacy_cn_lattice.layers.torch.bridge import apply_torch
+from spacy_cn_lattice.layers.classic.bridge import apply_torch
 
 torch = pytest.importorskip("torch")
 

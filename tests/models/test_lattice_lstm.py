@@ -5,7 +5,7 @@ import transcription
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.layers.torch import lattice_lstm
+from spacy_cn_lattice.layers.classic import lattice_lstm
 
 N_IN, N_WORD, WIDTH = 3, 2, 4
 

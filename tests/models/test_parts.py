@@ -11,9 +11,8 @@ import pytest
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.inference.batch import join_texts
-from spacy_cn_lattice.layers import fitted, sentence
+from spacy_cn_lattice.layers.classic import bridge, fitted, sentence
 from spacy_cn_lattice.layers.settings import Setting
-from spacy_cn_lattice.layers.torch import bridge
 from spacy_cn_lattice.lexicon.lattice import build_lattice
 from spacy_cn_lattice.lexicon.table import Lexicon
 

@@ -10,7 +10,7 @@ import spacy
 import spacy_cn_lattice
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.pipeline.general import GENERAL
-from spacy_cn_lattice.runner import load_pipeline
+from spacy_cn_lattice.pipeline.runner import load_pipeline
 
 TEXT = "林知远去年在北京大学工作。"
 FOUND = [("林知远", "PER"), ("去年", "DATE"), ("北京大学", "ORG")]

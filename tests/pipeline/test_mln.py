@@ -5,8 +5,8 @@ import spacy
 from spacy.tokens import SpanGroup
 
 from spacy_cn_lattice import make_example
+from spacy_cn_lattice.corpus.examples import get_mentions
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import get_mentions
 
 NAMES = (
     "鸭梨\tA\t0.9\tX等\t鸭梨等。\tclass=梨\torigin=河北\taliases=白梨\n"

@@ -14,13 +14,13 @@ from typer.testing import CliRunner
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
+from spacy_cn_lattice.corpus.examples import get_mentions
 from spacy_cn_lattice.errors import GoldWarning, InputError
 from spacy_cn_lattice.evaluation import evaluate
 from spacy_cn_lattice.evaluation.evaluation import score
-from spacy_cn_lattice.examples import get_mentions
-from spacy_cn_lattice.layers.nested import NestedCRFHead
+from spacy_cn_lattice.layers.heads.nested import NestedCRFHead
 from spacy_cn_lattice.pipeline.gold import read_gold
-from spacy_cn_lattice.runner import run_pipeline
+from spacy_cn_lattice.pipeline.runner import run_pipeline
 from spacy_cn_lattice.training.batcher import configure_batcher
 from spacy_cn_lattice.types import Mention, Record, ScoredMention
 

@@ -12,8 +12,8 @@ from thinc.api import Adam
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.inference.batch import join_texts
-from spacy_cn_lattice.layers import encoders
-from spacy_cn_lattice.layers.graft import is_pretrained
+from spacy_cn_lattice.layers.pretrained import encoder as encoders
+from spacy_cn_lattice.layers.pretrained.graft import is_pretrained
 from spacy_cn_lattice.layers.tagger import find_chars, get_lexicon
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import build_lattice

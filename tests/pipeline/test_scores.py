@@ -4,8 +4,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_cn_lattice import make_example
+from spacy_cn_lattice.corpus.examples import make_gold_doc
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.examples import make_gold_doc
 from spacy_cn_lattice.pipeline.scorer import score_mentions
 
 

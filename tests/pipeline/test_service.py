@@ -108,7 +108,7 @@ def test_one_generic_cache_serves_different_processors(tmp_path):
 import json, sys, numpy as np
 from numba.core import codegen
 codegen.get_host_cpu_features = lambda: sys.argv[1]
-from spacy_cn_lattice.layers.matmul import matmul
+from spacy_cn_lattice.kernels.matmul import matmul
 X, W = np.arange(60.0).reshape(20, 3), np.arange(48.0).reshape(3, 16)
 print(json.dumps(np.array_equal(matmul(X, W), X @ W)))
 """

@@ -7,7 +7,7 @@ import spacy
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.examples import get_mentions, get_text
+from spacy_cn_lattice.corpus.examples import get_mentions, get_text
 from spacy_cn_lattice.layers.traits import RunHints
 from spacy_cn_lattice.tokenizer import CharTokenizer
 

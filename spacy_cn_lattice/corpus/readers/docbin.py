@@ -8,8 +8,8 @@ from spacy.vocab import Vocab
 from thinc.types import Ints2d
 
 from ...errors import advise
-from ...examples import get_mentions, get_unknown
 from ...types import SPANS_KEY, Record
+from ..examples import get_mentions, get_unknown
 from ..offsets import RawSpan
 from ..records import make_record
 from ..source import SourceFile

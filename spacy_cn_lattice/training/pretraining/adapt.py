@@ -12,7 +12,7 @@ from thinc.api import fix_random_seed
 from tqdm import tqdm
 
 from ...errors import InputError
-from ...layers.encoders import PretrainedEncoder
+from ...layers.pretrained.encoder import PretrainedEncoder
 from ...layers.tagger import get_lexicon
 from ...textio.batches import batch_by_size
 from .bert import BertReader

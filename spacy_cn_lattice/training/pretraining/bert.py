@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from ...errors import InputError
-from ...layers.bert.wordpieces import find_ids
+from ...layers.features.bert.wordpieces import find_ids
 from ...lexicon.normalize import build_normalizer
 
 BERT, DEPTH = "google-bert/bert-base-chinese", 8

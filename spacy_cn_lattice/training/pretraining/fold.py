@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from thinc.api import Model
 
-from ...layers.embed import close_keys, find_keys
-from ...layers.fixed import FixedTable, get_fixed
+from ...layers.features.embed import close_keys, find_keys
+from ...layers.features.words import lay_out_rows
 from ...layers.ops import get_weights, set_weights, sum_rows
+from ...layers.pretrained.fixed import FixedTable, get_fixed
 from ...layers.tagger import get_lexicon
-from ...layers.words import lay_out_rows
 from ...lexicon.table import Lexicon
 
 

@@ -10,9 +10,9 @@ import torch
 from thinc.api import Model
 from tqdm import tqdm
 
-from ...layers.encoders import PretrainedEncoder, Shape
-from ...layers.graft import graft
 from ...layers.ops import get_gradient, get_weights, set_weights
+from ...layers.pretrained.encoder import PretrainedEncoder, Shape
+from ...layers.pretrained.graft import graft
 from ...layers.tagger import get_lexicon
 from ...layers.types import ModelInput
 from ...lexicon.lattice import build_lattice

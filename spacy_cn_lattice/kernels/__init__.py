@@ -1,0 +1,1 @@
+"""Compiling with numba, vectors of lanes, and matrix products."""

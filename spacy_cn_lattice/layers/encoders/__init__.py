@@ -1,0 +1,1 @@
+"""Encoders: layers that mix in the context of each character."""

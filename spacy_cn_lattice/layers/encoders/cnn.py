@@ -1,0 +1,145 @@
+"""The convolutional encoder."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from spacy.util import registry
+from thinc.api import Model
+
+from ...kernels.compiled import kernel
+from ...kernels.matmul import add_rectified
+from ..linear import apply_convolution
+from ..ops import (
+    Dropout,
+    backprop_normalize,
+    check_params,
+    draw_weights,
+    get_weights,
+    normalize,
+    set_weights,
+)
+from ..settings import Setting
+from ..traits import Sizes, Traits
+from ..types import Encoder, Rows
+from .context import GatedAverage
+
+
+@registry.architectures("spacy-cn-lattice.DilatedCNN.v1")
+def DilatedCNN(
+    *,
+    width: int = 96,
+    dilations: Sequence[int] = (1, 2, 4, 8, 1),
+    context_after: Sequence[int] = (2,),
+) -> Encoder:
+    """Residual convolutions, one for each dilation.
+
+    For each number in `context_after`, a gated running average follows that many convolutions.
+    """
+    blocks = []
+    for depth, dilation in enumerate(dilations, 1):
+        blocks.append(_Block(width, dilation))
+        if depth in context_after:
+            blocks.append(GatedAverage(width))
+    return Model(
+        "dilated_cnn", _forward, init=_init, dims={"nI": width, "nO": width}, layers=blocks
+    )
+
+
+def _Block(width: int, dilation: int) -> Model:
+    """X + dropout(relu(convolve(normalize(X))))"""
+    shifts = Setting(np.array([-dilation, 0, dilation]), fixed_by="dilations")
+    return Model(
+        "residual_convolution",
+        _forward_block,
+        init=_init_block,
+        dims={"nO": width},
+        params={"W": None, "b": None},
+        attrs={"traits": Traits(check=_check_block), "shifts": shifts, "dropout_rate": 0.0},
+    )
+
+
+def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
+    for block in model.layers:
+        block.initialize()
+
+
+def _init_block(model: Model, X: None = None, Y: None = None) -> None:
+    width = model.get_dim("nO")
+    set_weights(model, "W", draw_weights(3, width, width, scale=0.5 * (3 * width) ** -0.5))
+    set_weights(model, "b", np.zeros(width))
+
+
+def _check_block(model: Model, sizes: Sizes) -> None:
+    width = model.get_dim("nO")
+    check_params(model, W=(3, width, width), b=(width,))
+
+
+def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
+    X, offsets = rows.data, rows.offsets
+    sequences = np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+    if not is_train:
+        return Rows(_predict(model, X.copy(), sequences), offsets), _refuse_backprop
+    callbacks = []
+    for block in model.layers:
+        X, backprop_block = block((X, sequences), is_train)
+        callbacks.append(backprop_block)
+    Y, factors = normalize(X)
+
+    def backprop(d_rows: Rows) -> Rows:
+        dX = backprop_normalize(d_rows.data, Y, factors)
+        for backprop_block in reversed(callbacks):
+            dX = backprop_block(dX)
+        return Rows(dX, offsets)
+
+    return Rows(Y, offsets), backprop
+
+
+def _predict(model: Encoder, X: np.ndarray, sequences: np.ndarray) -> np.ndarray:
+    """Work in place and keep nothing for a backward pass, so that the rows stay in the cache."""
+    for block in model.layers:
+        if (shifts := block.attrs.get("shifts")) is None:
+            X = block.predict((X, sequences))
+        else:
+            W, b = get_weights(block, "W"), get_weights(block, "b")
+            add_rectified(X, normalize(X)[0], W, b, shifts.value, sequences)
+    return normalize(X)[0]
+
+
+def _refuse_backprop(d_rows: Rows) -> Rows:
+    raise ValueError("DilatedCNN has a gradient only after a pass with is_train=True.")
+
+
+def _forward_block(
+    model: Model, inputs: tuple[np.ndarray, np.ndarray], is_train: bool
+) -> tuple[np.ndarray, Callable]:
+    X, sequences = inputs
+    normalized, factors = normalize(X)
+    shifts = model.attrs["shifts"].value
+    H, backprop_convolution = apply_convolution(model, normalized, shifts, sequences)
+    dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
+    # Dropout keeps signs, so it may come before the ReLU.
+    dropout(H)
+
+    def backprop(dY: np.ndarray) -> np.ndarray:
+        dH = _backprop_relu(dY.reshape(-1), H.reshape(-1), 1 / (1 - dropout.rate))
+        dX = backprop_normalize(backprop_convolution(dH.reshape(H.shape)), normalized, factors)
+        dX += dY
+        return dX
+
+    return _add_relu(X.reshape(-1), H.reshape(-1)).reshape(X.shape), backprop
+
+
+@kernel
+def _add_relu(X: np.ndarray, H: np.ndarray) -> np.ndarray:
+    Y = np.empty_like(X)
+    for i in range(len(X)):
+        Y[i] = X[i] + (H[i] if H[i] > 0 else np.float32(0))
+    return Y
+
+
+@kernel
+def _backprop_relu(dY: np.ndarray, H: np.ndarray, scale: float) -> np.ndarray:
+    dH = np.empty_like(dY)
+    for i in range(len(dY)):
+        dH[i] = dY[i] * (np.float32(scale) if H[i] > 0 else np.float32(0))
+    return dH

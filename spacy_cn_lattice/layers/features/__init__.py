@@ -1,0 +1,1 @@
+"""Features: layers that give each character some numbers."""

@@ -1,0 +1,141 @@
+"""The vector of each word in the lattice, for SoftLexicon and the Lattice LSTM.
+
+It sums embeddings of what the dictionaries say of the word, of its length, of whether the likeliest
+segmentation uses it, and of its pretrained vector, so a word that training never saw still counts.
+One matched `min_count` times in training also has an embedding of its own. In training,
+`id_dropout` hides that embedding and `word_dropout` hides the whole match.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from thinc.api import Model
+
+from ...kernels.compiled import check_array
+from ...kernels.matmul import matmul
+from ...lexicon.lattice import Lattice, mark_best_path
+from ...lexicon.table import Lexicon
+from ..ops import (
+    add_gradient,
+    backprop_sum_rows,
+    check_params,
+    draw_weights,
+    get_gradient,
+    get_weights,
+    set_weights,
+    sum_rows,
+)
+from ..pretrained.fixed import get_fixed, hide_rows, log_rows
+from ..settings import Setting
+from .embed import EMBEDDING_SCALE
+
+N_LENGTHS, N_COUNT_BUCKETS = 8, 12
+# The logarithm of the size of the corpus behind jieba's counts.
+LOG_TOTAL = 18.0
+
+
+def get_word_attrs(
+    min_count: int, n_spare_rows: int, id_dropout: float, word_dropout: float
+) -> dict[str, Any]:
+    """Return the attributes of a layer that embeds words. It also has parameters `E` and `V`."""
+    return {
+        "min_count": Setting(min_count),
+        "n_spare_rows": Setting(n_spare_rows, fixed_by="n_spare_rows"),
+        "id_dropout": Setting(id_dropout),
+        "word_dropout": Setting(word_dropout),
+        "rows": None,  # by word: its own row of E, or -1
+        "first_rows": None,  # where each of a word's other properties starts in E
+    }
+
+
+def init_words(model: Model, lattice: Lattice, width: int) -> None:
+    lexicon, attrs = lattice.lexicon, model.attrs
+    *first_rows, n_shared = lay_out_rows(lexicon)
+    counts = np.bincount(lattice.matches.words, minlength=len(lexicon.tags))
+    is_known = counts >= attrs["min_count"].value
+    n_rows, n_spare = n_shared + is_known.sum(), attrs["n_spare_rows"].value
+    spare = n_rows + np.arange(len(is_known)) % n_spare if n_spare else -1
+    rows = np.where(is_known, n_shared + is_known.cumsum() - 1, spare)
+    rows[-1] = -1
+    attrs["rows"], attrs["first_rows"] = rows.astype(np.int32), np.array(first_rows)
+
+    # Rows start at zero, so that a tag or a word that training never shows adds no noise.
+    E = np.zeros((n_rows + n_spare, width))
+    E[first_rows[2] : n_shared] = draw_weights(
+        n_shared - first_rows[2], width, scale=EMBEDDING_SCALE
+    )
+    set_weights(model, "E", E)
+    set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
+
+
+def lay_out_rows(lexicon: Lexicon) -> list[int]:
+    """Return where the rows of tags, sources, counts and lengths start, and where they end."""
+    sizes = [lexicon.tags.max() + 1, lexicon.sources.max() + 1, N_COUNT_BUCKETS, 2 * N_LENGTHS]
+    return np.cumsum([0, *sizes]).tolist()
+
+
+def check_words(model: Model, lexicon: Lexicon, width: int) -> None:
+    check_params(model, E=(None, width), V=(lexicon.vectors.shape[1], width))
+    attrs, n_rows = model.attrs, len(get_weights(model, "E"))
+    check_array(
+        "the words' rows", attrs["rows"], np.int32, lexicon.tags.shape, low=-1, below=n_rows
+    )
+    *first_rows, n_shared = lay_out_rows(lexicon)
+    is_laid_out = attrs["first_rows"].dtype.kind == "i" and list(attrs["first_rows"]) == first_rows
+    if not is_laid_out or n_rows < n_shared + attrs["n_spare_rows"].value:
+        raise ValueError(f"{model.name}'s table does not fit the lexicon")
+    if fixed := get_fixed(model):
+        fixed.check(model.name, width)
+        shape, n_rows = lexicon.tags.shape, len(fixed.values)
+        check_array("the pretrained rows", fixed.index, np.int32, shape, low=-1, below=n_rows)
+
+
+def embed_words(
+    model: Model, lattice: Lattice, is_train: bool
+) -> tuple[Lattice, np.ndarray, Callable[[np.ndarray], None]]:
+    """Return the lattice less any dropped words, a vector for each match, and their backprop."""
+    attrs = model.attrs
+    if is_train and attrs["word_dropout"].value:
+        lattice = _drop_words(lattice, attrs["word_dropout"].value)
+    ids = _describe_words(model, lattice)
+    fixed = get_fixed(model)
+    fixed_rows = fixed.index[lattice.matches.words] if fixed else None
+    if is_train:
+        hide_rows(ids[-1], fixed_rows, attrs["id_dropout"].value)
+    vectors = sum_rows(get_weights(model, "E"), ids)
+    if fixed_rows is not None:
+        fixed.add_rows(vectors, fixed_rows)
+    V = get_weights(model, "V")
+    if len(V):
+        pretrained = lattice.get_vectors()
+        vectors += matmul(pretrained, V)
+
+    def backprop(d_vectors: np.ndarray) -> None:
+        backprop_sum_rows(get_gradient(model, "E"), d_vectors, ids)
+        log_rows(model, ids)
+        if len(V):
+            add_gradient(model, "V", matmul(pretrained.T, d_vectors))
+
+    return lattice, vectors, backprop
+
+
+def _drop_words(lattice: Lattice, rate: float) -> Lattice:
+    starts, ends, _ = lattice.matches
+    keep = (np.random.random(len(starts)) >= rate) | (ends - starts == 1)
+    return lattice._replace(matches=lattice.matches.select(keep), added=())
+
+
+def _describe_words(model: Model, lattice: Lattice) -> np.ndarray:
+    """Return the rows of E to sum, one column for each match; the last row is its identity."""
+    lexicon, (starts, ends, words) = lattice.lexicon, lattice.matches
+    log_counts = np.log1p(lexicon.counts[words])
+    is_best = mark_best_path(starts, ends, LOG_TOTAL - log_counts, LOG_TOTAL + 1, lattice.offsets)
+    ids = np.empty((5, len(words)), np.int64)
+    ids[0] = lexicon.tags[words]
+    ids[1] = lexicon.sources[words]
+    ids[2] = np.minimum(np.ceil(log_counts), N_COUNT_BUCKETS - 1)
+    ids[3] = 2 * (np.minimum(ends - starts, N_LENGTHS) - 1) + is_best
+    ids[:4] += model.attrs["first_rows"][:, None]
+    ids[4] = model.attrs["rows"][words]
+    return ids

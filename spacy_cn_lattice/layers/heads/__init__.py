@@ -1,0 +1,1 @@
+"""Heads: layers that turn vectors into mentions. Tags stay inside them."""

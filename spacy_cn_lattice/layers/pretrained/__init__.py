@@ -1,0 +1,1 @@
+"""A pretrained encoder: its file, its fixed tables, and starting a model from it."""

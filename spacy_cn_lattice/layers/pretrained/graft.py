@@ -1,0 +1,105 @@
+"""Starting a model from a pretrained encoder. The model's lexicon may differ from the encoder's."""
+
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+from thinc.api import Model
+from wasabi import msg
+
+from ...lexicon.table import Lexicon
+from ...lexicon.trie import SEPARATOR
+from ..features.words import lay_out_rows
+from ..ops import get_weights, set_weights
+from ..settings import Setting
+from ..tagger import get_lexicon, measure_features
+from .fixed import get_fixed
+
+# A feature that the encoder never saw starts this quietly.
+_NEW_FEATURE_SCALE = 0.3
+
+
+def find_misfit(chars: Model, source: Model) -> str | None:
+    """Say why the encoder's weights cannot go into the model, if they cannot."""
+    features = _name_features(chars)
+    pairs = [(features.get(name), layer) for name, layer in _name_features(source).items()]
+    for layer, wanted in [*pairs, *zip_longest(chars.layers[-1].walk(), source.layers[-1].walk())]:
+        if _describe(layer) != _describe(wanted):
+            return f"it has {_describe(wanted)}, where the model has {_describe(layer)}"
+    return None
+
+
+def graft(chars: Model, source: Model) -> None:
+    """Replace the random weights of a model that is newly initialized, and that fits."""
+    features, W = _name_features(chars), _NEW_FEATURE_SCALE * get_weights(chars, "W")
+    inputs = dict(zip(chars.layers, _split_rows(W, chars), strict=False))
+    given = _split_rows(get_weights(source, "W"), source)
+    for layer, weights in zip(source.layers, given, strict=False):
+        feature = features[layer.name]
+        inputs[feature][:] = weights
+        set_weights(feature, "E", np.zeros_like(get_weights(feature, "E")))
+        feature.attrs["fixed"] = get_fixed(layer)
+        if layer.name == "softlexicon":
+            _graft_words(feature, get_lexicon(chars), layer, get_lexicon(source))
+    set_weights(chars, "W", W)
+    set_weights(chars, "b", get_weights(source, "b").copy())
+    for layer, trained in zip(chars.layers[-1].walk(), source.layers[-1].walk(), strict=True):
+        for name in trained.param_names:
+            set_weights(layer, name, get_weights(trained, name).copy())
+
+
+def is_pretrained(chars: Model) -> bool:
+    return any(map(get_fixed, chars.layers))
+
+
+def _name_features(chars: Model) -> dict[str, Model]:
+    return {feature.name: feature for feature in chars.layers[:-1]}
+
+
+def _describe(layer: Model | None) -> str:
+    """Name a layer with all that its pretrained weights depend on."""
+    if layer is None:
+        return "nothing"
+    settings = [
+        f"{setting.fixed_by} {setting.value[-1] if name == 'shifts' else setting.value}"
+        for name, setting in layer.attrs.items()
+        if isinstance(setting, Setting) and setting.fixed_by and name != "n_spare_rows"
+    ]
+    widths = {f"width {layer.maybe_get_dim(dim)}" for dim in layer.dim_names}
+    return f"{layer.name} ({', '.join([*sorted(widths), *settings])})"
+
+
+def _split_rows(W: np.ndarray, chars: Model) -> list[np.ndarray]:
+    """Return a view of the rows that read each feature."""
+    return np.split(W, np.cumsum(measure_features(chars))[:-1])
+
+
+def _graft_words(feature: Model, lexicon: Lexicon, source: Model, known: Lexicon) -> None:
+    places = _find_words(lexicon, known)
+    if (share := (places >= 0).sum() / len(known.tags)) < 0.4:
+        msg.warn(
+            f"The lexicon has only {share:.0%} of the words that the encoder was pretrained with. "
+            'For the best accuracy, keep "jieba" and "pkuseg" in `lexicon`, beside your own lists.'
+        )
+    fixed = get_fixed(source)
+    feature.attrs["fixed"] = replace(fixed, index=fixed.index[places])
+    set_weights(feature, "none", get_weights(source, "none").copy())
+    E, trained = get_weights(feature, "E"), get_weights(source, "E")
+    rows, trained_rows = lay_out_rows(lexicon), lay_out_rows(known)
+    E[rows[2] : rows[4]] = trained[trained_rows[2] : trained_rows[4]]
+    # Each lexicon numbers its tags and sources anew. One takes the mean vector that its words had.
+    for i, name in enumerate(["tags", "sources"]):
+        vectors = trained[trained_rows[i] : trained_rows[i + 1]]
+        counts = np.zeros((rows[i + 1] - rows[i], len(vectors)))
+        # An unlisted word has little say, so that adding a long list leaves the rest as it was.
+        weights = np.where(places < 0, 1e-6, 1.0)
+        np.add.at(counts, (getattr(lexicon, name), getattr(known, name)[places]), weights)
+        E[rows[i] : rows[i + 1]] = counts @ vectors / (counts.sum(axis=1, keepdims=True) + 1e-12)
+
+
+def _find_words(lexicon: Lexicon, known: Lexicon) -> np.ndarray:
+    """Return each word's number in the known lexicon, or -1, which stands for an added word."""
+    if lexicon.words == known.words:
+        return np.append(np.arange(len(known.tags) - 1), -1)
+    numbers = {word: i for i, word in enumerate(known.words.split(SEPARATOR)[:-1])}
+    return np.array([numbers.get(word, -1) for word in lexicon.words.split(SEPARATOR)])

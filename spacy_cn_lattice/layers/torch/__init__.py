@@ -1,1 +1,0 @@
-"""The recurrent and attention parts, which compute in torch. They import without it."""

@@ -1,0 +1,60 @@
+"""Trained pipelines as the voters of one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.util import load_model_from_config
+
+from ..errors import InputError
+from ..pipeline.runner import load_pipeline
+from ..textio.files import check_new_folder
+
+
+def assemble(models: Sequence[str], *, method: str, threshold: float | None = None) -> Language:
+    """The result has the first pipeline's tokenizer."""
+    if len(models) < 2:
+        raise InputError("A vote needs at least two pipelines.")
+    sources = [load_pipeline(model) for model in models]
+    settings = {key: sources[0].config["nlp"][key] for key in ("lang", "tokenizer", "batch_size")}
+    nlp = load_model_from_config({"nlp": {**settings, "pipeline": []}}, auto_fill=True)
+    nlp.tokenizer = sources[0].tokenizer
+    keys = []
+    for i, (model, source) in enumerate(zip(models, sources, strict=True), 1):
+        keys.append(key := f"voter_{i}")
+        _add_voter(nlp, source, key, model, method)
+    config = {"spans_keys": keys, "method": method, "threshold": threshold}
+    nlp.add_pipe("cn_lattice_vote", config=config)
+    requirements = {item for source in sources for item in source.meta.get("requirements", [])}
+    nlp.meta["requirements"] = sorted(requirements)
+    voters = [source.meta.get("vars", {}) for source in sources]
+    corpora = sorted({variables.get("corpus", "") for variables in voters})
+    nlp.meta["vars"] = {"corpus": "+".join(corpora), "config": "vote", **config, "voters": voters}
+    return nlp
+
+
+def _add_voter(nlp: Language, source: Language, key: str, model: str, method: str) -> None:
+    factories = [source.get_pipe_meta(name).factory for name in source.pipe_names]
+    if factories not in (["cn_lattice_ner"], ["transformer", "cn_lattice_ner"]):
+        raise InputError(
+            f"{model} has the components {factories}. A voter is one cn_lattice_ner, after its "
+            "transformer if it has one. For others, add cn_lattice_vote to a pipeline yourself."
+        )
+    *upstream, name = source.pipe_names
+    for other in upstream:
+        nlp.add_pipe(other, name=f"{key}_transformer", source=source)
+    # A weighted vote averages probabilities, so it counts what a voter nearly chose too.
+    settings = {"spans_key": key, "candidates_key": None, "boundaries": "tokens", "threshold": 0.0}
+    if method == "weighted":
+        settings |= {"spans_key": f"{key}_best", "candidates_key": key}
+    component: Any = nlp.add_pipe(name, name=key, source=source)
+    for setting, value in settings.items():
+        setattr(component, setting, value)
+    nlp.get_pipe_config(key).update(settings)
+
+
+def check_output(output: Path, models: Sequence[str]) -> None:
+    if any(Path(model).resolve().is_relative_to(output.resolve()) for model in models):
+        raise InputError(f"{output} is also one of the voters. Give it a new name.")
+    check_new_folder(output)
