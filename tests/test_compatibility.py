@@ -1,135 +1,47 @@
-"""What a release promises. These lists only grow, and a stored pipeline is never made again."""
+"""What releases stored and showed still holds. Nothing that a release stored is made again."""
 
-import importlib
 import inspect
+import pkgutil
 import re
+import shlex
 from importlib.metadata import entry_points
-from pathlib import Path
 
+import numpy as np
 import pytest
 import spacy
 import srsly
 import stored
 import typer
 
+from spacy_cn_lattice import make_example
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.pipeline.storage import FORMAT_VERSION
 
-STORED = Path(__file__).parent / "data" / "pipelines"
+STORED = stored.DATA / "pipelines"
+PROJECTS = stored.DATA / "projects"
+COMMANDS = typer.main.get_command(app).commands
+# CHANGELOG.md gives the upgrade step for each of these.
+REMOVED_FLAGS = {"add-words": {"--encoding"}}
 
-# Each function's first parameters, in order.
-FUNCTIONS = {
-    "spacy_cn_lattice:load": "config",
-    "spacy_cn_lattice:make_example": "nlp text entities unknown",
-    "spacy_cn_lattice.corpus:read_corpus": (
-        "path format encoding join strict exclude keys ends offsets tags"
-    ),
-    "spacy_cn_lattice.corpus:write_corpus": "records path",
-    "spacy_cn_lattice.evaluation:evaluate": "nlp records",
-    "spacy_cn_lattice.lexicon.wordlists:read_word_list": "path encoding",
-    "spacy_cn_lattice.mining.entity_vectors:add_name_vectors": "nlp names texts descriptions",
-    "spacy_cn_lattice.mining.entity_vectors:nearest_names": "nlp name n",
-}
-METHODS = {
-    "add_label": "label",
-    "add_words": "words label vectors kb_ids",
-    "calibrate": "examples",
-    "initialize": "get_examples nlp labels lexicon vectors char_vectors segmenter pretrained",
-    "match_words": "text",
-    "predict": "docs",
-    "remove_label": "label",
-    "remove_words": "words",
-    "set_annotations": "docs scores",
-    "update": "examples drop sgd losses",
-}
-REGISTERED = {
-    "architectures": {
-        "BigramEmbed.v1": "width min_count n_spare_rows id_dropout",
-        "CRFHead.v1": "",
-        "NestedCRFHead.v1": "outer_layers inner_layers min_probability",
-        "CharEmbed.v1": "width min_count n_spare_rows id_dropout keep_case",
-        "CharProfile.v1": "",
-        "DilatedCNN.v1": "width dilations context_after",
-        "LabelHints.v1": "width",
-        "SoftLexicon.v1": "width pooling min_count n_spare_rows id_dropout word_dropout",
-        "SoftLexiconTok2Vec.v1": "width dilations n_rows lexicon vectors",
-        "SoftLexiconTok2Vec.v2": "pretrained width char_width bigram_width word_width dilations "
-        "context_after n_rows lexicon vectors",
-        "PretrainedTagger.v1": "features encoder head encoder_rate table_rate",
-        "SoftmaxHead.v1": "",
-        "Tagger.v1": "features encoder head",
-        "BiLSTM.v1": "width input_width depth",
-        "Chain.v1": "first second",
-        "ExSoftword.v1": "",
-        "FeatureCRF.v1": "l1 l2 n_iterations",
-        "HMM.v1": "smoothing",
-        "LSTM.v1": "width input_width depth",
-        "LatticeLSTM.v1": "width input_width word_width min_count id_dropout word_dropout",
-        "PretrainedChars.v1": "",
-        "SentenceAutoencoder.v1": "width layers n_steps",
-        "Softword.v1": "width",
-        "StackLSTMHead.v1": "width",
-        "Transformer.v1": "width depth n_heads max_distance",
-        "WordAgreementHead.v1": "",
-        "CharTransformer.v1": "name learn_rate_scale window bfloat16 frozen",
-        "NoEncoder.v1": "width",
-        "TransformerChars.v1": "upstream",
-        "WordCharLSTM.v1": "char_width word_width input_width min_count id_dropout",
-    },
-    "batchers": {"ScaledBatcher.v1": "size exponent min_size"},
-    "misc": {
-        "Augmenter.v1": "adversarial_noise join_rate hint_rate wrong_hint_rate invented_name_rate"
-    },
-    "schedules": {"WarmupDecay.v1": "rate warmup_steps total_steps steady_rate"},
-    "tokenizers": {"CharTokenizer.v1": ""},
-}
-SETTINGS = {
-    "boundaries": "tokens",
-    "overwrite": False,
-    "spans_key": None,
-    "candidates_key": None,
-    "threshold": 0.0,
-    "int8": None,
-}
-COMMANDS = {
-    "add-words": "-o --output --encoding --words-encoding",
-    "annotate": "--words --complete --encoding --words-encoding",
-    "assemble": "-o --output --method --threshold",
-    "compare": "--html --chart",
-    "convert": "--format --encoding --join --to --strict --keys --ends --offsets --tags",
-    "evaluate": "--train --html --json --format --encoding --keys --ends --offsets --tags",
-    "expand": "--seeds --top --min-confidence --details --templates --vectors -o --output "
-    "--encoding",
-    "init": "",
-    "stats": "--html --format --encoding --keys --ends --offsets --tags",
-    "suggest": "-o --output --top --exclude --to --format --text-field --encoding",
-    "tag": "-o --output --words --n-process --ray --format --text-field --encoding "
-    "--words-encoding --strict --force -q --quiet --to",
-    # A project.yml that `init` wrote calls these for as long as its owner keeps it.
-    "project check": "--corpus --config --run --package --version --seed --vectors --overrides "
-    "--join --gpu-id --seeds --raw --pretrained --base --drop --rehearse",
-    "project convert": "--corpus --join --encoding --format --keys --ends --offsets --tags",
-    "project train": "--corpus --run --config --seed --vectors --overrides --gpu-id --teacher "
-    "--pretrained --base --drop --rehearse",
-    "project cross-validate": "--corpus --run --config --folds --seed --vectors --overrides "
-    "--gpu-id --pretrained --base --drop --rehearse",
-    "project pretrain": "--run --config --raw --bert --pretrained --seed",
-    "project check-teacher": "--corpus --run --teacher --raw",
-    "project expand": "--corpus --seeds --raw --min-confidence --join --encoding --format --keys "
-    "--ends --offsets --tags",
-    "project annotate": "--corpus --raw",
-    "project label": "--corpus --teacher --raw",
-    "project evaluate": "--corpus --run --package",
-    "project evaluate-weak": "--corpus --run --package",
-    "project package": "--corpus --run --package --version",
-}
-VARIABLES = "corpus config run package version seed vectors overrides join gpu_id teacher raw seeds"
-VARIABLES += " min_confidence pretrained bert encoding format keys ends offsets tags"
-VARIABLES += " base drop rehearse folds"
+
+def each(folder, pattern):
+    paths = sorted(folder.glob(pattern))
+    assert paths
+    ids = [path.relative_to(folder).as_posix() for path in paths]
+    return pytest.mark.parametrize("path", paths, ids=ids)
+
+
+def get_flags(command):
+    return {flag for parameter in command.params for flag in parameter.opts}
 
 
 def assert_parameters(function, names):
-    assert list(inspect.signature(function).parameters)[: len(names.split())] == names.split()
+    """Each is still there, and one that can be given by position is where it was."""
+    parameters = inspect.signature(function).parameters
+    assert set(names.split()) <= parameters.keys(), function
+    for name, parameter in zip(names.split(), parameters.values(), strict=False):
+        assert parameter.name == name or parameters[name].kind is parameter.KEYWORD_ONLY, function
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -161,41 +73,83 @@ def test_every_architecture_and_factory_is_in_a_stored_pipeline():
     assert {"cn_lattice_ner", "spacy-cn-lattice.Tagger.v1"} <= ours <= used
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_functions(name):
-    module, function = name.split(":")
-    assert_parameters(getattr(importlib.import_module(module), function), FUNCTIONS[name])
+@each(PROJECTS, "*/encoders/*.encoder")
+@pytest.mark.filterwarnings("ignore:The lexicon has only")
+def test_a_releases_encoder_gives_the_vectors_that_it_did(path):
+    row = srsly.read_json(path.with_suffix(".json"))
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("tok2vec", config={"model": {**row["model"], "pretrained": str(path)}})
+    nlp.initialize()
+    np.testing.assert_allclose(nlp(row["text"]).tensor, row["vectors"], atol=1e-3)
 
 
-def test_the_components_methods_and_settings():
-    ner = spacy.blank("zh").add_pipe("cn_lattice_ner")
-    for name, parameters in METHODS.items():
-        assert_parameters(getattr(ner, name), parameters)
-    assert {name: getattr(ner, name) for name in SETTINGS} == SETTINGS
+@each(PROJECTS, "*/encoders/*.encoder")
+@pytest.mark.filterwarnings("ignore:The lexicon has only")
+def test_training_starts_from_a_releases_encoder(path):
+    spacy.util.fix_random_seed(0)
+    config = spacy.util.load_config(STORED / path.parts[-3] / "pretrained" / "config.cfg")
+    config["initialize"]["components"]["cn_lattice_ner"].update(lexicon=[], pretrained=str(path))
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    nlp.initialize(lambda: [make_example(nlp, *stored.LESSON)])
+    # An encoder that did not fit would be passed over, and leave no fixed table.
+    chars = nlp.get_pipe("cn_lattice_ner").model.get_ref("chars")
+    assert any(layer.attrs.get("fixed") for layer in chars.walk())
+    stored.assert_learns(nlp, *stored.LESSON)
 
 
-@pytest.mark.parametrize("registry", REGISTERED)
-def test_registered_names(registry):
-    library = "thinc" if registry == "schedules" else "spacy"
-    ours = {
-        entry.name.removeprefix("spacy-cn-lattice."): entry.load()
-        for entry in entry_points(group=f"{library}_{registry}")
-        if entry.name.startswith("spacy-cn-lattice.")
-    }
-    assert ours.keys() == REGISTERED[registry].keys()
-    for name, parameters in REGISTERED[registry].items():
-        assert spacy.registry.get(registry, f"spacy-cn-lattice.{name}") is ours[name]
-        assert_parameters(ours[name], parameters)
+@each(PROJECTS, "*/corpus/*/*.spacy")
+def test_a_releases_corpus_holds_what_was_converted(path):
+    rows = srsly.read_jsonl(path.parents[2] / "assets" / path.parent.name / f"{path.stem}.jsonl")
+    found = [(r.text, [list(span) for span in r.spans], r.unknown) for r in read_corpus(path)]
+    assert found == [(row["text"], sorted(row["label"]), []) for row in rows]
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_commands_and_flags(name):
-    command = typer.main.get_command(app)
-    for part in name.split():
-        command = command.commands[part]
-    flags = {flag for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
-    assert flags == set(COMMANDS[name].split())
+@each(PROJECTS, "*/configs/*.cfg")
+def test_a_releases_config_resolves(path):
+    config = spacy.util.load_config(path, overrides={"paths.train": "-", "paths.dev": "-"})
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    filled = nlp.config.interpolate()
+    spacy.registry.resolve(filled["training"], schema=spacy.schemas.ConfigSchemaTraining)
+    for name, arguments in filled["initialize"]["components"].items():
+        assert (
+            arguments.keys() <= inspect.signature(nlp.get_pipe(name).initialize).parameters.keys()
+        )
 
 
-def test_project_variables(repo):
-    assert list(srsly.read_yaml(repo / "project.yml")["vars"]) == VARIABLES.split()
+@each(PROJECTS, "*/project.yml")
+def test_a_releases_project_keeps_its_commands_flags_and_variables(path, repo):
+    old, new = srsly.read_yaml(path), srsly.read_yaml(repo / "project.yml")
+    assert old["vars"].keys() <= new["vars"].keys()
+    assert old["workflows"].keys() <= new["workflows"].keys()
+    for line in (line for command in old["commands"] for line in command["script"]):
+        _, _, module, group, name, *arguments = shlex.split(line)
+        assert module == "spacy_cn_lattice"
+        assert set(arguments[::2]) <= get_flags(COMMANDS[group].commands[name]), line
+
+
+@each(STORED, "*/shown.json")
+def test_a_releases_commands_keep_their_flags(path):
+    for name, flags in srsly.read_json(path)["flags"].items():
+        assert set(flags.split()) - REMOVED_FLAGS.get(name, set()) <= get_flags(COMMANDS[name])
+
+
+@each(STORED, "*/shown.json")
+def test_a_releases_names_keep_their_places_and_parameters(path):
+    shown = srsly.read_json(path)
+    for name, parameters in shown["names"].items():
+        found = pkgutil.resolve_name(name)
+        if parameters:
+            assert_parameters(found, parameters)
+    for name, parameters in shown["registered"].items():
+        assert_parameters(spacy.registry.get(*name.split()), parameters)
+
+
+@each(STORED, "*/shown.json")
+def test_a_releases_components_keep_their_methods_and_defaults(path):
+    for name, shown in srsly.read_json(path)["components"].items():
+        nlp = spacy.blank("zh")
+        component = nlp.add_pipe(name, config=shown["config"])
+        for method, parameters in shown["methods"].items():
+            assert_parameters(getattr(component, method), parameters)
+        defaults = nlp.get_factory_meta(name).default_config
+        assert {key: defaults[key] for key in shown["settings"]} == shown["settings"]

@@ -15,6 +15,11 @@ WITH_BERT = [path for path in PIPELINES if (path / "transformer").is_dir()]
 WITHOUT_BERT = [path for path in PIPELINES if path not in WITH_BERT]
 # Models that are fitted in one go, and votes among them. An update changes nothing.
 FITTED = {"crf", "hmm", "vote_majority", "vote_weighted"}
+LESSON = "记者采访了王小梅。", [(0, 2, "ORG"), (5, 8, "PRODUCT")]
+OWN_LESSONS = {
+    "whitespace_words": ("记者 采访了 王小梅 。", [(0, 2, "ORG"), (7, 10, "PRODUCT")]),
+    "from_base": (LESSON[0], [(0, 2, "ORG"), (5, 8, "GOODS")]),
+}
 
 
 def get_id(path):
@@ -49,23 +54,12 @@ def check_predictions(path, scratch):
     assert_predictions(spacy.load(scratch), path)
 
 
-def check_training(path):
-    spacy.util.fix_random_seed(0)
-    nlp = spacy.load(path)
-    text, entities = "记者采访了王小梅。", [(0, 2, "ORG"), (5, 8, "PRODUCT")]
-    if path.name == "whitespace_words":
-        text, entities = "记者 采访了 王小梅 。", [(0, 2, "ORG"), (7, 10, "PRODUCT")]
-    examples = [make_example(nlp, text, entities)]
-    optimizer = nlp.resume_training()
-    optimizer.learn_rate = 0.02
-    if path.name in FITTED:
-        nlp.update(examples, sgd=optimizer)
-        assert_predictions(nlp, path)
-        return
-
+def assert_learns(nlp, text, entities):
     def find():
         return [(ent.start_char, ent.end_char, ent.label_) for ent in nlp(text).ents]
 
+    examples, optimizer = [make_example(nlp, text, entities)], nlp.resume_training()
+    optimizer.learn_rate = 0.02
     assert find() != entities
     for _ in range(20):
         for _ in range(5):
@@ -73,3 +67,15 @@ def check_training(path):
         if find() == entities:
             break
     assert find() == entities
+
+
+def check_training(path):
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.load(path)
+    if path.name in FITTED:
+        optimizer = nlp.resume_training()
+        optimizer.learn_rate = 0.02
+        nlp.update([make_example(nlp, *LESSON)], sgd=optimizer)
+        assert_predictions(nlp, path)
+    else:
+        assert_learns(nlp, *OWN_LESSONS.get(path.name, LESSON))

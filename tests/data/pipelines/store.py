@@ -2,14 +2,18 @@
 
     python tests/data/pipelines/store.py RELEASE [NAME ...]
 
-Run it where that release is the installed spacy-cn-lattice, with every extra. It writes the folder
-RELEASE beside this file, and leaves alone whatever is there already. When a release registers a
-new architecture or factory, add a pipeline that uses it to MAKERS.
+Run it where a clone of that release is the installed spacy-cn-lattice, with every extra. It writes
+a folder RELEASE beside this file and under ../projects, and leaves alone what is there already.
+When a release registers a new architecture or factory, add a pipeline that uses it to MAKERS.
+Its imports are those of the last release that was stored, cc6bc76.
 """
 
 import contextlib
+import inspect
 import json
+import pkgutil
 import random
+import re
 import shutil
 import string
 import subprocess
@@ -17,6 +21,7 @@ import sys
 import zlib
 from collections import Counter
 from functools import cache, partial
+from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
@@ -24,9 +29,12 @@ from unittest import mock
 import numpy as np
 import spacy
 import srsly
+import typer
 from spacy.util import fix_random_seed, load_config, load_model_from_config
 
+import spacy_cn_lattice
 from spacy_cn_lattice import make_example
+from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus
 
 NER = "cn_lattice_ner"
@@ -171,8 +179,9 @@ def make_tok2vec(**changes):
     return train(nlp, 200)
 
 
+@cache
 def write_encoder():
-    """A tiny encoder, whose tables are those of a model that was trained from scratch."""
+    """A tiny encoder with the tables of a model trained from scratch, adapted to the sample."""
     from spacy_cn_lattice.layers import encoders
     from spacy_cn_lattice.training.pretraining.fold import fold_tables
 
@@ -186,14 +195,57 @@ def write_encoder():
     nlp.config["initialize"]["components"][NER] = {"lexicon": ["lexicon.txt"], "pretrained": None}
     train(nlp)
     fold_tables(chars := ner.model.get_ref("chars"))
+    heads = {"mean": np.zeros(12), "std": np.ones(12), "basis": np.eye(12, 8)}
+    for name, size in {"hidden": (12, 24), "states": (24, 8), "tags": (12, 5)}.items():
+        heads[f"{name}_W"] = np.random.default_rng(0).normal(0, 0.2, size)
+        heads[f"{name}_b"] = np.zeros(size[1])
     shape = encoders.Shape(8, 4, 4, 12, [1, 2], [2, 4])
-    encoders.write_encoder(encoders.PretrainedEncoder(shape, chars, {}), Path("tiny.encoder"))
-    return "tiny.encoder"
+    encoders.write_encoder(encoders.PretrainedEncoder(shape, chars, heads), Path("tiny.encoder"))
+    write_bert()
+    Path("raw.txt").write_text("\n".join(record.text for record in read("train")[:60]), "utf-8")
+    run_project("pretrain", run="adapted", raw="raw.txt", pretrained="tiny.encoder", bert="bert")
+    return "encoders/adapted.encoder"
+
+
+@cache
+def write_corpus():
+    """Some of the sample, with its products as GOODS, and a text with nested and odd mentions."""
+    Path("assets", "goods").mkdir()
+    names = {"PRODUCT": "GOODS", "LOC": "LOC"}
+    for split, size in {"train": 60, "dev": 15, "test": 15}.items():
+        pairs = [
+            (text, [(start, end, names[label]) for start, end, label in mentions if label in names])
+            for text, mentions, *_ in read(split)[:size]
+        ]
+        if split == "train":
+            pairs.append(
+                ("😀 库尔勒香梨\n产自𠮷县", [(2, 7, "GOODS"), (2, 5, "LOC"), (10, 12, "LOC")])
+            )
+        rows = [json.dumps({"text": t, "label": s}, ensure_ascii=False) + "\n" for t, s in pairs]
+        Path("assets", "goods", f"{split}.jsonl").write_text("".join(rows), "utf-8")
+    run_project("convert", corpus="goods")
+    return "goods"
 
 
 def make_pretrained():
     paths = {"pretrained": write_encoder()}
     return from_config("default", model={"encoder.dilations": [1, 2]}, paths=paths)
+
+
+def make_with_ids():
+    make_pretrained().to_disk("without_ids")
+    names = ["库尔勒香梨,PRODUCT,P1,", "鸭梨,PRODUCT,P2,青禾梨", "广西,LOC,L1,"]
+    Path("ids.csv").write_text("\n".join(["name,label,id,aliases", *names]), "utf-8")
+    run("add-words", "without_ids", "ids.csv", "-o", "with_ids")
+    return spacy.load("with_ids")
+
+
+def make_from_base():
+    """It learns GOODS, drops PRODUCT and keeps ORG."""
+    make_pretrained().to_disk("base")
+    overrides = "training.max_steps=100 training.optimizer.learn_rate.rate=0.02"
+    run_project("train", corpus=write_corpus(), base="base", drop="PRODUCT", overrides=overrides)
+    return spacy.load("training/goods/default/model-best")
 
 
 def make_nested():
@@ -208,10 +260,14 @@ def make_nested():
     return nlp
 
 
-def make_pretrained_tok2vec():
-    sizes = {"char_width": 8, "bigram_width": 4, "word_width": 4, "vectors": None}
+def get_tok2vec_settings():
+    sizes = {"width": 12, "char_width": 8, "bigram_width": 4, "word_width": 4, "dilations": [1, 2]}
     name = "spacy-cn-lattice.SoftLexiconTok2Vec.v2"
-    return make_tok2vec(**{"@architectures": name, "pretrained": write_encoder(), **sizes})
+    return {"@architectures": name, "pretrained": write_encoder(), "n_rows": 100, **sizes}
+
+
+def make_pretrained_tok2vec():
+    return make_tok2vec(**get_tok2vec_settings(), vectors=None)
 
 
 def make_vote(method):
@@ -281,6 +337,8 @@ MAKERS = {
     "vote_weighted": partial(make_vote, "weighted"),
     "mln": make_mln,
     "pretrained": make_pretrained,
+    "with_ids": make_with_ids,
+    "from_base": make_from_base,
     "nested": make_nested,
     "pretrained_tok2vec": make_pretrained_tok2vec,
 }
@@ -288,6 +346,11 @@ MAKERS = {
 
 def run(*arguments):
     subprocess.run([sys.executable, "-m", "spacy_cn_lattice", *arguments], check=True)
+
+
+def run_project(name, **variables):
+    flags = [part for key, value in variables.items() for part in (f"--vars.{key}", value)]
+    subprocess.run([sys.executable, "-m", "spacy", "project", "run", name, ".", *flags], check=True)
 
 
 def describe(nlp, text):
@@ -323,20 +386,77 @@ def store(name, folder):
     print(f"{name}: {n_entities} entities", flush=True)
 
 
+def store_project(folder):
+    """What `init` wrote, a corpus before and after conversion, and an encoder with its vectors."""
+    encoder, corpus = write_encoder(), write_corpus()
+    nlp, model = spacy.blank("zh"), {**get_tok2vec_settings(), "lexicon": []}
+    nlp.add_pipe("tok2vec", config={"model": model})
+    nlp.initialize()
+    vectors = nlp(TEXTS[1]).tensor.astype(float).round(4).tolist()
+    encoded = Path(encoder).with_suffix(".json")
+    row = {"model": model, "text": TEXTS[1], "vectors": vectors}
+    encoded.write_text(json.dumps(row, ensure_ascii=False) + "\n", "utf-8")
+    configs = [f"configs/{name}.cfg" for name in ("default", "accurate", "nested", "scratch")]
+    for path in ["project.yml", *configs, encoder, encoded, *Path().glob(f"*/{corpus}/*.*")]:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / path)
+
+
+def list_parameters(function):
+    parameters = inspect.signature(function).parameters.values()
+    return " ".join(p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))
+
+
+def store_shown(path):
+    """The names that the release's docs showed, with their parameters, and its commands' flags."""
+    clone = Path(spacy_cn_lattice.__file__).parent.parent
+    docs = "".join(page.read_text("utf-8") for page in clone.glob("docs/*.md"))
+    names = set(re.findall(r"spacy_cn_lattice(?:\.\w+)+", docs))
+    for module, imported in re.findall(r"^from (spacy_cn_lattice\S*) import (.*)", docs, re.M):
+        names |= {f"{module}.{name}" for name in imported.split(", ")}
+    found = {name: pkgutil.resolve_name(name) for name in sorted(names)}
+    shown = {
+        "names": {k: list_parameters(v) if inspect.isfunction(v) else "" for k, v in found.items()},
+        "registered": {
+            f"{group.partition('_')[2]} {entry.name}": list_parameters(entry.load())
+            for group in sorted(entry_points().groups)
+            for entry in entry_points(group=group)
+            if entry.name.startswith("spacy-cn-lattice.")
+        },
+        "flags": {
+            name: " ".join(flag for p in command.params for flag in p.opts if flag[0] == "-")
+            for name, command in typer.main.get_command(app).commands.items()
+        },
+        "components": {},
+    }
+    for name in (NER, "cn_lattice_vote", "cn_lattice_mln"):
+        nlp = spacy.blank("zh")
+        config = {"spans_keys": ["a"]} if name.endswith("vote") else {}
+        methods = inspect.getmembers(nlp.add_pipe(name, config=config), inspect.ismethod)
+        defaults = nlp.get_factory_meta(name).default_config
+        shown["components"][name] = {
+            "config": config,
+            "settings": {k: v for k, v in defaults.items() if not isinstance(v, dict)},
+            "methods": {k: list_parameters(v) for k, v in methods if f"`{k}(" in docs},
+        }
+    path.write_text(json.dumps(shown, indent=1) + "\n", "utf-8")
+
+
 def main(release, *names):
     folder = Path(__file__).resolve().parent / release
     project = folder.parent.parent / "projects" / release
     with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         run("init", ".")
-        if not project.exists():
-            (project / "configs").mkdir(parents=True)
-            for path in ("project.yml", "configs/default.cfg"):
-                shutil.copyfile(path, project / path)
         write_resources()
         Path("stored").mkdir()
+        fix_random_seed(0)
+        if not project.exists():
+            store_project(project)
         for name in names or MAKERS:
             if not (folder / name).exists():
                 store(name, folder)
+        if not (folder / "shown.json").exists():
+            store_shown(folder / "shown.json")
 
 
 if __name__ == "__main__":
