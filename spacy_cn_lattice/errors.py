@@ -1,12 +1,11 @@
-"""The package's exception and warning, and how a message names an argument."""
+"""The package's exceptions and warning.
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+A message names an argument as Python does, in backticks: `encoding`, or `encoding="gb18030"`. The
+command line respells those as its flags. Advice that only some callers can follow is a sentence of
+its own that starts with "Or", which a command leaves out if it has no such flag.
+"""
+
 from numbers import Real
-
-# The flag for each argument that the running command lets its user set. None in a Python call.
-FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
 
 
 class InputError(ValueError):
@@ -34,25 +33,3 @@ def describe_missing_extra(what: str, extra: str) -> str:
         f"{what} needs the `{extra}` extra. Run: pip install 'spacy-cn-lattice[{extra}]', or in "
         f"a clone: pip install '.[{extra}]'"
     )
-
-
-@contextmanager
-def using_flags(flags: Mapping[str, str] | None) -> Iterator[None]:
-    token = FLAGS.set(flags)
-    try:
-        yield
-    finally:
-        FLAGS.reset(token)
-
-
-def name_argument(name: str, value: str | None = None) -> str:
-    """Spell an argument as the user would: `encoding='big5'`, or `--encoding big5` in a command."""
-    if flag := (FLAGS.get() or {}).get(name):
-        return flag if value is None else f"{flag} {value}"
-    return f"`{name}`" if value is None else f"{name}={value!r}"
-
-
-def advise(remedy: str, name: str, value: str | None = None) -> str:
-    """Put the argument in the remedy's `{}`. A command with no flag for it gets no such remedy."""
-    flags = FLAGS.get()
-    return remedy.format(name_argument(name, value)) if flags is None or name in flags else ""

@@ -17,7 +17,7 @@ from threading import Thread
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from ..errors import InputError, name_argument
+from ..errors import InputError
 from .tagger import ChunkTagger
 from .types import Chunk, ChunkPlace, Job, Result, TagSettings
 
@@ -55,7 +55,7 @@ def tag_in_processes(
             pool.shutdown()
         except BrokenProcessPool:
             raise ChildProcessError(
-                f"A worker process died. If memory ran out, lower {name_argument('n_process')}. "
+                "A worker process died. If memory ran out, lower `n_process`. "
                 "Finished files are kept: run the command again for the rest."
             ) from None
         finally:

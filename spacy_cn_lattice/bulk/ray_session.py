@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from ..errors import InputError, name_argument
+from ..errors import InputError
 
 _LOCAL_VERSION = "2.61"
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -77,7 +77,7 @@ def _join(ray: Any, address: str) -> None:
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
             f"Cannot join Ray at {address!r}: {error}\n"
-            f"Run this on a started cluster's node, or use {name_argument('ray_address', 'local')}."
+            'Run this on a node of a started cluster, or use `ray_address="local"`.'
         ) from None
 
 
@@ -98,5 +98,5 @@ def _check_address(address: str) -> None:
     except OSError as error:
         raise InputError(
             f"No Ray answers at {address} ({error}). Start one with `ray start --head`, "
-            f"or use {name_argument('ray_address', 'local')}."
+            'or use `ray_address="local"`.'
         ) from None

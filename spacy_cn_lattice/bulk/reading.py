@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain, count, islice, repeat
 
-from ..errors import InputError, advise
+from ..errors import InputError
 from ..textio.jsonlines import JsonObject, parse_object, quote_json
 from ..textio.lines import (
     BOM,
@@ -188,10 +188,9 @@ def _format_by_name(job: Job, format: Format) -> bool | None:
 def _explain_byte(char: str, column: int) -> str:
     if char == TOO_LONG:
         return f"it has over {MAX_LINE_CHARS:,} characters, the limit. Put one text on each line."
-    other = ", or give the file's {} (gb18030 for GBK, utf-16 for Windows' Unicode)"
     return (
         f"byte {ord(char) & 0xFF:#04x} at column {column} is not text in this encoding. Repair "
-        f"the line{advise(other, 'encoding')}."
+        "the line. Or give the file's `encoding` (gb18030 for GBK, utf-16 for Windows' Unicode)."
     )
 
 
@@ -203,12 +202,12 @@ def _parse_record(line: str, is_json: bool, text_field: str) -> JsonObject:
     try:
         record = parse_object(line)
     except InputError as error:
-        other = advise(" Or read them as text with {}.", "format", "text")
+        other = ' Or read them as text with `format="text"`.'
         raise InputError(f"{error}. Put one JSON object on each line.{other}") from None
     if text_field not in record:
         raise InputError(
             f"no field {quote_json(text_field)} among {quote_json(list(record))}. Add it."
-            + advise(" Or name the field to tag with {}.", "text_field")
+            " Or name the field to tag with `text_field`."
         )
     if not isinstance(text := record[text_field], str):
         raise InputError(f"field {quote_json(text_field)} is {quote_json(text)}. Make it a string.")

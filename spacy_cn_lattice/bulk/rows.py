@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError, advise
+from ..errors import InputError
 from ..textio.batches import batch_by_size
 from ..textio.jsonlines import encode_value, quote_json, split_values
 from ..textio.lines import BOM, SURROGATE
@@ -58,8 +58,7 @@ def read_table(
         return (_to_line([text_field], row) for row in chain(top, rows)) if is_sheet else None
     raise InputError(
         f"{job.name} has no column {quote_json(text_field)} among {quote_json(first)}. Add it."
-        + advise(" Or name the column to tag with {}.", "text_field")
-        + advise(" Or tag whole lines with {}.", "format", "text")
+        ' Or name the column to tag with `text_field`. Or tag whole lines with `format="text"`.'
     )
 
 

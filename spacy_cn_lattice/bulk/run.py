@@ -2,13 +2,12 @@
 
 import sys
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, redirect_stdout
 from functools import partial
 
 from tqdm import tqdm
 
-from ..textio.lines import printable_lines
 from .plan import count_bytes
 from .processes import tag_in_processes
 from .ray_data import tag_on_ray
@@ -33,13 +32,14 @@ def run_jobs(
     settings: TagSettings,
     backend: Backend = tag_here,
     *,
+    report: Callable[[str], None],
     encoding: str = "utf-8",
     format: Format = Format.AUTO,
     strict: bool = False,
     progress: bool = False,
 ) -> Tally:
     """Tag the jobs in order. Bad records and refused inputs are reported on standard error."""
-    writer = Writer(sys.stdout.buffer, _report, strict=strict)
+    writer = Writer(sys.stdout.buffer, report, strict=strict)
     chunks = read_chunks(
         jobs,
         encoding=encoding,
@@ -56,10 +56,6 @@ def run_jobs(
         else:
             writer.write(results)
     return writer.totals
-
-
-def _report(message: str) -> None:
-    tqdm.write(printable_lines(message), file=sys.stderr)
 
 
 def _show_progress(results: Iterable[Result], total: int | None) -> Generator[Result, None, None]:

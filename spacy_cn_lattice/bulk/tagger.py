@@ -5,7 +5,6 @@ from functools import partial
 from json.encoder import encode_basestring
 from math import isnan
 
-from ..errors import using_flags
 from ..pipeline.runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..pipeline.words import add_entries
 from ..textio.jsonlines import JsonObject, encode_lines, encode_value
@@ -26,12 +25,10 @@ class ChunkTagger:
         self.settings = settings
         self.nlp = load_pipeline(settings.model)
         if settings.words:
-            with using_flags(settings.flags):
-                add_entries(self.nlp, settings.words)
+            add_entries(self.nlp, settings.words)
 
     def __call__(self, chunk: Chunk) -> Result:
-        with using_flags(self.settings.flags):
-            parsed = list(parse_records(chunk, self.settings.text_field))
+        parsed = list(parse_records(chunk, self.settings.text_field))
         records = [record for record, _ in parsed]
         problems = [problem for _, problem in parsed if problem]
         texts = [record[self.settings.text_field] for record in records]

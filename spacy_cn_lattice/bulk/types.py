@@ -1,7 +1,7 @@
 """What passes between the reader, the workers and the writer."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -73,7 +73,6 @@ class TagSettings(NamedTuple):
     model: str
     words: tuple[tuple[Path, Entry], ...] = ()  # each with the list that it is from
     text_field: str = "text"
-    flags: Mapping[str, str] | None = None  # `errors.FLAGS`, which no other process inherits
     readable: bool = False  # write text with its entities marked, and not JSON lines
     colour: bool = False
 

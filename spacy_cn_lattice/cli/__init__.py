@@ -2,7 +2,6 @@
 
 import io
 import sys
-import warnings
 
 from ..errors import InputError
 from ..textio.lines import printable_lines
@@ -28,8 +27,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    show = warnings.formatwarning
-    warnings.formatwarning = lambda *args, **kwargs: printable_lines(show(*args, **kwargs))
     try:
         app(prog_name="cn-lattice")
     except (InputError, OSError) as error:

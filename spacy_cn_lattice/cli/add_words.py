@@ -16,9 +16,7 @@ def add_words_command(
     model: Annotated[str, typer.Argument(help="general, or a pipeline's name or folder.")],
     words: Annotated[list[Path], typer.Argument(help="Word lists, with any labels and ids.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder.")],
-    words_encoding: Annotated[
-        str, typer.Option("--encoding", "--words-encoding", metavar="E", help="Such as gb18030.")
-    ] = "utf-8",
+    words_encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",
 ) -> None:
     """Save a copy of a pipeline with word lists added."""
     from ..pipeline.runner import load_pipeline

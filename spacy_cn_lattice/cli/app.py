@@ -1,10 +1,16 @@
 """The Typer application that each command module adds itself to."""
 
+import re
+import sys
+import warnings
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
+from tqdm import tqdm
+from typer.core import TyperGroup
 
-from ..errors import using_flags
+from ..errors import InputError
 from ..textio.lines import printable_lines
 
 # What several commands take.
@@ -28,7 +34,39 @@ Tags = Annotated[
     str | None, typer.Option(metavar="A,B,...", help="The names of the tags 0, 1 and so on.")
 ]
 
+# Quoted text is matched too, so that what looks like an argument inside it is passed over.
+_QUOTED = r"""(?<![\w'"])(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")"""
+_ARGUMENT = re.compile(rf"{_QUOTED}|`(\w+)(?:=([^`\n]+))?`")
+_ADVICE = re.compile(rf"{_QUOTED}|(?<=\.) Or,? (?:`[^`\n]*`|[^.\n]|\.(?=\S))*\.?")
+_flags: dict[str, str] = {}  # the running command's, by the name of the argument
+
+
+class _Commands(TyperGroup):
+    """Has the library's errors and warnings speak of the flags of the command that runs."""
+
+    def resolve_command(self, context: Any, args: list[str]) -> Any:
+        found: Any = super().resolve_command(context, args)
+        name, command, rest = found
+        if name == "project" and rest:
+            command = command.commands.get(rest[0], command)
+        _flags.clear()
+        for option in (p for p in command.params if p.opts[0].startswith("-")):
+            flag = f"--vars.{option.name}" if name == "project" else max(option.opts, key=len)
+            _flags[option.name] = flag
+        return found
+
+    def invoke(self, context: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: echo(f"Warning: {message}", err=True)
+            try:
+                return super().invoke(context)
+            except (InputError, ChildProcessError) as error:
+                error.args = (respell(str(error)),)
+                raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     name="cn-lattice",
     help="Chinese named entity recognition for spaCy.",
     no_args_is_help=True,
@@ -40,12 +78,24 @@ app = typer.Typer(
 
 def echo(message: str, *, err: bool = False) -> None:
     """A message may quote a user's text or a file's name, which a terminal must not obey."""
-    typer.echo(printable_lines(message), err=err)
+    with tqdm.external_write_mode(sys.stderr):
+        typer.echo(printable_lines(respell(message)), err=err)
 
 
-@app.callback()
-def _name_flags(context: typer.Context) -> None:
-    """Have the library's messages name the flags of the command that is about to run."""
-    group: Any = context.command
-    parameters = group.commands[context.invoked_subcommand].params
-    context.with_resource(using_flags({p.name: max(p.opts, key=len) for p in parameters}))
+def respell(message: str, flags: Mapping[str, str] = _flags) -> str:
+    """Write the arguments that a message names as flags, and drop advice on any that has none."""
+
+    def keep(advice: re.Match) -> str:
+        names = {name for name, _ in _ARGUMENT.findall(advice[0]) if name}
+        return advice[0] if names <= flags.keys() else ""
+
+    def spell(argument: re.Match) -> str:
+        name, value = argument.groups()
+        if name not in flags:
+            return argument[0]
+        if value in (None, "True"):
+            return flags[name]
+        bare = "space" if value == '" "' else re.sub(r"""^(["'])(\S+)\1$""", r"\2", value)
+        return f"{flags[name]} {bare}"
+
+    return _ARGUMENT.sub(spell, _ADVICE.sub(keep, message))

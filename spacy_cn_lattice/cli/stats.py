@@ -10,7 +10,7 @@ from ..corpus.stats_splits import find_splits, pair_with_train
 from ..reports.stats_tables import find_stats_warnings, stats_tables
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs
-from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
+from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo, respell
 
 
 @app.command()
@@ -47,7 +47,7 @@ def stats(
     )
     reports = {name: split.corpus.report for name, split in splits.items()}
     findings = [
-        f"Reading {name}. {report.describe_findings()}"
+        respell(f"Reading {name}. {report.describe_findings()}")
         for name, report in reports.items()
         if report.findings
     ]

@@ -15,11 +15,11 @@ from ..corpus import Corpus, read_corpus
 from ..corpus.readers.structured.tools import list_task_texts
 from ..corpus.source import SourceFile
 from ..corpus.tasks import TOOL_SUFFIXES, TOOLS, Task, describe_interface
-from ..errors import InputError, using_flags
+from ..errors import InputError
 from ..textio.files import check_outputs, replacing
 from ..textio.jsonlines import JsonObject
 from ..types import Record, ScoredMention
-from .app import app, echo
+from .app import app, echo, respell
 
 
 @app.command()
@@ -106,19 +106,18 @@ def _choose_tool(output: Path, to: str | None) -> str:
 def _read_known(corpus: Corpus, labels: set[str]) -> Iterator[str]:
     """Yield the texts, also of tasks that wait or were skipped, and add the labels to the set."""
     try:
-        # This command's reading options are those of its input.
-        with using_flags({}):
-            annotated = []
-            for files in corpus.inputs:
-                texts = list_task_texts(SourceFile(files.path))
-                annotated += [] if texts else [files]
-                yield from texts
-            for record in replace(corpus, inputs=annotated) if annotated else ():
-                labels.update(span.label for span in record.spans)
-                yield record.text
+        annotated = []
+        for files in corpus.inputs:
+            texts = list_task_texts(SourceFile(files.path))
+            annotated += [] if texts else [files]
+            yield from texts
+        for record in replace(corpus, inputs=annotated) if annotated else ():
+            labels.update(span.label for span in record.spans)
+            yield record.text
     except InputError as error:
+        cause = respell(str(error), {})  # This command's reading options are those of its input.
         raise InputError(
-            f"{error}\n--exclude takes what `cn-lattice convert` reads with no options, or writes."
+            f"{cause}\n--exclude takes what `cn-lattice convert` reads with no options, or writes."
         ) from None
 
 

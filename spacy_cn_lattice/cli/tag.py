@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 from ..bulk.types import Format, OutputFormat, TagSettings
-from ..errors import FLAGS, InputError
+from ..errors import InputError
 from ..textio.lines import check_encoding
 from .app import app, echo
 from .words import read_words
@@ -76,7 +76,7 @@ def tag(
     colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     # The old Windows console would show the codes.
     colour = colour and (sys.platform != "win32" or "WT_SESSION" in os.environ)
-    settings = TagSettings(model, added, text_field, FLAGS.get(), readable, colour)
+    settings = TagSettings(model, added, text_field, readable, colour)
     if Path(source).is_dir() and not force:
         n_planned = len(jobs)
         jobs = [job for job in jobs if not is_finished(job)]
@@ -93,6 +93,7 @@ def tag(
             jobs,
             settings,
             choose_backend(n_process, ray_address),
+            report=lambda message: echo(message, err=True),
             encoding=encoding,
             format=format,
             strict=strict,

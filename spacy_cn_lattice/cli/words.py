@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from ..errors import FLAGS, using_flags
+from ..errors import InputError
 from ..lexicon.wordlists import Entry, read_word_list
-from .app import echo
+from .app import echo, respell
 
 
 def read_words(path: Path, encoding: str) -> list[Entry]:
-    flag = (FLAGS.get() or {}).get("words_encoding")
-    with using_flags({"encoding": flag} if flag else {}):
+    try:
         word_list = read_word_list(path, encoding=encoding)
+    except InputError as error:
+        raise InputError(respell(str(error), {"encoding": "--words-encoding"})) from None
     if word_list.damaged:
         echo(word_list.report(), err=True)
     if not word_list.entries:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..errors import InputError, name_argument
+from ..errors import InputError
 
 ROLES = ("records", "text", "spans", "start", "end", "label", "name", "tags")
 ENDS = ("exclusive", "inclusive")
@@ -30,14 +30,12 @@ def make_conventions(
     for role, key in (keys or {}).items():
         if role not in ROLES or not key:
             raise InputError(
-                f"{name_argument('keys')} has {role!r}. Write ROLE=KEY, as in text=content, where "
+                f"`keys` has {role!r}. Write ROLE=KEY, as in text=content, where "
                 f"the role is one of {', '.join(ROLES)}."
             )
     for name, value, choices in (("ends", ends, ENDS), ("offsets", offsets, OFFSETS)):
         if value and value not in choices:
-            raise InputError(
-                f"Unknown {name_argument(name)} {value!r}. Choose from {', '.join(choices)}."
-            )
+            raise InputError(f"Unknown `{name}` {value!r}. Choose from {', '.join(choices)}.")
     names = _split(tags) if isinstance(tags, str) else tags or ()
     numbered = {str(number): name for number, name in enumerate(names)}
     return Conventions(keys or {}, ends or None, offsets or None, numbered)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-from ..errors import advise
 from .layout import find_layout
 from .readers import brat, chunks, docbin, inline, parallel, people_daily, rows
 from .readers.structured import items
@@ -27,7 +26,7 @@ def detect_format(source: SourceFile) -> str | None:
     if not head:
         raise source.error(None, "the file is empty. Check the path, or export it again.")
     if "\0" in head[0]:
-        remedy = f"Save it as UTF-8 text{advise(', or try {}', 'encoding', 'utf-16-le')}."
+        remedy = 'Save it as UTF-8 text. Or try `encoding="utf-16-le"`.'
         raise source.error(None, f"the file holds NUL bytes. {remedy}")
     if items.is_json(head):
         return "json"

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ..errors import InputError, advise, name_argument
+from ..errors import InputError
 from ..textio.lines import check_encoding
 from ..types import Record
 from .conventions import Conventions, make_conventions
@@ -140,17 +140,16 @@ def _read_file(source: SourceFile, format: str | None) -> Iterator[Record | Opin
         raise source.error(None, "this is an archive. Unpack it first.")
     # Any file could be read as a text in which nothing is marked.
     if format == "yedda" and (found := detect_format(source)) not in (None, "yedda"):
-        remedy = f"Check the file{advise(', or leave out {}', 'format')}."
+        remedy = "Check the file. Or leave out `format`."
         raise source.error(None, f"this file has the shape of {found}, not of {format}. {remedy}")
     format = format or detect_format(source)
     if format is None:
         number, line = next(source.filled_lines())
-        remedy = f" If the file is annotated, give {{}} ({', '.join(FORMATS)}) to see its fault."
         raise source.error(
             number,
             f"cannot tell the format: no tags or spans were found in {quote(line)} and the lines "
-            f"after it.{advise(remedy, 'format')} If it is the text of a brat or parallel pair, "
-            "put the other file beside it.",
+            "after it. If it is the text of a brat or parallel pair, put the other file beside it. "
+            f"Or, if it is annotated, give `format` ({', '.join(FORMATS)}) to see its fault.",
         )
     return FORMATS[format](source)
 
@@ -161,7 +160,5 @@ def check_format(format: str | None) -> str | None:
     name = format.lower().replace("_", "-")
     name = _ALIASES.get(name, name)
     if name not in FORMATS:
-        raise InputError(
-            f"Unknown {name_argument('format')} {format!r}. Choose from {', '.join(FORMATS)}."
-        )
+        raise InputError(f"Unknown `format` {format!r}. Choose from {', '.join(FORMATS)}.")
     return name

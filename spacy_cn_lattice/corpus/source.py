@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ..errors import InputError, name_argument
+from ..errors import InputError
 from ..textio.lines import BOM
 from ..textio.tables import read_any_lines
 from .conventions import Conventions, make_conventions
@@ -60,7 +60,7 @@ class SourceFile:
 
     def note(self, kind: Finding, line: int | str | None, message: str) -> None:
         if self.strict and kind in PROBLEMS:
-            remedy = f"Correct it, or leave out {name_argument('strict')} to accept {kind.value}."
+            remedy = f"Correct it, or leave out `strict` to accept {kind.value}."
             raise self.error(line, f"{message}. {remedy}")
         self.report.add(kind, f"{self.place(line)}: {message}")
 
@@ -75,4 +75,4 @@ class SourceFile:
 def quote(value: object) -> str:
     """Show a value in a message, cut short if need be."""
     shown = repr(value)
-    return shown if len(shown) <= 60 else f"{shown[:59]}…"
+    return shown if len(shown) <= 60 else f"{shown[:59]}…{shown[-1]}"

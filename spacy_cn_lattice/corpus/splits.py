@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError, using_flags
+from ..errors import InputError
 from ..textio.files import replacing
 from ..textio.lines import check_encoding
 from ..types import Record
@@ -109,7 +109,6 @@ def find_sources(name: str, folder: str | Path) -> list[Path]:
     return [file for split in SPLITS for file in files[split]]
 
 
-@using_flags({name: f"--vars.{name}" for name in READING_OPTIONS})
 def convert_corpus(
     name: str,
     folder: str | Path,

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from ..errors import FLAGS, advise
 from ..types import Record
 from .offsets import RawSpan
 from .records import make_record
@@ -127,11 +126,10 @@ class UnitCheck:
             self._count(Finding.UNSPACED, line, "".join(units))
 
     def warn(self, *, joined: bool) -> None:
-        space = " " if FLAGS.get() is None else "space"
         advice = {
             Finding.UNSPLIT: "is one token, so a tag can only cover all of it. The export split "
             "the text at spaces: export JSON, which has offsets",
-            Finding.UNSPACED: "has lost its spaces" + advise(". Use {}", "join", space),
+            Finding.UNSPACED: 'has lost its spaces. Put them in the file. Or use `join=" "`',
         }
         if self.source.join or not joined:
             del advice[Finding.UNSPACED]

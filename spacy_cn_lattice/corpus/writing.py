@@ -8,7 +8,7 @@ from pathlib import Path
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
-from ..errors import InputError, advise, name_argument
+from ..errors import InputError
 from ..textio.batches import batch_by_size
 from ..textio.files import replacing
 from ..types import Record
@@ -102,10 +102,10 @@ def choose_format(path: Path, to: str | None) -> str:
         if to is None:
             raise InputError(
                 f"Cannot tell what to write to {path}. End the name in .spacy, .bmes, .bio, "
-                ".jsonl or .json, or name a folder." + advise(f" Or give {{}} ({choices}).", "to")
+                f".jsonl or .json, or name a folder. Or give `to` ({choices})."
             )
     if to not in WRITERS:
-        raise InputError(f"Unknown {name_argument('to')} {to!r}. Choose from {choices}.")
+        raise InputError(f"Unknown `to` {to!r}. Choose from {choices}.")
     if path.exists() and not (path.is_dir() if to == "shards" else path.is_file()):
         needed = "a folder" if to == "shards" else "a regular file"
         raise InputError(f"{path} is not {needed}, which {to} output needs. Choose another name.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spacy.language import Language
 
-from ..errors import InputError, name_argument
+from ..errors import InputError
 from ..lexicon.wordlists import Entry
 
 
@@ -15,7 +15,7 @@ def add_entries(nlp: Language, entries: Iterable[tuple[Path, Entry]]) -> None:
     components = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "add_words")]
     if not components:
         raise InputError(
-            f"{name_argument('words')} needs a cn_lattice_ner component, and this pipeline has "
+            f"`words` needs a cn_lattice_ner component, and this pipeline has "
             f"{nlp.pipe_names}. Choose another pipeline, or add no words."
         )
     groups: dict[tuple[Path, str | None], list[tuple[str, str]]] = defaultdict(list)

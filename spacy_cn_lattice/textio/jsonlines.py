@@ -90,7 +90,7 @@ def encode_value(value: Any) -> str:
 
 def quote_json(value: object) -> str:
     text = encode_value(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
+    return text if len(text) <= 80 else f"{text[:77]}...{text[-1]}"
 
 
 def split_values(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, advise, name_argument
+from ..errors import InputError
 
 BOM = "\ufeff"
 # No UTF can store one of these alone. In a line that was read, it is a byte that did not decode.
@@ -25,7 +25,7 @@ def check_encoding(encoding: str) -> None:
         "".encode(codecs.lookup(encoding).name)
     except LookupError:
         raise InputError(
-            f"Unknown {name_argument('encoding')} {encoding!r}: it is not a text encoding. Try "
+            f"Unknown `encoding` {encoding!r}: it is not a text encoding. Try "
             "utf-8, gb18030, big5 or utf-16."
         ) from None
 
@@ -92,9 +92,10 @@ def read_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, 
 
 
 def explain_undecodable(encoding: str) -> str:
-    other = " Or give its encoding: {} reads what Chinese Windows saves, and utf-16 its Unicode."
-    remedy = f"Save the file as UTF-8.{advise(other, 'encoding', 'gb18030')}"
-    return f"this is not {encoding} text. {remedy}"
+    return (
+        f"this is not {encoding} text. Save the file as UTF-8. Or give its encoding: "
+        '`encoding="gb18030"` reads what Chinese Windows saves, and utf-16 its Unicode.'
+    )
 
 
 def replace_surrogates(text: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.app import respell
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.lexicon.wordlists import read_word_list
@@ -42,7 +43,7 @@ def run(command):
         ("convert good.txt a.spacy --encoding hex", "Unknown --encoding 'hex'"),
         ("convert good.txt a.spacy --format xml", "Unknown --format 'xml'"),
         ("convert plain.txt a.spacy", "cannot tell the format.*--format"),
-        ("convert good.txt a.xml", "give --to"),
+        ("convert good.txt a.xml", "Or give --to"),
         ("convert good.txt a.txt --to xml", "Unknown --to"),
         ("convert broken.txt a.spacy --strict", "leave out --strict"),
         ("annotate plain.txt a.spacy --words gbk.txt", "encoding: --words-encoding gb18030"),
@@ -65,9 +66,38 @@ def test_a_command_offers_no_flag_that_it_lacks(command):
 
 
 def test_python_callers_are_told_the_argument_even_after_a_command():
-    assert "Use --join space" in run("convert english.conll a.spacy")
+    assert "use --join space" in run("convert english.conll a.spacy")
     corpus = read_corpus("english.conll")
     list(corpus)
-    assert "Use join=' '" in str(corpus.report)
-    with pytest.raises(InputError, match="encoding='gb18030'"):
+    assert 'use `join=" "`' in str(corpus.report)
+    with pytest.raises(InputError, match='`encoding="gb18030"`'):
         read_word_list("gbk.txt")
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ('Give `drop="PER"`, or `gpu_id=0`.', "Give --vars.drop PER, or --vars.gpu_id 0."),
+        ("The spans' `drop` isn't the file's.", "The spans' --vars.drop isn't the file's."),
+        ('No. Or try `to="a. b"` now. Or try `drop`.', "No. Or try --vars.drop."),
+        ("Install the `ray` extra.", None),
+        ("""In '`drop`. Or `to`.' and "`drop`", look.""", None),
+    ],
+)
+def test_only_arguments_are_respelt(message, shown):
+    flags = {name: f"--vars.{name}" for name in ("drop", "gpu_id")}
+    assert respell(message, flags) == (shown or message)
+
+
+def test_a_long_text_of_the_user_is_not_reworded():
+    Path("plain.txt").write_text("`encoding`" + "好" * 99, "utf-8")
+    with pytest.raises(InputError, match=r"'`encoding`好.*give --format"):
+        run("convert plain.txt a.spacy")
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_plain_line(trained_path):
+    Path("ids.csv").write_text("word,id\n北京,1\n北京,2", "utf-8")
+    shown = run(f"add-words {trained_path} ids.csv -o new")
+    assert shown.startswith("Warning: ")
+    assert ".py" not in shown

@@ -114,14 +114,14 @@ def test_docbin_of_one_token_sentences(read):
 def test_files_that_are_not_text(refusal):
     assert "not a whole DocBin" in refusal(DocBin().to_bytes()[:-9], "a.spacy")
     assert "CSV UTF-8" in refusal(b"PK\x03\x04", "a.xls")
-    assert "encoding='utf-16-le'" in refusal("A O\n".encode("utf-16-le"))
+    assert '`encoding="utf-16-le"`' in refusal("A O\n".encode("utf-16-le"))
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "big5", "utf-16"])
 def test_encodings_are_named_not_guessed(read, refusal, encoding):
     content = "A O\n北 B-LOC\n京 E-LOC\n".encode(encoding)
     assert read(content, encoding=encoding) == ("A[北京 LOC]", {})
-    assert "encoding='gb18030'" in refusal(content)
+    assert '`encoding="gb18030"`' in refusal(content)
 
 
 def test_a_decoding_error_gives_its_line(refusal):

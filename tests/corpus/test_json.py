@@ -113,7 +113,7 @@ def test_utf16_offsets_are_accepted_where_the_span_text_proves_them(read):
         (task([region(1, 3, "LOC")], text="南京大学"), "its offsets is '京大'"),
         (
             {"sentence": TEXT, "id": 1},
-            "The keys are 'sentence', 'id'. Name the right one with keys=",
+            "The keys are 'sentence', 'id'. Correct the file. Or name the right key with `keys=",
         ),
     ],
 )

@@ -132,7 +132,9 @@ def test_the_commands_link_a_name_and_its_aliases(trained_path, tmp_path, monkey
     rows = 'name,label,aliases,id\n新疆维吾尔自治区,LOC,新疆|西域,"Q""1"\n'
     (tmp_path / "words.csv").write_text(rows, "gb18030")
     (tmp_path / "texts.txt").write_text(TEXT, "utf-8")
-    result = run("add-words", trained_path, "words.csv", "-o", "linked", "--encoding", "gb18030")
+    result = run(
+        "add-words", trained_path, "words.csv", "-o", "linked", "--words-encoding", "gb18030"
+    )
     assert "Words added: 3. Ids: 1." in result.output
     run("tag", "linked", "texts.txt", "-o", "a.jsonl")
     words = ["--words", "words.csv", "--words-encoding", "gb18030"]

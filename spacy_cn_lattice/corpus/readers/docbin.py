@@ -7,7 +7,6 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 from thinc.types import Ints2d
 
-from ...errors import advise
 from ...types import SPANS_KEY, Record
 from ..examples import get_mentions, get_unknown
 from ..offsets import RawSpan
@@ -42,7 +41,7 @@ def _load(source: SourceFile) -> Iterator[Doc]:
     try:
         yield from DocBin().from_bytes(data).get_docs(Vocab())
     except (ValueError, KeyError, TypeError, IndexError):
-        remedy = f"Write it again{advise(', or give its {}', 'format')}."
+        remedy = "Write it again. Or give its `format`."
         raise source.error(None, f"this is not a whole DocBin. {remedy}") from None
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...errors import advise
 from ...types import Record
 from ..offsets import RawSpan
 from ..records import make_record
@@ -46,7 +45,7 @@ def find_markup(lines: Sequence[str]) -> Markup | None:
 def read(source: SourceFile, markup: Markup | None = None) -> Iterator[Record]:
     if not (markup := markup or find_markup(source.head)):
         known = ", ".join(known.example for known in _MARKUPS)
-        remedy = f"Mark them as one of {known}{advise(', or correct the {}', 'format')}."
+        remedy = f"Mark them as one of {known}. Or correct the `format`."
         raise source.error(None, f"no entity is marked in its first lines. {remedy}")
     source.announce("yedda" if markup is YEDDA else f"inline ({markup.example})")
     closed = {label for _, line in source.lines() for label in re.findall(markup.closing, line)}

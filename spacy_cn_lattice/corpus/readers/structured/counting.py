@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ....errors import advise
 from ...offsets import (
     CHARS,
     SLIPS,
@@ -144,7 +143,7 @@ def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bo
         )
     if is_conflict:
         passage, span = votes.find([(unit, 0)])
-        remedy = advise(" Or say which they are, as with {}.", "ends", "inclusive")
+        remedy = ' Or say which they are, as with `ends="inclusive"`.'
         raise source.error(
             span.line,
             f"the span from {span.start} to {span.end} in {quote(passage.text)} fits only if its "
@@ -153,7 +152,7 @@ def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bo
     if votes.n_named and 2 * n_misfits >= total:
         passage, span = votes.find(allowed)
         cause = explain_misfit(passage, unit, span._replace(end=span.end + extra))
-        remedy = advise(" If that key is not the span's text, map the keys with {}.", "keys")
+        remedy = " Or, if that key is not the span's text, map the keys with `keys`."
         raise source.error(
             span.line,
             f"{cause}. Correct the offsets, or restore the text that was annotated.{remedy}",
@@ -166,4 +165,5 @@ def _warn_of_unit(source: SourceFile, passage: Passage, span: RawSpan) -> None:
     message = (
         f"a span is {names[0]} in characters, but {names[1]} in UTF-16 units, as a browser counts"
     )
-    source.note(Finding.UNIT, span.line, message + advise(". Give {} or chars", "offsets", "utf16"))
+    remedy = 'Check which is meant. Or give `offsets="utf16"` or chars'
+    source.note(Finding.UNIT, span.line, f"{message}. {remedy}")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
 
-from ....errors import advise
 from ...source import SourceFile, quote
 from .keys import get_hint
 
@@ -35,7 +34,7 @@ def to_tag(source: SourceFile, line: int | str, value: Any) -> str:
     if type(value) is not int:
         shown = "missing" if value is None else quote(value)
         raise source.error(line, f"a label must be a string, but is {shown}. Correct it.")
-    remedy = advise(" Name the numbers, from 0 on, as with {}.", "tags", "O,B-PER,I-PER")
+    remedy = ' Correct it. Or name the numbers, from 0 on, as with `tags="O,B-PER,I-PER"`.'
     raise source.error(line, f"a label must be a string, but is {value}.{remedy}")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ....errors import InputError, advise
+from ....errors import InputError
 from ....textio.tables import normalize_heading
 from ...source import SourceFile
 
@@ -80,6 +80,6 @@ def get_given(source: SourceFile, line: int | str, role: str, keys: Iterable[str
 def doubt(
     source: SourceFile, line: int | str, cause: str, role: str, keys: Iterable[str]
 ) -> InputError:
-    remedy = advise(" Name the right one with {}.", "keys", f"{role}=KEY")
+    remedy = f' Correct the file. Or name the right key with `keys="{role}=KEY"`.'
     shown = ", ".join(repr(key[:40]) for key in list(keys)[:30])
     return source.error(line, f"{cause}. The keys are {shown}.{remedy}")

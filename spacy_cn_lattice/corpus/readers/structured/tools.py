@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from ....errors import advise
 from ....textio.jsonlines import JsonObject
 from ...report import Finding
 from ...source import SourceFile, quote
@@ -21,12 +20,12 @@ def name_dialect(source: SourceFile, wanted: str | None) -> str:
     """Go by the first object that only one tool could have written."""
     if not is_json(source.head):
         if wanted not in (None, "table"):
-            remedy = f"Check the file{advise(', or leave out {}', 'format')}."
+            remedy = "Check the file. Or leave out `format`."
             raise source.error(None, f"this is not JSON, as {wanted} is. {remedy}")
         return "lines of text and spans" if is_piped(source.head) else "table"
     found = next(filter(None, (_recognize(item.data) for item in read_items(source))), None)
     if found and wanted in ("cluener", "label-studio", "prodigy") and found != wanted:
-        remedy = f"Check the file{advise(', or leave out {}', 'format')}."
+        remedy = "Check the file. Or leave out `format`."
         raise source.error(None, f"this file has the shape of {found}, not of {wanted}. {remedy}")
     if found in ("label-studio", "prodigy") or wanted in (None, "table"):
         return found or "json"
