@@ -124,6 +124,29 @@ def excuse_misfit(source: SourceFile, passage: Passage, unit: Unit, span: RawSpa
     return [*filter(None, [at_offsets]), *find_occurrences(passage.text, span.text or "")]
 
 
+def mark_names(
+    source: SourceFile, text: str, names: Sequence[RawSpan]
+) -> tuple[list[RawSpan], list[Range]]:
+    """Return the occurrences of names that have no offsets, and what is left unknown.
+
+    A name inside a longer one is marked there only if it occurs nowhere else. One that is not in
+    the text may be a misspelling of any part of it.
+    """
+    spans, unknown, taken = [], [], bytearray(len(text))
+    labels: dict[str, str] = {}
+    distinct = {(n.text, n.label): n for n in reversed(names) if n.text and n.text.strip()}
+    for (name, label), span in sorted(distinct.items(), key=lambda pair: -len(pair[0][0])):
+        if not (ranges := find_occurrences(text, name)):
+            source.note(Finding.ABSENT, span.line, f"{label} {quote(name)} is not in {quote(text)}")
+            unknown = [(0, len(text))] if text else []
+        elif (other := labels.setdefault(name.strip(), label)) != label:
+            source.note(Finding.TWO_LABELS, span.line, f"{quote(name)} is {label} and {other}")
+        for start, end in [r for r in ranges if taken.find(0, *r) >= 0] or ranges:
+            taken[start:end] = b"\1" * (end - start)
+            spans.append(RawSpan(start, end, label, span.line))
+    return spans, unknown
+
+
 def find_occurrences(text: str, name: str) -> list[Range]:
     """A name of Latin letters or digits is in a longer word only if it is nowhere else."""
     ranges = [found.span() for found in re.finditer(re.escape(name.strip()), text) if found[0]]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
@@ -14,6 +15,7 @@ from .detect import detect_format
 from .gaps import GapCheck
 from .inputs import Input, is_data, list_files, pair_files
 from .merging import Opinion, merge_opinions
+from .pairs import Pairs, read_pairs
 from .readers import brat, chunks, columns, docbin, inline, parallel, people_daily, rows, structured
 from .readers.structured.tools import DIALECTS
 from .report import Finding, Report
@@ -47,7 +49,10 @@ _ARCHIVES = (".zip", ".gz", ".tgz", ".7z", ".rar")
 
 @dataclass
 class Corpus:
-    """Records, read afresh and lazily on each iteration. `report` describes the last one."""
+    """Records, read afresh and lazily on each iteration. `report` describes the last one.
+
+    A corpus that was given in memory has no inputs, and holds its `records`.
+    """
 
     inputs: list[Input]
     format: str | None = None
@@ -57,12 +62,16 @@ class Corpus:
     skipped: list[Path] = field(default_factory=list)
     report: Report = field(default_factory=Report)
     conventions: Conventions = field(default_factory=make_conventions)
+    records: list[Record] = field(default_factory=list, repr=False)
 
     @property
     def files(self) -> list[Path]:
         return [path for pair in self.inputs for path in pair if path]
 
     def __iter__(self) -> Iterator[Record]:
+        if not self.inputs:
+            yield from self.records
+            return
         self.report = Report()
         for path in self.skipped:
             self.report.add(Finding.SKIPPED_FILE, str(path))
@@ -79,8 +88,11 @@ class Corpus:
             )
 
 
+AnyCorpus = str | PathLike | Corpus | Pairs
+
+
 def read_corpus(
-    path: str | Path,
+    path: AnyCorpus,
     *,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -94,11 +106,19 @@ def read_corpus(
 ) -> Corpus:
     """Read a file, or a folder as a whole. Each file's content tells its format.
 
+    In place of a path it takes a Corpus, or items in memory, which it reads at once: each a Record,
+    `(text, spans)` or `(text, {label: names})`.
+
     `join` goes between the units of formats that have no running text. `strict` makes each problem
     an InputError. `exclude` is a file or folder to leave out, such as the output. The last four
     settle what JSON or a table leaves in doubt: the key of each role, whether ends are inclusive,
     what offsets count, and the names of numbered tags.
     """
+    if isinstance(path, Corpus):
+        return path
+    if not isinstance(path, str | PathLike):
+        report = Report()
+        return Corpus([], report=report, records=list(read_pairs(path, report, strict=strict)))
     check_encoding(encoding)
     conventions = make_conventions(keys, ends, offsets, tags)
     path = Path(path)

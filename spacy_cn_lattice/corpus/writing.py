@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 from spacy.tokens import DocBin
@@ -10,10 +11,13 @@ from spacy.vocab import Vocab
 
 from ..errors import InputError
 from ..textio.batches import batch_by_size
-from ..textio.files import replacing
+from ..textio.files import check_outputs, replacing
 from ..types import Record
 from .examples import make_gold_doc
+from .pairs import read_pairs
 from .readers.docbin import ENT_ATTRS, SPANS_KEY
+from .reading import AnyCorpus, read_corpus
+from .report import Report
 from .tags import UNKNOWN_TAG
 from .tasks import TOOL_SUFFIXES, TOOLS, Task
 
@@ -24,12 +28,15 @@ _SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", "": "shards", **
 _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
 
 
-def write_corpus(records: Iterable[Record], path: str | Path, *, to: str | None = None) -> str:
+def write_corpus(records: AnyCorpus, path: str | Path, *, to: str | None = None) -> str:
     """Write the records, and return the format's name. On failure `path` stays as it was."""
     path = Path(path)
     to = choose_format(path, to)
+    if isinstance(records, str | PathLike):
+        records = read_corpus(records, exclude=path if Path(records).is_dir() else None)
+        check_outputs([path] if path.is_file() else [], inputs=records.files)
     with replacing(path) as scratch:
-        WRITERS[to](records, scratch)
+        WRITERS[to](read_pairs(records, Report()), scratch)
         if path.is_dir():
             # A folder cannot be renamed over another. This one goes when the scratch folder does.
             path.rename(scratch.with_name("earlier"))

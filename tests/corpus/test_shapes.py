@@ -227,7 +227,7 @@ def test_a_few_spans_with_the_wrong_text_are_unknown(read, refusal):
 def test_names_with_no_offsets(read):
     names = [("北京", "LOC"), ("北京大学", "ORG"), ("北京", "LOC"), ("上海", "LOC"), ("AI", "X")]
     assert read([{"text": "北京的北京大学在北京，AI和RAIN", "entities": names}]) == (
-        "[北京 LOC]的[北京大学 ORG]在[北京 LOC]，[AI X]和RAIN",
+        "[北京 LOC]{的}[北京大学 ORG]{在}[北京 LOC]{，}[AI X]{和RAIN}",
         {"ABSENT": 1},
     )
 

@@ -1,6 +1,5 @@
 """Reading one record's spans, once the file's keys and counting are settled."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +10,8 @@ from ...offsets import (
     Range,
     RawSpan,
     excuse_misfit,
-    find_occurrences,
     locate,
+    mark_names,
     place_spans,
 )
 from ...report import Finding
@@ -80,7 +79,8 @@ def _read_spans(
     placed = place_spans(source, passage, raw, [unit, *SLIPS] if unit in SLIPS else [unit])
     for span, found in zip(raw, placed, strict=True):
         unknown += [] if found else excuse_misfit(source, passage, unit, span)
-    return [*filter(None, placed), *_mark_names(source, passage.text, names)], unknown
+    marked, unsure = mark_names(source, passage.text, names)
+    return [*filter(None, placed), *marked], unknown + unsure
 
 
 def _get_span(
@@ -94,19 +94,6 @@ def _get_span(
     if key not in fields:
         raise source.error(line, f"a {label} span has no {key or roles.name!r}. Add it.")
     raise source.error(line, f"the offset {quote(fields[key])} is not a whole number. Correct it.")
-
-
-def _mark_names(source: SourceFile, text: str, names: Sequence[RawSpan]) -> list[RawSpan]:
-    """A name inside a longer one is marked there only if it occurs nowhere else."""
-    spans, taken = [], bytearray(len(text))
-    distinct = {(name.text or "", name.label): name for name in reversed(names)}
-    for (name, label), span in sorted(distinct.items(), key=lambda pair: -len(pair[0][0])):
-        if not (ranges := find_occurrences(text, name)):
-            source.note(Finding.ABSENT, span.line, f"{label} {quote(name)} is not in {quote(text)}")
-        for start, end in [r for r in ranges if taken.find(0, *r) >= 0] or ranges:
-            taken[start:end] = b"\1" * (end - start)
-            spans.append(RawSpan(start, end, label, span.line))
-    return spans
 
 
 def _read_unknown(source: SourceFile, item: Item) -> list[Range]:
