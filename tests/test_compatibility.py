@@ -4,7 +4,9 @@ import inspect
 import pkgutil
 import re
 import shlex
+import shutil
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ import spacy
 import srsly
 import stored
 import typer
+from typer.testing import CliRunner
+from weasel.util import load_project_config
 
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.cli import app
@@ -153,3 +157,34 @@ def test_a_releases_components_keep_their_methods_and_defaults(path):
             assert_parameters(getattr(component, method), parameters)
         defaults = nlp.get_factory_meta(name).default_config
         assert {key: defaults[key] for key in shown["settings"]} == shown["settings"]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_the_last_releases_workflows_run_from_its_encoder(sample, tmp_path, monkeypatch):
+    """In this process and with a tiny model. test_runs.py has `spacy project` run `all`."""
+    monkeypatch.chdir(shutil.copytree(PROJECTS / "cc6bc76", tmp_path / "project"))
+    config = spacy.util.load_config("configs/default.cfg")
+    tiny = spacy.util.load_config(STORED / "cc6bc76" / "pretrained" / "config.cfg")
+    config["components"] = tiny["components"]
+    config["initialize"]["components"]["cn_lattice_ner"]["lexicon"] = []
+    config["training"]["max_steps"] = 10
+    config.to_disk("configs/tiny.cfg", interpolate=False)
+    Path("raw.txt").write_text("\n".join(r.text for r in sample["train"][100:400]), "utf-8")
+    shared = {"corpus": "goods", "config": "tiny", "pretrained": "encoders/adapted.encoder"}
+    workflows = {
+        "all": {},
+        "curve": {"folds": 2},
+        "distill": {"run": "student", "teacher": "tiny", "raw": "raw.txt"},
+        "bootstrap": {"raw": "raw.txt", "seeds": "GOODS=香梨,鸭梨;LOC=广西,四川"},
+    }
+    for workflow, variables in workflows.items():
+        overrides = {f"vars.{name}": value for name, value in (shared | variables).items()}
+        project = load_project_config(Path(), overrides=overrides)
+        commands = {command["name"]: command for command in project["commands"]}
+        # Every package step calls the same command, and a wheel is slow to build.
+        for name in (name for name in project["workflows"][workflow] if "package" not in name):
+            for line in commands[name]["script"]:
+                result = CliRunner().invoke(app, shlex.split(line)[3:], catch_exceptions=False)
+                assert result.exit_code == 0, result.output
+            assert all(Path(output).exists() for output in commands[name].get("outputs", ()))
