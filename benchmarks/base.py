@@ -17,12 +17,12 @@ from unittest.mock import patch
 import typer
 from accuracy import prepare_corpus
 from measures import get_f1, tag
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.evaluation.kept import find_marked
 from spacy_cn_lattice.pipeline.runner import load_pipeline
-from spacy_cn_lattice.recipes.layout import Run
 from spacy_cn_lattice.recipes.train import Recipe, train
 
 sys.path.append(str(Path(__file__).parent.parent / "pretraining"))

@@ -12,14 +12,14 @@ import spacy
 import typer
 from accuracy import prepare_corpus, run_step
 from measures import get_f1, tag
+from spacy_cn_lattice.recipes.corrections import get_corrections_path
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.lexicon.wordlists import Entry
 from spacy_cn_lattice.mining.namelists import read_names
 from spacy_cn_lattice.mining.weak import gather_names, label_matches
 from spacy_cn_lattice.recipes.bootstrap import get_names_path, get_weak_corpus, keep_labels
-from spacy_cn_lattice.recipes.corrections import get_corrections_path
-from spacy_cn_lattice.recipes.layout import Run
 from spacy_cn_lattice.types import Mention, Record
 
 

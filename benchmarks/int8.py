@@ -9,9 +9,9 @@ import numpy as np
 import spacy
 import typer
 from measures import get_f1, tag
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.recipes.layout import Run
 
 
 def main(runs: list[str]) -> None:

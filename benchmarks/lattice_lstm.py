@@ -15,9 +15,9 @@ from measures import time_jobs
 from spacy.training import Corpus
 from spacy.training.initialize import init_nlp
 from spacy.util import registry
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.layers.classic import lattice_lstm
-from spacy_cn_lattice.recipes.layout import Run
 from spacy_cn_lattice.recipes.train import load_config
 
 TRANSCRIPTION = Path(__file__).parent.parent / "tests" / "models" / "transcription.py"

@@ -16,10 +16,10 @@ from measures import get_f1, tag, time_jobs
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Corpus, Example
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.corpus.examples import get_mentions
-from spacy_cn_lattice.recipes.layout import Run
 from spacy_cn_lattice.recipes.train import Recipe, train
 from spacy_cn_lattice.types import Mention, Record
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import spacy
 from accuracy import MODEL, get_metrics
 from measures import tag, time_jobs
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.recipes.layout import Run
 
 CONFIGS = (
     "lattice_lstm lattice_lstm_cnn softlexicon_lstm softlexicon_transformer softword exsoftword "

@@ -18,6 +18,7 @@ import typer
 from accuracy import MODEL, prepare_corpus
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
+from spacy_cn_lattice.recipes.layout import Run
 from thinc.api import Model
 
 from spacy_cn_lattice.corpus import read_corpus
@@ -32,7 +33,6 @@ from spacy_cn_lattice.layers.ops import add_gradient, draw_weights, get_weights,
 from spacy_cn_lattice.layers.tagger import get_model_traits
 from spacy_cn_lattice.layers.traits import Traits
 from spacy_cn_lattice.layers.types import Decoder, Frame, Target
-from spacy_cn_lattice.recipes.layout import Run
 from spacy_cn_lattice.recipes.train import load_config
 from spacy_cn_lattice.types import MAY_END, MAY_START, NO_MENTIONS, MentionArrays
 

@@ -11,10 +11,10 @@ from typing import Any
 import spacy
 from accuracy import MODEL, get_metrics
 from measures import get_f1, tag
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.lexicon.wordlists import read_entries
-from spacy_cn_lattice.recipes.layout import Run
 
 SENTENCE = f"{MODEL}.features.sentence.@architectures=spacy-cn-lattice.SentenceAutoencoder.v1"
 SEEDS = "PRODUCT=香梨,鸭梨,金华火腿,西湖龙井;LOC=广西,四川,苏州"

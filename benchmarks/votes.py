@@ -11,10 +11,10 @@ import spacy
 import typer
 from accuracy import get_metrics
 from measures import get_f1, tag
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.recipes.assemble import assemble
-from spacy_cn_lattice.recipes.layout import Run
 
 VOTERS = {
     "resume": {name: {"config": name} for name in ("hmm", "crf", "bilstm", "bilstm_crf")},

@@ -13,11 +13,11 @@ import spacy
 import typer
 from dictionary import get_names
 from measures import get_f1, tag
+from spacy_cn_lattice.recipes.layout import Run
 
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.lexicon.wordlists import Entry
 from spacy_cn_lattice.mining.weak import annotate, gather_names, label_matches
-from spacy_cn_lattice.recipes.layout import Run
 from spacy_cn_lattice.recipes.train import Recipe, train
 
 SHORT = "training.max_steps=1000 training.batcher.exponent=0.6"

@@ -14,15 +14,25 @@ if TYPE_CHECKING:
     from .corpus.examples import make_example
     from .lexicon.wordlists import read_word_list
     from .pipeline.general import load
+    from .recipes.bootstrap import expand
+    from .recipes.package import package
+    from .recipes.suggest import suggest
+    from .recipes.train import train
+    from .reports.result import evaluate
 
 _MODULES = {
+    "evaluate": "reports.result",
+    "expand": "recipes.bootstrap",
     "load": "pipeline.general",
     "make_example": "corpus.examples",
+    "package": "recipes.package",
     "read_corpus": "corpus",
     "read_word_list": "lexicon.wordlists",
+    "suggest": "recipes.suggest",
+    "train": "recipes.train",
     "write_corpus": "corpus",
 }
-__all__ = ["__version__", "load", "make_example", "read_corpus", "read_word_list", "write_corpus"]
+__all__ = ["__version__", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

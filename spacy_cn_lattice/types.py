@@ -99,6 +99,10 @@ class Record(NamedTuple):
         return i == 0 or self.unknown[i - 1][1] < end
 
 
+def list_labels(records: Iterable[Record]) -> set[str]:
+    return {mention.label for record in records for mention in record.spans}
+
+
 class Counts(NamedTuple):
     """Numbers of mentions. As in spaCy, a ratio with nothing to divide by is 0."""
 

@@ -25,7 +25,7 @@ shared:
   - &transformer {name: TransformerChars.v1, upstream: "*"}
   - &classic
     <<: *any
-    augmenter: {adversarial_noise: 0.2, join_rate: 0.0}
+    augmenter: {adversarial_noise: 0.2, join_rate: 0.0, invented_name_rate: 0.02}
     features: {chars: *chars, pretrained: *pretrained}
     encoder: {name: BiLSTM.v1, width: 200, input_width: 96}
     training: {dropout: 0.2, max_steps: 600, eval_frequency: 100, patience: 0}

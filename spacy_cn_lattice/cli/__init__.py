@@ -9,7 +9,6 @@ from . import (  # noqa: F401
     add_words,
     annotate,
     assemble,
-    bootstrap,
     compare,
     convert,
     evaluate,

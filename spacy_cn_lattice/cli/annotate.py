@@ -1,15 +1,13 @@
 """`cn-lattice annotate`: weak labels for raw text."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..corpus import write_corpus
-from ..errors import InputError
-from ..lexicon.wordlists import Entry
 from ..textio.files import check_outputs
 from ..types import Record
 from .app import Encoding, RawText, app, echo
@@ -31,28 +29,13 @@ def annotate_command(
 ) -> None:
     """Label raw text from lists of names. What they do not settle is left unknown."""
     from ..bulk.reading import read_texts
+    from ..recipes.bootstrap import label_texts
 
     check_outputs([output], inputs=[Path(text), *words])
     entries = [entry for path in words for entry in read_words(path, words_encoding)]
     records = label_texts(read_texts(text, encoding=encoding), entries, complete=complete)
     write_corpus(records, output)
     echo(f"Wrote {output}: {describe_weak_labels(records)}")
-
-
-def label_texts(texts: Iterable[str], entries: Iterable[Entry], *, complete: bool) -> list[Record]:
-    from ..mining.weak import NO_MATCH, annotate, gather_names, label_matches
-
-    names = gather_names(entries)
-    if unsettled := [name for name, label in names.items() if label is None]:
-        echo(
-            f"{len(unsettled):,} names have no label or several, and are left unknown: "
-            f"{', '.join(unsettled[:5])}",
-            err=True,
-        )
-    records = list((label_matches if complete else annotate)(list(texts), names))
-    if complete and not any(record.mentions for record in records):
-        raise InputError(NO_MATCH)
-    return records
 
 
 def describe_weak_labels(records: Sequence[Record]) -> str:

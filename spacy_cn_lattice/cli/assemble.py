@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..textio.files import replacing
+from ..textio.files import check_new_folder, replacing
 from .app import app, echo
 
 
@@ -24,9 +24,9 @@ def assemble_command(
     ] = None,
 ) -> None:
     """Combine trained pipelines into one that votes."""
-    from ..recipes.assemble import assemble, check_output
+    from ..recipes.assemble import assemble
 
-    check_output(output, models)
+    check_new_folder(output)
     nlp = assemble(models, method=method, threshold=threshold)
     with replacing(output) as scratch:
         nlp.to_disk(scratch)

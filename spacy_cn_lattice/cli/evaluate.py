@@ -1,20 +1,18 @@
 """`cn-lattice evaluate`: a pipeline's scores and errors."""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ..corpus import Corpus, read_corpus
+from ..corpus import Record, read_corpus
 from ..corpus.splits import SPLITS
 from ..errors import InputError
-from ..evaluation import evaluate
 from ..evaluation.kept import find_unmarked
-from ..pipeline.runner import get_word_matcher, list_model_files, load_pipeline
-from ..reports.evaluation_tables import evaluation_tables, find_evaluation_warnings
+from ..pipeline.runner import list_model_files, load_pipeline
+from ..reports.evaluation_tables import evaluation_tables
+from ..reports.result import evaluate
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs, write_text
 from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
@@ -64,8 +62,12 @@ def evaluate_command(
     )
     metrics = run_evaluation(model, data, train=train, html=html, **options)
     if json_path:
-        write_text(json_path, json.dumps(metrics, ensure_ascii=False, indent=2) + "\n")
-        echo(f"Wrote {json_path}")
+        write_metrics(json_path, metrics)
+
+
+def write_metrics(path: Path, metrics: dict[str, Any]) -> None:
+    write_text(path, json.dumps(metrics, ensure_ascii=False, indent=2) + "\n")
+    echo(f"Wrote {path}")
 
 
 def run_evaluation(
@@ -77,55 +79,35 @@ def run_evaluation(
     **options: Any,
 ) -> dict[str, Any]:
     """Print the tables, write the page if `html` is given, and return the JSON-ready metrics."""
-    read: Callable[[Path], Corpus] = partial(read_corpus, **options)
-    corpus = read(data)
-    records = list(corpus)
+    corpus = read_corpus(data, **options)
+    train, seen = (
+        (train, read_corpus(train, **options)) if train else _find_neighbour(data, options)
+    )
+    nlp = load_pipeline(model)
+    result = evaluate(nlp, corpus, train=seen)
     if corpus.report.problems:
         echo(f"Reading {data}. {corpus.report.describe_findings()}\n", err=True)
-    if train is None:
-        train, train_names = _read_neighbour(data, read)
-    else:
-        train_names = _list_names(read(train))
-    nlp = load_pipeline(model)
-    result = evaluate(nlp, records, train_names=train_names)
-
     echo(format_tables(evaluation_tables(result)) + "\n")
-    if unmarked := sorted(find_unmarked(nlp, records)):
+    if unmarked := sorted(find_unmarked(nlp, result.records)):
         echo(f"Kept from the base, and not scored, since {data} lacks them: {', '.join(unmarked)}")
-    for warning in find_evaluation_warnings(result):
-        echo(f"Warning: {warning}", err=True)
     if html:
-        from ..reports.evaluation_page import write_evaluation_page
-
-        write_evaluation_page(
-            html,
-            result,
-            model=model,
-            data=str(data),
-            train=str(train) if train else None,
-            match_words=get_word_matcher(nlp),
-        )
+        result.about.update(model=model, data=data, train=train)
+        result.to_html(html)
         echo(f"Wrote {html}")
     files = filter(Path.is_file, nlp.path.rglob("*") if nlp.path else ())
     return {**result.metrics(), "size": sum(file.stat().st_size for file in files) or None}
 
 
-def _list_names(records: Corpus) -> set[str]:
-    return {record.text[start:end] for record in records for start, end, _ in record.spans}
-
-
-def _read_neighbour(
-    data: Path, read: Callable[[Path], Corpus]
-) -> tuple[Path, set[str]] | tuple[None, None]:
-    """Find the training set beside `data`, and return it with its names."""
+def _find_neighbour(data: Path, options: dict[str, Any]) -> tuple[Path | None, list[Record] | None]:
+    """Read the training set beside `data`."""
     # One of the same kind as the data is likelier than a train.log or a train.py.
     for path in sorted(data.parent.glob("train.*"), key=lambda p: (p.suffix != data.suffix, p)):
         try:
-            names = _list_names(read(path))
+            records = list(read_corpus(path, **options))
         except InputError as error:
             echo(f"Warning: not using {path} as the training set. {error}", err=True)
         else:
             echo(f"Seen names are those in {path}; --train names another training set.\n")
-            return path, names
+            return path, records
     echo("For recall on seen and unseen names, give the training set with --train.\n")
     return None, None

@@ -10,7 +10,7 @@ import typer
 
 from ..errors import InputError
 from ..textio.files import check_outputs, write_text
-from .app import Encoding, RawText, app, echo
+from .app import Encoding, RawText, app
 
 if TYPE_CHECKING:
     from ..mining.expansion import Expansion
@@ -59,10 +59,6 @@ def expand_command(
 
 
 def list_rows(result: "Expansion") -> list[list[str]]:
-    for seed in result.missing:
-        echo(f"Warning: the seed {seed} never occurs in the text.", err=True)
-    if not result.names:
-        echo("Found no names. Give more text or seeds, or a lower minimum confidence.", err=True)
     return [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
 
 

@@ -20,7 +20,6 @@ class Point(NamedTuple):
 
     n_texts: int  # that a model had, as a mean over the folds
     result: Evaluation
-    per_text: np.ndarray  # (n_records, 3) of Counts
     per_fold: list[float]  # F1
 
 
@@ -28,14 +27,9 @@ def make_point(
     n_texts: int, folds: Sequence[Sequence[Record]], found: Sequence[list[ScoredMention]]
 ) -> Point:
     """`found` has the predictions for the records of each fold in turn."""
-    records, rows = [record for fold in folds for record in fold], []
-    for record, mentions in zip(records, found, strict=True):
-        predicted = {m.mention for m in mentions if record.judges(m.start, m.end)}
-        rows.append((len(predicted.intersection(record.spans)), len(predicted), len(record.spans)))
-    per_text = np.array(rows)
-    parts = np.split(per_text, np.cumsum([len(fold) for fold in folds])[:-1])
-    per_fold = [Counts(*part.sum(axis=0).tolist()).f for part in parts]
-    return Point(n_texts, score(records, found), per_text, per_fold)
+    result = score([record for fold in folds for record in fold], found)
+    parts = np.split(np.array(result.tally.per_text), np.cumsum(list(map(len, folds)))[:-1])
+    return Point(n_texts, result, [Counts(*part.sum(axis=0).tolist()).f for part in parts])
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ class Curve:
     @cached_property
     def gain_interval(self) -> list[float]:
         """Its 95% interval. Both sizes were scored on the same texts, which are drawn in pairs."""
-        pairs = np.hstack([point.per_text for point in self.points[-2:]])
+        pairs = np.hstack([point.result.tally.per_text for point in self.points[-2:]])
         gains = [Counts(*row[3:]).f - Counts(*row[:3]).f for row in resample(pairs)]
         return np.quantile(gains, [0.025, 0.975]).tolist()
 

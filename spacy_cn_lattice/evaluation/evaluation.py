@@ -7,8 +7,10 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..pipeline.runner import get_our_components
-from ..types import Counts, Record, ScoredMention, split_outermost
+from ..corpus import AnyCorpus, read_corpus
+from ..pipeline.runner import get_our_components, with_settings
+from ..pipeline.scorer import Tally, count_matches
+from ..types import Counts, Mention, Record, ScoredMention, split_outermost
 from .kept import find_marked, find_unmarked, leave_out
 from .mistakes import Kind, Mistake, find_mistakes
 from .scores import (
@@ -23,11 +25,10 @@ from .scores import (
 from .timing import run_timed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
-    texts: list[str]
-    micro: Counts
-    per_label: dict[str, Counts]
+    records: Sequence[Record]
+    tally: Tally
     intervals: dict[str, list[float]] | None
     # Gold mentions and how many were found, under "seen" and "unseen"; empty with no training set.
     by_novelty: dict[str, Counts]
@@ -41,9 +42,17 @@ class Evaluation:
     by_depth: dict[str, Counts] = field(default_factory=dict)
     outermost: Counts | None = None
 
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{key}={value:.4f}" for key, value in self.micro.prf().items())
+        return f"Evaluation({figures}, n_texts={len(self.records)})"
+
     @property
-    def all_spans(self) -> Counts | None:
-        return self.micro if self.by_depth else None
+    def micro(self) -> Counts:
+        return self.tally.micro
+
+    @property
+    def per_label(self) -> dict[str, Counts]:
+        return self.tally.per_label
 
     @property
     def macro(self) -> dict[str, float]:
@@ -88,16 +97,14 @@ class Evaluation:
             for name, counts in (self.by_novelty | self.by_depth).items()
         }
         return {
-            **{f"ents_{key}": value for key, value in self.micro.prf().items()},
-            "ents_per_type": {label: counts.prf() for label, counts in self.per_label.items()},
+            **self.tally.scores(),
             "ents_macro": self.macro,
             "ents_interval": self.intervals,
             **{f"ents_{name}": recalls.get(name) for name in ("seen", "unseen", "outer", "inner")},
             "ents_outermost": self.outermost and self.outermost.prf(),
-            "ents_all_spans": self.all_spans and self.all_spans.prf(),
             "speed": self.speed,
             "ece": self.ece,
-            "n_texts": len(self.texts),
+            "n_texts": len(self.records),
             "counts": self.micro._asdict(),
             "counts_per_type": {label: c._asdict() for label, c in self.per_label.items()},
             "errors": {kind.value: count for kind, count in self.count_kinds().items()},
@@ -106,23 +113,19 @@ class Evaluation:
 
 
 def evaluate(
-    nlp: Language, records: Iterable[Record], *, train_names: set[str] | None = None
+    nlp: Language, records: AnyCorpus, *, train_names: set[str] | None = None
 ) -> Evaluation:
     """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen."""
-    records = list(records)
-    texts = [record.text for record in records]
-    found, speed = run_timed(nlp, texts)
-    predictions = leave_out(found, find_unmarked(nlp, records))
-    result = replace(score(records, predictions, train_names=train_names), speed=speed)
+    gold = list(read_corpus(records))
+    found, speed = run_timed(nlp, [record.text for record in gold])
+    predictions = leave_out(found, find_unmarked(nlp, gold))
+    result = replace(score(gold, predictions, train_names=train_names), speed=speed)
 
-    ours = get_our_components(nlp)
-    if ours and (threshold := getattr(ours[-1], "threshold", 0.0)):
+    name, last = [("", None), *get_our_components(nlp).items()][-1]
+    if threshold := getattr(last, "threshold", 0.0):
         # The curve is for choosing a threshold, so it needs the mentions that this one drops.
-        ours[-1].threshold = 0.0
-        try:
-            curve = score(records, find_marked(nlp, records)).curve
-        finally:
-            ours[-1].threshold = threshold
+        view = with_settings(nlp, {name: {"threshold": 0.0}})
+        curve = score(gold, find_marked(view, gold)).curve
         result = replace(result, threshold=threshold, curve=curve)
     return result
 
@@ -134,49 +137,42 @@ def score(
     train_names: set[str] | None = None,
 ) -> Evaluation:
     """Compare each record's spans, nested too, with its predictions, by exact offsets and label."""
-    n_correct, n_predicted, n_gold = Counter[str](), Counter[str](), Counter[str]()
+    # A caller may have made the records.
+    records = [record._replace(unknown=sorted(record.unknown)) for record in records]
+    judged = [
+        {m.mention: m for m in scored if record.judges(m.start, m.end)}
+        for record, scored in zip(records, predictions, strict=True)
+    ]
+    tally = count_matches(records, judged)
     found: dict[str, list[bool]] = {} if train_names is None else {"seen": [], "unseen": []}
-    per_text = []
     at_depth: dict[str, list[bool]] = {"outer": [], "inner": []}
-    n_outermost = n_outermost_correct = 0
+    outermost: list[list[Mention]] = []
     outcomes: list[Outcome] = []
     mistakes: list[Mistake] = []
-    for i, (record, scored) in enumerate(zip(records, predictions, strict=True)):
+    for i, (record, predicted) in enumerate(zip(records, judged, strict=True)):
         gold = set(record.spans)
-        record = record._replace(unknown=sorted(record.unknown))  # A caller may have made it.
-        predicted = {m.mention: m for m in scored if record.judges(m.start, m.end)}
-        correct = gold & predicted.keys()
-        n_correct.update(mention.label for mention in correct)
-        n_predicted.update(mention.label for mention in predicted)
-        n_gold.update(mention.label for mention in gold)
-        per_text.append(Counts(len(correct), len(predicted), len(gold)))
-        at_depth["outer"] += [mention in correct for mention in record.mentions]
-        at_depth["inner"] += [mention in correct for mention in record.overlapping]
-        outermost, _ = split_outermost(sorted(predicted.values(), key=lambda m: -m.score))
-        n_outermost += len(outermost)
-        n_outermost_correct += len({m.mention for m in outermost}.intersection(record.mentions))
+        at_depth["outer"] += [mention in predicted for mention in record.mentions]
+        at_depth["inner"] += [mention in predicted for mention in record.overlapping]
+        surest_first = sorted(predicted, key=lambda m: -predicted[m].score)
+        outermost.append(split_outermost(surest_first)[0])
         outcomes += [(m.score, m.mention in gold) for m in predicted.values()]
         mistakes += find_mistakes(i, gold, predicted)
         if train_names is not None:
             for mention in gold:
                 is_seen = record.text[mention.start : mention.end] in train_names
-                found["seen" if is_seen else "unseen"].append(mention in correct)
-    is_nested = bool(at_depth["inner"]) or n_outermost < n_predicted.total()
-    flat = Counts(n_outermost_correct, n_outermost, len(at_depth["outer"]))
+                found["seen" if is_seen else "unseen"].append(mention in predicted)
+    is_nested = bool(at_depth["inner"]) or sum(map(len, outermost)) < tally.micro.predicted
+    flat = (record._replace(overlapping=()) for record in records)
     return Evaluation(
-        texts=[record.text for record in records],
-        micro=Counts(n_correct.total(), n_predicted.total(), n_gold.total()),
-        per_label={
-            label: Counts(n_correct[label], n_predicted[label], n_gold[label])
-            for label in sorted(n_gold | n_predicted)
-        },
-        intervals=bootstrap(per_text),
+        records,
+        tally,
+        intervals=bootstrap(tally.per_text),
         by_novelty=_count_hits(found),
         mistakes=sorted(mistakes, key=lambda m: (m.score is None, -(m.score or 0.0))),
         bins=bin_scores(outcomes),
-        curve=threshold_curve(outcomes, n_gold.total()),
+        curve=threshold_curve(outcomes, tally.micro.gold),
         by_depth=_count_hits(at_depth) if is_nested else {},
-        outermost=flat if is_nested else None,
+        outermost=count_matches(flat, outermost).micro if is_nested else None,
     )
 
 

@@ -7,14 +7,10 @@ from spacy.training import Example
 
 from ..corpus.examples import make_example
 from ..pipeline.runner import run_pipeline
-from ..types import Record, ScoredMention
+from ..types import Record, ScoredMention, list_labels
 
 # The key in a pipeline's meta for the labels that it has from its base, and not from its corpus.
 KEPT = "kept_labels"
-
-
-def list_labels(records: Iterable[Record]) -> set[str]:
-    return {mention.label for record in records for mention in record.spans}
 
 
 def find_unmarked(nlp: Language, records: Iterable[Record]) -> set[str]:
@@ -42,7 +38,8 @@ def excuse_kept(nlp: Language, data: Iterable[Record]) -> list[Example]:
     records = [record for record in data if record.text]
     unmarked, examples = find_unmarked(nlp, records), []
     nests = any(getattr(pipe, "nests", False) for _, pipe in nlp.pipeline)
-    for record, found in zip(records, run_pipeline(nlp, (r.text for r in records)), strict=True):
+    predictions = run_pipeline(nlp, (record.text if unmarked else "" for record in records))
+    for record, found in zip(records, predictions, strict=True):
         ranges = [(m.start, m.end) for m in found if m.label in unmarked]
         if not (nests and any(a < m.end and m.start < b for a, b in ranges for m in record.spans)):
             gold = [*record.mentions, *record.overlapping]

@@ -9,7 +9,7 @@ MAX_WIDTH = 0.1
 
 def doubt_size(result: Evaluation) -> str | None:
     """Say why the data is too small to trust, if it is."""
-    n_texts, n_gold = len(result.texts), result.micro.gold
+    n_texts, n_gold = len(result.records), result.micro.gold
     low, high = result.intervals["f"] if result.intervals else (0.0, 1.0)
     is_few = n_texts < MIN_TEXTS or n_gold < MIN_ENTITIES
     if not is_few and high - low <= MAX_WIDTH:

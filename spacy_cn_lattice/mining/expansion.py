@@ -1,5 +1,6 @@
 """Set expansion: from a few names of each class to more, by templates and the encoder."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -36,10 +37,11 @@ class FoundName(NamedTuple):
     sentence: str
 
 
-class Expansion(NamedTuple):
+@dataclass(frozen=True)
+class Expansion:
     names: list[FoundName]  # best first
     missing: list[str]  # the seeds that never occur
-    units: Units
+    units: Units = field(repr=False)
 
 
 def expand(
@@ -70,11 +72,19 @@ def expand(
     for _ in range(N_ROUNDS):
         search.promote()
     names = [n for group in search.classes for n in search.list_names(group, top, min_confidence)]
+    for seed in missing:
+        warnings.warn(f"The seed {seed} never occurs in the text.", stacklevel=2)
+    if not names:
+        warnings.warn(
+            "Found no names. Give more text or seeds, or lower `min_confidence`.", stacklevel=2
+        )
     return Expansion(sorted(names, key=lambda name: -name.confidence), missing, units)
 
 
 def _check_seeds(seeds: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, str]]:
     """Return each seed and its label, under its normalised form."""
+    if not isinstance(seeds, Mapping):
+        raise InputError(f"`seeds` is {seeds!r}. Give a dict from each label to its names.")
     keys: dict[str, tuple[str, str]] = {}
     for label, names in seeds.items():
         if isinstance(names, str) or not names:

@@ -19,7 +19,7 @@ from spacy.language import Language
 
 from ..lexicon.normalize import encode
 from ..pipeline.docs import read_group
-from ..pipeline.runner import get_our_components, run_finder, run_pipeline
+from ..pipeline.runner import get_our_components, run_finder, run_pipeline, with_settings
 from ..textio.batches import batch_by_size
 from ..textio.lines import replace_surrogates
 from ..types import Mention, ScoredMention
@@ -114,21 +114,18 @@ def _hash_bigrams(texts: Sequence[str]) -> np.ndarray:
 
 def _find_candidates(nlp: Language, texts: list[str]) -> list[list[ScoredMention]]:
     """Our recognizers also tell what they nearly found. Of other pipelines, take the mentions."""
-    pipes = [pipe for pipe in get_our_components(nlp) if hasattr(pipe, "candidates_key")]
-    settings = [pipe.candidates_key for pipe in pipes]
+    keys = {
+        name: pipe.candidates_key or f"{_CANDIDATES_KEY}_{name}"
+        for name, pipe in get_our_components(nlp).items()
+        if hasattr(pipe, "candidates_key")
+    }
+    view = with_settings(nlp, {name: {"candidates_key": key} for name, key in keys.items()})
     # The zone forgets each new string, but characters are few, and slow to make again.
     for char in set(replace_surrogates("".join(texts))):
         nlp.vocab[char]
-    try:
-        for i, pipe in enumerate(pipes):
-            pipe.candidates_key = pipe.candidates_key or f"{_CANDIDATES_KEY}_{i}"
-        find = partial(_read_candidates, nlp, [pipe.candidates_key for pipe in pipes])
-        with nlp.memory_zone():
-            found = run_finder(find, texts, nlp.max_length) if pipes else run_pipeline(nlp, texts)
-            return list(found)
-    finally:
-        for pipe, key in zip(pipes, settings, strict=True):
-            pipe.candidates_key = key
+    find = partial(_read_candidates, view, list(keys.values()))
+    with nlp.memory_zone():
+        return list(run_finder(find, texts, nlp.max_length) if keys else run_pipeline(nlp, texts))
 
 
 def _read_candidates(

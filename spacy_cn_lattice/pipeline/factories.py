@@ -1,5 +1,6 @@
 """The factories. Every `spacy.Language()` imports this module, so it imports components late."""
 
+from collections.abc import Callable
 from typing import Any
 
 from spacy.language import Language
@@ -10,7 +11,7 @@ def _part(name: str, **settings: Any) -> dict[str, Any]:
     return {"@architectures": f"spacy-cn-lattice.{name}.v1", **settings}
 
 
-# spaCy fills in each part's own defaults. A test keeps the model equal to configs/default.cfg's.
+# spaCy fills in each part's own defaults. A test keeps the result equal to configs/default.cfg's.
 _FEATURES = {
     "chars": _part("CharEmbed", width=96, id_dropout=0.02),
     "bigrams": _part("BigramEmbed", id_dropout=0.1),
@@ -19,6 +20,7 @@ _FEATURES = {
     "hints": _part("LabelHints"),
 }
 _ENCODER = _part("DilatedCNN", width=128, dilations=[1, 2, 4, 1, 2, 1], context_after=[2, 4])
+_SCORER = {"@scorers": "spacy-cn-lattice.MentionScorer.v1", "kept_labels": []}
 _NER_CONFIG = {
     "boundaries": "tokens",
     "overwrite": False,
@@ -26,8 +28,12 @@ _NER_CONFIG = {
     "candidates_key": None,
     "threshold": 0.0,
     "int8": None,
-    # These would be merged into every config that leaves them out, so they cannot change.
-    "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v1"},
+    "scorer": _SCORER,
+    "augmenter": {
+        "@misc": "spacy-cn-lattice.Augmenter.v1",
+        "adversarial_noise": 0.0,
+        "invented_name_rate": 0.1,
+    },
     "model": _part("PretrainedTagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
 }
 _ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
@@ -50,7 +56,8 @@ def make_ner(
     spans_key: str | None,
     candidates_key: str | None,
     threshold: float,
-    int8: bool | None = None,
+    int8: bool | None,
+    scorer: Callable | None,
 ) -> Any:
     from .ner import LatticeRecognizer
 
@@ -65,6 +72,7 @@ def make_ner(
         candidates_key=candidates_key,
         threshold=threshold,
         int8=int8,
+        scorer=scorer,
     )
 
 
@@ -72,7 +80,13 @@ def make_ner(
     "cn_lattice_vote",
     requires=["doc.spans"],
     assigns=_ASSIGNS,
-    default_config={"spans_keys": [], "method": "majority", "threshold": None, "overwrite": False},
+    default_config={
+        "spans_keys": [],
+        "method": "majority",
+        "threshold": None,
+        "overwrite": False,
+        "scorer": _SCORER,
+    },
     default_score_weights=_SCORE_WEIGHTS,
 )
 def make_vote(
@@ -82,21 +96,27 @@ def make_vote(
     method: str,
     threshold: float | None,
     overwrite: bool,
+    scorer: Callable | None,
 ) -> Any:
     from .vote import Vote
 
     return Vote(
-        name, spans_keys=spans_keys, method=method, threshold=threshold, overwrite=overwrite
+        name,
+        spans_keys=spans_keys,
+        method=method,
+        threshold=threshold,
+        overwrite=overwrite,
+        scorer=scorer,
     )
 
 
 @Language.factory(
     "cn_lattice_mln",
     assigns=_ASSIGNS,
-    default_config={"spans_keys": []},
+    default_config={"spans_keys": [], "scorer": _SCORER},
     default_score_weights=_SCORE_WEIGHTS,
 )
-def make_mln(nlp: Language, name: str, spans_keys: list[str]) -> Any:
+def make_mln(nlp: Language, name: str, spans_keys: list[str], scorer: Callable | None) -> Any:
     from .mln import MarkovLogic
 
-    return MarkovLogic(name, spans_keys=spans_keys)
+    return MarkovLogic(name, spans_keys=spans_keys, scorer=scorer)

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 from spacy.training import Example, validate_examples
-from wasabi import msg
 
 from ..corpus.examples import get_mentions, get_text, get_unknown
 from ..errors import GoldWarning, InputError
@@ -47,9 +46,11 @@ def flatten(golds: Sequence[Record]) -> list[Record]:
     """Keep the outermost spans, and say so if that loses many."""
     n_inner = sum(len(gold.overlapping) for gold in golds)
     if n_inner >= max(_MANY_INNER * (n_inner + sum(len(gold.mentions) for gold in golds)), 1):
-        msg.warn(
+        warnings.warn(
             f"{n_inner:,} of the training set's entities lie inside another, and this model learns "
-            "only the outermost. To find them all, train the config nested: --vars.config nested"
+            "only the outermost. To find them all, train with "
+            '`config="nested"`.',
+            stacklevel=2,
         )
     return [gold._replace(overlapping=()) for gold in golds]
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any
 
 import srsly
 from spacy.pipeline import Pipe
@@ -37,7 +36,14 @@ _UNSCORED = 0.8
 class MarkovLogic(Stored, Pipe):
     """Chooses the entities that best satisfy weighted rules, from a tagger's candidates."""
 
-    def __init__(self, name: str = "cn_lattice_mln", *, spans_keys: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        name: str = "cn_lattice_mln",
+        *,
+        spans_keys: Sequence[str] = (),
+        scorer: Callable | None = score_mentions,
+    ) -> None:
+        self.scorer = scorer
         self.name = name
         self.spans_keys = list(spans_keys)
         self.knowledge = Knowledge()
@@ -125,9 +131,6 @@ class MarkovLogic(Stored, Pipe):
             dropped = {Mention(*span, label) for span, label in evidence.chosen - true}
             replace_ents(doc, dropped, added)
         return doc
-
-    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        return score_mentions(examples)
 
     def _read(self, doc: Doc, keys: Sequence[str] | None = None) -> tuple[Evidence, list[Mention]]:
         """Return the evidence, and the entities that stay because they are in no span group."""

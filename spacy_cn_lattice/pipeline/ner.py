@@ -65,6 +65,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         candidates_key: str | None = None,
         threshold: float = 0.0,
         int8: bool | None = None,
+        scorer: Callable | None = score_mentions,
     ) -> None:
         self.vocab, self.model, self.name = vocab, model, name
         # Loading replaces `cfg`, so it holds only what is learnt. Settings are attributes.
@@ -76,6 +77,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.candidates_key = candidates_key
         self.threshold = threshold
         self.int8 = int8
+        self.scorer = scorer
         self._engine = EngineCache()
         self._edits = Edits()
         self._n_chars_in_step = 0
@@ -274,7 +276,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         key = SPANS_KEY if self.nests and self.spans_key is None else self.spans_key
-        return score_mentions(examples, spans_key=key, nested=self.nests)
+        return super().score(examples, **{"spans_key": key, "nested": self.nests, **kwargs})
 
     def add_words(
         self,

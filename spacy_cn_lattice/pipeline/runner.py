@@ -1,7 +1,8 @@
 """Loading any spaCy pipeline, ours or a stock one, and reading its mentions for some texts."""
 
+import copy
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -27,7 +28,9 @@ _BATCH_CHARS = 50_000
 _CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in ("。！？!?\n", r"，；,;\s")]
 
 
-def load_pipeline(model: str) -> Language:
+def load_pipeline(model: str | Path | Language) -> Language:
+    if isinstance(model, Language):
+        return model
     if model == "general" and not Path(model).exists():
         from .general import load
 
@@ -36,9 +39,27 @@ def load_pipeline(model: str) -> Language:
         return spacy.load(model)
     except (OSError, ValueError, TypeError, ImportError, AttributeError) as error:
         raise InputError(
-            f"Cannot load the pipeline {model!r}. Give general, an installed pipeline's name, or a "
-            f"folder with a config.cfg in it, such as training/sample/default/model-best.\n{error}"
+            f"Cannot load the pipeline {str(model)!r}. Give general, an installed pipeline's "
+            f"name, or a folder with a config.cfg in it, such as a run's model-best.\n{error}"
         ) from error
+
+
+def name_pipeline(model: str | Path | Language) -> str:
+    return f"{model.lang}_{model.meta['name']}" if isinstance(model, Language) else str(model)
+
+
+def with_settings(nlp: Language, changes: Mapping[str, Mapping[str, Any]]) -> Language:
+    """Return a view of the pipeline in which the named components have other settings.
+
+    It shares the weights. The pipeline itself stays as it is, since other threads may be using it.
+    """
+    view = copy.copy(nlp)
+    view._components = [
+        (n, copy.copy(pipe) if n in changes else pipe) for n, pipe in nlp.components
+    ]
+    for name, settings in changes.items():
+        vars(view.get_pipe(name)).update(settings)
+    return view
 
 
 def list_model_files(model: str) -> list[Path]:
@@ -61,7 +82,7 @@ def get_docless_finder(nlp: Language) -> Finder | None:
     )
     factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
     if is_by_char and factories == ["cn_lattice_ner"]:
-        return get_our_components(nlp)[0].find_mentions
+        return nlp.pipeline[0][1].find_mentions  # type: ignore[attr-defined]
     return None
 
 
@@ -97,13 +118,13 @@ def _find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMe
         yield sorted(found, key=lambda mention: mention[:2])
 
 
-def get_our_components(nlp: Language) -> list[Any]:
+def get_our_components(nlp: Language) -> dict[str, Any]:
     factories = {name: nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
-    return [pipe for name, pipe in nlp.pipeline if factories[name].startswith("cn_lattice_")]
+    return {name: pipe for name, pipe in nlp.pipeline if factories[name].startswith("cn_lattice_")}
 
 
 def get_word_matcher(nlp: Language) -> WordMatcher | None:
-    readers = [pipe for pipe in get_our_components(nlp) if getattr(pipe, "has_lexicon", False)]
+    readers = [p for p in get_our_components(nlp).values() if getattr(p, "has_lexicon", False)]
     return readers[-1].match_words if readers else None
 
 

@@ -1,14 +1,47 @@
 """Precision, recall and F1 by exact character offsets. spaCy's own scorer compares tokens."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from spacy.training import Example
+from spacy.util import registry
 
 from ..corpus.examples import get_mentions
-from ..types import Counts
+from ..types import Counts, Mention, Record, list_labels
 from .gold import read_gold
+
+
+class Tally(NamedTuple):
+    micro: Counts
+    per_label: dict[str, Counts]
+    per_text: list[Counts]
+
+    def scores(self) -> dict[str, Any]:
+        """Return the figures under spaCy's keys."""
+        per_type = {label: counts.prf() for label, counts in self.per_label.items()}
+        return {f"ents_{k}": v for k, v in self.micro.prf().items()} | {"ents_per_type": per_type}
+
+
+def count_matches(records: Iterable[Record], predictions: Iterable[Iterable[Mention]]) -> Tally:
+    """Compare each record's spans, nested too, with the predictions that it can judge."""
+    by_label: list[Counter[str]] = [Counter() for _ in Counts._fields]
+    per_text = []
+    for record, mentions in zip(records, predictions, strict=True):
+        found, gold = {m for m in mentions if record.judges(m.start, m.end)}, set(record.spans)
+        groups = found & gold, found, gold
+        per_text.append(Counts(*map(len, groups)))
+        for counter, group in zip(by_label, groups, strict=True):
+            counter.update(mention.label for mention in group)
+    per_label = {x: Counts(*(c[x] for c in by_label)) for x in sorted(set().union(*by_label))}
+    return Tally(Counts(*(counter.total() for counter in by_label)), per_label, per_text)
+
+
+@registry.scorers("spacy-cn-lattice.MentionScorer.v1")
+def make_scorer(*, kept_labels: Sequence[str] = ()) -> Callable[..., dict[str, Any]]:
+    """kept_labels: those that came from a base. One is scored only on data that marks it."""
+    return partial(score_mentions, kept_labels=kept_labels)
 
 
 def score_mentions(
@@ -16,22 +49,18 @@ def score_mentions(
     *,
     spans_key: str | None = None,
     nested: bool = False,
+    kept_labels: Collection[str] = (),
     **kwargs: Any,
 ) -> dict[str, Any]:
     """Score `doc.ents`, or the span group `spans_key`, against the reference's entities.
 
     With `nested`, the inner spans of the reference count too.
     """
-    by_label: list[Counter[str]] = [Counter() for _ in Counts._fields]
-    for example in examples:
-        gold, doc = read_gold(example, nested=nested), example.predicted
-        spans = doc.ents if spans_key is None else doc.spans.get(spans_key, ())
-        found = {m for m in get_mentions(spans) if gold.judges(m.start, m.end)}
-        wanted = set(gold.spans)
-        for counter, mentions in zip(by_label, (found & wanted, found, wanted), strict=True):
-            counter.update(mention.label for mention in mentions)
-    if not (labels := sorted(set().union(*by_label))):
-        return dict.fromkeys(("ents_p", "ents_r", "ents_f", "ents_per_type"))
-    total = Counts(*(counter.total() for counter in by_label))
-    per_type = {label: Counts(*(counter[label] for counter in by_label)).prf() for label in labels}
-    return {"ents_p": total.p, "ents_r": total.r, "ents_f": total.f, "ents_per_type": per_type}
+    examples = list(examples)
+    golds = [read_gold(example, nested=nested) for example in examples]
+    unmarked = set(kept_labels) - list_labels(golds)
+    docs = (example.predicted for example in examples)
+    groups = (doc.ents if spans_key is None else doc.spans.get(spans_key, ()) for doc in docs)
+    found = ([m for m in get_mentions(spans) if m.label not in unmarked] for spans in groups)
+    tally = count_matches(golds, found)
+    return tally.scores() if tally.per_label else dict.fromkeys(tally.scores())

@@ -1,12 +1,11 @@
 """The `cn_lattice_vote` component."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
-from spacy.training import Example
 
 from ..errors import InputError, check_share
 from ..types import Mention, ScoredMention
@@ -27,7 +26,9 @@ class Vote(Pipe):
         method: str = "majority",
         threshold: float | None = None,
         overwrite: bool = False,
+        scorer: Callable | None = score_mentions,
     ) -> None:
+        self.scorer = scorer
         self.name = name
         self.spans_keys = list(spans_keys)
         self.method = method
@@ -73,6 +74,3 @@ class Vote(Pipe):
             key = (-share, -total, min(scores), start - end)
             ranked.append((key, ScoredMention(start, end, label, share)))
         return [mention for _, mention in sorted(ranked)]
-
-    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        return score_mentions(examples)

@@ -1,1 +1,1 @@
-"""The steps of project.yml. Each runs in the project's folder."""
+"""Whole jobs: data in, a pipeline out."""

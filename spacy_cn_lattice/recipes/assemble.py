@@ -1,7 +1,6 @@
 """Trained pipelines as the voters of one."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
@@ -9,7 +8,6 @@ from spacy.util import load_model_from_config
 
 from ..errors import InputError
 from ..pipeline.runner import load_pipeline
-from ..textio.files import check_new_folder
 
 
 def assemble(models: Sequence[str], *, method: str, threshold: float | None = None) -> Language:
@@ -52,9 +50,3 @@ def _add_voter(nlp: Language, source: Language, key: str, model: str, method: st
     for setting, value in settings.items():
         setattr(component, setting, value)
     nlp.get_pipe_config(key).update(settings)
-
-
-def check_output(output: Path, models: Sequence[str]) -> None:
-    if any(Path(model).resolve().is_relative_to(output.resolve()) for model in models):
-        raise InputError(f"{output} is also one of the voters. Give it a new name.")
-    check_new_folder(output)

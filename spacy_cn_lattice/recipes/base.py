@@ -1,7 +1,8 @@
 """Going on from a trained pipeline: its model and words, with the labels of a new corpus."""
 
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,16 @@ from spacy.language import Language
 from thinc.api import Config, fix_random_seed
 
 from ..about import __version__
-from ..errors import InputError
+from ..errors import InputError, NoLabelsError
 from ..evaluation.kept import KEPT
-from ..pipeline.runner import load_pipeline
+from ..pipeline.runner import load_pipeline, name_pipeline
+from ..pipeline.scorer import make_scorer
 from ..training.update import slow_encoder
 from .credits import INHERITED, inherit
 
 # The sections of a config that say how to train. The others say what the model is.
 _TRAINING = ("system", "corpora", "training")
+_OWN_SETTINGS = re.compile(r"initialize\.|paths\.(vectors|char_vectors|pretrained)$")
 _FITTED = ("hmm", "feature_crf")
 # Rehearsal alone does not hold the kept labels. The encoder also learns at this share of its rate.
 KEEPING_RATE = 0.2
@@ -31,16 +34,29 @@ class Base:
     name: str
     nlp: Language
     component: str
+    drop: list[str]  # the labels to forget, or "all" for those that the corpus lacks
 
     @property
     def ner(self) -> Any:
         return self.nlp.get_pipe(self.component)
 
     def is_at(self, path: Path) -> bool:
-        return Path(self.name).resolve() == path.resolve()
+        return bool(self.nlp.path) and Path(self.nlp.path).resolve() == path.resolve()
 
-    def merge_config(self, config: Config) -> Config:
+    def merge_config(self, config: Config, overrides: Iterable[str]) -> Config:
         """Return the base's config, with the other's way of training."""
+        for key in filter(_OWN_SETTINGS.match, overrides):
+            raise InputError(
+                f"A base keeps its own lexicon, vectors and encoder, so {key} would do nothing. "
+                "Leave it out, or leave out `base`."
+            )
+        parts = sorted(_list_parts(self.nlp.config["components"][self.component]))
+        if all(sorted(_list_parts(c)) != parts for c in config.get("components", {}).values()):
+            warnings.warn(
+                "The base keeps its own model, which is not that of `config`. Only that file's "
+                "training settings are used.",
+                stacklevel=2,
+            )
         own = self.nlp.config.copy()
         merged = config.copy()
         for section, values in own.items():
@@ -56,30 +72,6 @@ class Base:
         ]
         return merged
 
-    def has_model_of(self, config: Config) -> bool:
-        """Tell whether the config's model is made of the same parts, at whatever size."""
-        own = self.nlp.config["components"][self.component]
-        others = config.get("components", {}).values()
-        return any(sorted(_list_parts(other)) == sorted(_list_parts(own)) for other in others)
-
-    def read_drop(self, drop: str, labels: set[str]) -> list[str]:
-        """Return the labels that `--vars.drop` names, given those of the corpus."""
-        known = self.ner.labels
-        if drop.strip() == "all" and "all" not in known:
-            return [label for label in known if label not in labels]
-        names = list(dict.fromkeys(filter(None, map(str.strip, re.split("[,，]", drop)))))
-        for name in names:
-            if name not in known:
-                raise InputError(
-                    f"--vars.drop names {name!r}, but the labels of {self.name} are "
-                    f"{', '.join(known)}. Give some of those with commas between them, or all."
-                )
-            if name in labels:
-                raise InputError(
-                    f"--vars.drop names {name!r}, which the corpus teaches. Take it out of one."
-                )
-        return names
-
     def copy(self, config: Config) -> Language:
         """Return a pipeline with the base's weights and words, and the config's settings."""
         plugin = re.compile("spacy.cn.lattice")
@@ -94,34 +86,48 @@ class Base:
             return nlp.from_bytes(self.nlp.to_bytes(exclude=["meta", "config"]))
         except InputError as error:
             raise InputError(
-                f"The weights of {self.name} do not fit the model that --vars.overrides asks for. "
+                f"The weights of {self.name} do not fit the model that the overrides ask for. "
                 f"A base's sizes and parts cannot change.\n{error}"
             ) from None
 
-    def start(self, config: Config, labels: set[str], drop: str) -> Language:
+    def start(self, config: Config, labels: set[str]) -> Language:
         """Return a copy that has these labels too, and lacks those to drop."""
+        if not labels:
+            raise NoLabelsError
+        for label in labels.intersection(self.drop):
+            raise InputError(
+                f"`drop` names {label!r}, which the corpus teaches. Take it out of one."
+            )
         nlp = self.copy(config)
         if (seed := nlp.config.interpolate()["training"]["seed"]) is not None:
             fix_random_seed(seed)
         ner: Any = nlp.get_pipe(self.component)
         for label in sorted(labels):
             ner.add_label(label)
-        for label in self.read_drop(drop, labels):
+        drops_all = self.drop == ["all"] and "all" not in ner.labels
+        for label in [x for x in ner.labels if x not in labels] if drops_all else self.drop:
             ner.remove_label(label)
         if not labels.issuperset(ner.labels):
             slow_encoder(ner.model, KEEPING_RATE)
         # A ruler's labels are kept too.
         finders = [name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns]
         every = dict.fromkeys(x for name in finders for x in nlp.pipe_labels.get(name, ()))
-        nlp.meta[KEPT] = [label for label in every if label not in labels]
+        nlp.meta[KEPT] = kept = [label for label in every if label not in labels]
+        # The dev set marks no kept label, so only a scorer that knows them may choose the model.
+        for _, pipe in nlp.pipeline:
+            if getattr(pipe, "scorer", None):
+                pipe.scorer = make_scorer(kept_labels=kept) if pipe is ner else None  # type: ignore[attr-defined]
+        scorer = {"@scorers": "spacy-cn-lattice.MentionScorer.v1", "kept_labels": kept}
+        nlp.get_pipe_config(self.component)["scorer"] = scorer
         return nlp
 
 
-def load_base(name: str) -> Base:
+def load_base(source: str | Path | Language, drop: str | Iterable[str] = ()) -> Base:
     try:
-        nlp = load_pipeline(name)
+        nlp, name = load_pipeline(source), name_pipeline(source)
     except InputError as error:
-        raise InputError(f"--vars.base: {error}") from None
+        raise InputError(f"`base`: {error}") from None
+    drop = map(str.strip, re.split("[,，]", drop)) if isinstance(drop, str) else drop
     factories = {pipe: nlp.get_pipe_meta(pipe).factory for pipe in nlp.pipe_names}
     ours = [pipe for pipe, factory in factories.items() if factory == "cn_lattice_ner"]
     refusal = f"Training cannot go on from {name}"
@@ -131,16 +137,22 @@ def load_base(name: str) -> Base:
             f"{refusal}: a base has one cn_lattice_ner, and its components are "
             f"{', '.join(factories.values()) or 'none'}. {remedy}"
         )
-    base = Base(name, nlp, ours[0])
+    base = Base(name, nlp, ours[0], list(dict.fromkeys(filter(None, drop))))
     if base.ner.model.name in _FITTED:
         raise InputError(
             f"{refusal}: its model, {base.ner.model.name}, is fitted in one go. Train its config "
-            "again on the old and the new texts together, with no --vars.base."
+            "again on the old and the new texts together, with no `base`."
         )
     try:
         base.ner.predict([])
     except InputError as error:
         raise InputError(f"{refusal}: {error}") from None
+    for label in base.drop:
+        if label not in base.ner.labels and base.drop != ["all"]:
+            raise InputError(
+                f"`drop` names {label!r}, but the labels of {name} are "
+                f"{', '.join(base.ner.labels)}. Give some of those, or all."
+            )
     return base
 
 

@@ -1,72 +1,44 @@
-"""A corpus with weak labels, for the `bootstrap` workflow, and the gold that it is scored on."""
+"""From seeds to names, from names to weak labels, and the score that a model has to beat."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from ..bulk.reading import read_texts
-from ..corpus import read_corpus, write_corpus
-from ..corpus.splits import RECIPES, SPLITS, convert_corpus, find_sources, split_off
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation, score
-from ..mining.namelists import read_names
-from ..mining.weak import label_matches
-from ..textio.files import write_text
+from ..lexicon.wordlists import Entry
+from ..mining import expansion
+from ..mining.weak import NO_MATCH, annotate, gather_names, label_matches
 from ..types import UNSCORED, Record, ScoredMention, split_outermost
-from .layout import Run, get_weak_mark, hash_file
+from .texts import Texts, open_texts
 
 
-def get_weak_corpus(corpus: str) -> str:
-    return f"{corpus}_weak"
+def expand(
+    texts: Texts,
+    seeds: Mapping[str, Sequence[str]],
+    *,
+    top: int | None = 50,
+    min_confidence: float = expansion.MIN_CONFIDENCE,
+    vectors: str | Path | None = None,
+) -> expansion.Expansion:
+    """Find in raw text up to `top` more names for each label, like its seeds."""
+    texts = open_texts(texts)
+    return expansion.expand(texts, seeds, top=top, min_confidence=min_confidence, vectors=vectors)
 
 
-def get_names_path(corpus: str) -> Path:
-    return Path("corpus", get_weak_corpus(corpus), "names.tsv")
-
-
-def _get_gold_path(corpus: str) -> Path:
-    return get_names_path(corpus).with_name("gold.spacy")
-
-
-def prepare_gold(corpus: str, raw: str, echo: Callable[[str], object], **options: Any) -> None:
-    """Keep the corpus's test set. Beside raw text, a folder with no training file is all test."""
-    folder, path = Path("assets", corpus), _get_gold_path(corpus)
-    path.unlink(missing_ok=True)
-    if raw and not folder.is_dir():
-        return
-    try:
-        if raw and corpus not in RECIPES and not _has_training_set(corpus, folder):
-            gold = read_corpus(folder, exclude=Path(raw), **options)
-        else:
-            convert_corpus(corpus, folder, Path("corpus", corpus), echo=echo, **options)
-            gold = read_corpus(Run(corpus, "").get_split("test"))
-        write_corpus(gold, path)
-    except InputError as error:
-        if not raw:
-            raise
-        echo(f"Warning: {folder} gives no gold to score the model on. {error}")
-
-
-def _has_training_set(corpus: str, folder: Path) -> bool:
-    try:
-        return bool(find_sources(corpus, folder))
-    except InputError:
-        return False
-
-
-def read_gold(corpus: str) -> list[Record]:
-    path = _get_gold_path(corpus)
-    return list(read_corpus(path)) if path.is_file() else []
-
-
-def read_raw(corpus: str, raw: str) -> list[str]:
-    """With no raw text, take the corpus's training set without its labels. Gold texts stay out."""
-    source = raw or Run(corpus, "").get_split("train")
-    texts = read_texts(raw) if raw else (record.text for record in read_corpus(source))
-    scored = {record.text.strip() for record in read_gold(corpus)}
-    if kept := [text for text in texts if text.strip() not in scored]:
-        return kept
-    raise InputError(f"Every text in {source} is in the gold test set too. Give other text.")
+def label_texts(texts: Iterable[str], entries: Iterable[Entry], *, complete: bool) -> list[Record]:
+    """Unless the list is `complete`, what it does not settle is left unknown."""
+    names = gather_names(entries)
+    if unsettled := [name for name, label in names.items() if label is None]:
+        warnings.warn(
+            f"{len(unsettled):,} names have no label or several, and are left unknown: "
+            f"{', '.join(unsettled[:5])}",
+            stacklevel=2,
+        )
+    records = list((label_matches if complete else annotate)(list(texts), names))
+    if complete and not any(record.mentions for record in records):
+        raise InputError(NO_MATCH)
+    return records
 
 
 def keep_labels(records: Iterable[Record], labels: Collection[str]) -> list[Record]:
@@ -77,18 +49,7 @@ def keep_labels(records: Iterable[Record], labels: Collection[str]) -> list[Reco
     ]
 
 
-def write_weak_corpus(corpus: str, raw: str, records: list[Record], gold: list[Record]) -> None:
-    """Dev is weak too, so no gold chooses the model. So is test, if there is no gold."""
-    splits = split_off(records, ["dev"] if gold else ["dev", "test"], Path(raw or corpus))
-    splits.setdefault("test", gold)
-    for split in SPLITS:
-        write_corpus(splits[split], path := Run(get_weak_corpus(corpus), "").get_split(split))
-        # The mark holds a hash, so that gold which the user puts in its place counts as gold.
-        write_text(get_weak_mark(path), "" if splits[split] is gold else hash_file(path))
-
-
-def score_names(corpus: str, gold: Sequence[Record]) -> Evaluation:
-    """Score a search for the listed names, which is what a model has to beat."""
-    names = {key: entry.label for key, entry in read_names(get_names_path(corpus)).items()}
-    matched = label_matches([record.text for record in gold], names)
+def score_names(names: dict[str, Entry], gold: Sequence[Record]) -> Evaluation:
+    """Score a search for the names, which are listed under their normalised forms."""
+    matched = label_matches([r.text for r in gold], {key: e.label for key, e in names.items()})
     return score(gold, ([ScoredMention(*m, UNSCORED) for m in r.mentions] for r in matched))

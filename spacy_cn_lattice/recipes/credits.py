@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from .layout import get_assets
-
 # The key in a run's meta for the `sources`, `licenses` and `corpora` that came with its base.
 INHERITED = "inherited"
 _GENERAL_SOURCES = [
@@ -15,18 +13,18 @@ _GENERAL_SOURCES = [
 ]
 
 
-def credit_corpus(corpus: str) -> tuple[str, list[dict[str, Any]]]:
+def _credit_corpus(meta: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
     """A model derives from its corpus, and only the sample is ours to license."""
-    names = sorted({asset.get("description", corpus) for asset in get_assets(corpus)})
+    corpus = meta.get("vars", {}).get("corpus")
     terms = "MIT" if corpus == "sample" else "Subject to the terms of its corpus"
-    return terms, [{"name": name} for name in names or [corpus]]
+    return terms, meta.get("sources") or [{"name": corpus}] * bool(corpus)
 
 
 def inherit(name: str, meta: dict[str, Any]) -> dict[str, list]:
     """Return what a run takes from its base's meta. A packaged base states it all itself."""
     earlier = {} if meta.get("license") else meta.get(INHERITED, {})
     if (corpus := meta.get("vars", {}).get("corpus")) and not meta.get("license"):
-        terms, sources = credit_corpus(corpus)
+        terms, sources = _credit_corpus(meta)
         name = f"a model of the {corpus} corpus"
     else:
         terms, sources = meta.get("license") or "not stated", meta.get("sources", [])
@@ -47,9 +45,11 @@ def list_corpora(meta: dict[str, Any]) -> list[str]:
     return _drop_repeats(list(filter(None, names)))
 
 
-def credit_run(corpus: str, meta: dict[str, Any], *, has_encoder: bool) -> dict[str, Any]:
-    """Return the `license` and `sources` of a run's wheel."""
-    terms, sources = credit_corpus(corpus)
+def credit(meta: dict[str, Any], *, has_encoder: bool) -> dict[str, Any]:
+    """Return the `license` and `sources` of a wheel. A licence that is stated already stands."""
+    if meta.get("license"):
+        return {}
+    terms, sources = _credit_corpus(meta)
     if inherited := meta.get(INHERITED):
         terms += f"; it derives from, and is under the terms of, {'; '.join(inherited['licenses'])}"
         sources = _drop_repeats(sources + inherited["sources"])

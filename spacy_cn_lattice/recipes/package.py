@@ -1,67 +1,124 @@
-"""Building a run's wheel, with no network."""
+"""Building a pipeline's wheel, with no network."""
 
+import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import spacy
 import srsly
+from packaging.version import InvalidVersion, Version
 from spacy.cli.package import package as write_package
+from spacy.language import Language
 
 from ..errors import InputError
-from ..evaluation.kept import KEPT
+from ..evaluation.evaluation import Evaluation, score
+from ..evaluation.kept import KEPT, find_marked
+from ..pipeline.runner import get_our_components, load_pipeline
 from ..textio.files import replacing
-from .check import check_package
-from .credits import credit_run
-from .layout import Run
+from .credits import credit
 
 _SCORES = ("ents_p", "ents_r", "ents_f", "ents_per_type")
 
 
-def build_wheel(run: Run, package: str, version: str) -> Path:
-    check_package(package, version)
+def package(
+    nlp: Language | str | Path,
+    folder: str | Path,
+    *,
+    name: str,
+    version: str = "0.1.0",
+    evaluation: Evaluation | None = None,
+) -> Path:
+    """Write the wheel of zh_<name> in the folder, and return its path.
+
+    The wheel states the scores of `evaluation`, which must be this pipeline's, and no others.
+    """
+    check_package(name, version)
+    nlp = load_pipeline(nlp)
     with TemporaryDirectory() as scratch:
-        meta_path = Path(scratch, "meta.json")
-        srsly.write_json(meta_path, _get_meta(run, package, version))
+        nlp.to_disk(model := Path(scratch, "model"))
+        _save_settings(nlp, model / "config.cfg")
+        if evaluation:
+            records = evaluation.records
+            if score(records, find_marked(spacy.load(model), records)).tally != evaluation.tally:
+                raise InputError(
+                    "`evaluation` does not hold this pipeline's scores: it is another's, or the "
+                    "pipeline has changed since. Evaluate it again."
+                )
+        metrics = evaluation.metrics() if evaluation else {}
+        return build_wheel(model, Path(folder), name, version, metrics)
+
+
+def _save_settings(nlp: Language, path: Path) -> None:
+    """spaCy saves a setting as it was at load, though it may have been set since."""
+    config = nlp.config.copy()
+    for name, pipe in get_our_components(nlp).items():
+        section = config["components"][name]
+        plain = [key for key, value in section.items() if not isinstance(value, dict)]
+        section |= {key: vars(pipe)[key] for key in plain if key in vars(pipe)}
+    config.to_disk(path, interpolate=False)
+
+
+def check_package(name: str, version: str, *, argument: str = "name") -> None:
+    if not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
+        raise InputError(
+            f"{name!r} cannot be a package's name, which takes only ASCII letters, digits and "
+            f'single underscores. Choose another, as with `{argument}="my_ner"`.'
+        )
+    try:
+        Version(version)
+    except (InvalidVersion, TypeError):
+        raise InputError(f"`version` is {version!r}. Give one such as 1.0.0.") from None
+
+
+def build_wheel(
+    model: Path,
+    folder: Path,
+    name: str,
+    version: str,
+    metrics: Mapping[str, Any],
+    changes: Mapping[str, Any] | None = None,
+) -> Path:
+    """Package a saved pipeline. `changes` replace entries of its meta."""
+    meta: Any = srsly.read_json(model / "meta.json")
+    meta |= {**(changes or {}), "name": name, "version": version}
+    has_encoder = "PretrainedTagger" in (model / "config.cfg").read_text("utf-8")
+    meta |= credit(meta, has_encoder=has_encoder)
+    meta["description"] = _describe(meta, metrics)
+    meta["performance"] = {key: metrics[key] for key in _SCORES if key in metrics}
+    with TemporaryDirectory() as scratch:
+        srsly.write_json(meta_path := Path(scratch, "meta.json"), meta)
         # spaCy's own wheel building fetches its build requirements.
-        write_package(run.model, Path(scratch), meta_path=meta_path, create_sdist=False)
-        (source,) = Path(scratch).glob("zh_*")
+        write_package(model, Path(scratch), meta_path=meta_path, create_sdist=False)
+        (source,) = filter(Path.is_dir, Path(scratch).iterdir())
         command = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
         result = subprocess.run(command, cwd=source, capture_output=True, check=False)
         if result.returncode:
             log = (result.stdout + result.stderr).decode(errors="replace")
             raise InputError(f"Building the wheel failed:\n{log}")
         (wheel,) = source.glob("dist/*.whl")
-        with replacing(target := Path("packages", wheel.name)) as path:
+        with replacing(target := folder / wheel.name) as path:
             shutil.copyfile(wheel, path)
     return target
 
 
-def _get_meta(run: Run, package: str, version: str) -> dict[str, Any]:
-    meta: Any = srsly.read_json(run.model / "meta.json")
-    metrics: Any = srsly.read_json(run.metrics) if run.metrics.is_file() else {}
-    if metrics.get("fingerprint") != run.fingerprint():
-        raise InputError(
-            f"{run.metrics} does not record the scores of the weights in {run.model}. Evaluate "
-            "again, then package: `python -m spacy_cn_lattice project evaluate --corpus "
-            f"{run.corpus} --run {run.name} --package {package}`"
-        )
+def _describe(meta: dict[str, Any], metrics: Mapping[str, Any]) -> str:
     labels = sorted({label for labels in meta["labels"].values() for label in labels})
-    has_encoder = "PretrainedTagger" in (run.model / "config.cfg").read_text("utf-8")
-    claim = "Its scores are from the test set."
-    if unscored := [x for x in meta.get(KEPT, ()) if x not in metrics.get("ents_per_type", ())]:
-        claim += f" They leave out {', '.join(unscored)}, which it kept from its base."
+    corpus = meta.get("vars", {}).get("corpus")
+    origin = f"trained on the {corpus} corpus" if corpus else "made"
     if metrics.get("is_weak"):
         claim = "Its labels came from a list of names, and its accuracy has not been measured."
-    return {
-        **meta,
-        "name": package,
-        "version": version,
-        "description": f"Chinese named entity recognition for {', '.join(labels)}, trained on the "
-        f"{run.corpus} corpus with spacy-cn-lattice. {claim}",
-        **credit_run(run.corpus, meta, has_encoder=has_encoder),
-        "performance": {key: metrics[key] for key in _SCORES if key in metrics},
-        "vars": {**meta.get("vars", {}), "package": package, "version": version},
-    }
+    elif not metrics:
+        claim = "It comes with no scores."
+    else:
+        claim = "Its scores are from the test set."
+        if unscored := [x for x in meta.get(KEPT, ()) if x not in metrics["ents_per_type"]]:
+            claim += f" They leave out {', '.join(unscored)}, which it kept from its base."
+    return (
+        f"Chinese named entity recognition for {', '.join(labels)}, {origin} with "
+        f"spacy-cn-lattice. {claim}"
+    )

@@ -1,55 +1,66 @@
 """A training set that also teaches the labels which only the base knows, by its own predictions."""
 
 import heapq
+import warnings
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from wasabi import msg
-
-from ..bulk.reading import read_texts
-from ..corpus import read_corpus
-from ..corpus.splits import SPLITS
+from ..errors import InputError
 from ..pipeline.runner import run_pipeline
 from ..types import Mention, Record
 from .babble import babble
 from .base import Base
-from .credits import list_corpora
-from .layout import Run
+from .texts import Texts, open_texts
 
 # The least extra text, in characters. A smaller corpus than half of it is repeated, to keep a say.
 EXTRA_CHARS = 40_000
 _MAX_LENGTH = 1000
 
 
-def rehearse(
-    run: Run, base: Base, gold: Sequence[Record], labels: set[str], kept: set[str], raw: str | None
-) -> list[Record]:
-    """Return the gold with the kept labels added, and other text with all of the base's labels.
+class Rehearsal:
+    """The texts to rehearse on: the user's, or else some that the base learnt from, and babble."""
 
-    The gold alone would not do: its text may never show a kept label.
-    """
-    n_chars = max(sum(len(record.text) for record in gold), 1)
-    n_extra = max(EXTRA_CHARS, n_chars // 2)
-    if raw:
-        real = _choose(read_texts(raw), n_extra, run, gold, base)
-    else:
-        paths = [Run(name, "").get_split("train") for name in list_corpora(base.nlp.meta)]
-        earlier = (r.text for path in filter(Path.is_file, paths) for r in read_corpus(path))
-        # The base may know more than its corpora show, so they fill only half.
-        real = _choose(earlier, n_extra // 2, run, gold, base)
-    texts = _take(chain(real, babble()), n_extra)
-    counts = {raw or "the base's corpus": len(real), "dictionary words": len(texts) - len(real)}
-    sources = " and ".join(f"{n:,} texts from {name}" for name, n in counts.items() if n)
-    print(f"Rehearsing them on the corpus, and on {sources}.")
-    found = _predict(base, [record.text for record in gold], kept)
-    _warn_of_synonyms(gold, found)
-    completed = [_complete(*pair, nests=base.ner.nests) for pair in zip(gold, found, strict=True)]
-    taught = (kept | labels).intersection(base.ner.labels)
-    extra = map(Record.from_spans, texts, _predict(base, texts, taught))
-    return [*completed * max(1, round(EXTRA_CHARS / 2 / n_chars)), *extra]
+    def __init__(self, source: Texts | None = None) -> None:
+        if isinstance(source, str | Path) and not Path(source).exists():
+            raise InputError(
+                f"`rehearse` is {str(source)!r}. Give a file or folder with a text on each line."
+            )
+        self.source = source
+        # The corpora that the base learnt from, if they are at hand.
+        self.earlier: Sequence[Iterable[Record]] = ()
+
+    def teach(
+        self,
+        base: Base,
+        gold: Sequence[Record],
+        unseen: Iterable[Record],
+        labels: set[str],
+        kept: set[str],
+    ) -> list[Record]:
+        """Return the gold with the kept labels added, and other text with all the base's labels.
+
+        The gold alone would not do: its text may never show a kept label. None of `unseen` is used.
+        """
+        n_chars = max(sum(len(record.text) for record in gold), 1)
+        n_extra = max(EXTRA_CHARS, n_chars // 2)
+        known = {record.text.strip() for record in chain(gold, unseen)}
+        if self.source is not None:
+            real = _choose(open_texts(self.source), n_extra, known, gold, base)
+        else:
+            # The base may know more than its corpora show, so they fill only half.
+            earlier = (record.text for record in chain(*self.earlier))
+            real = _choose(earlier, n_extra // 2, known, gold, base)
+        texts = _take(chain(real, babble()), n_extra)
+        found = _predict(base, [record.text for record in gold], kept)
+        _warn_of_synonyms(gold, found)
+        pairs = zip(gold, found, strict=True)
+        completed = [_complete(*pair, nests=base.ner.nests) for pair in pairs]
+        taught = (kept | labels).intersection(base.ner.labels)
+        extra = map(Record.from_spans, texts, _predict(base, texts, taught))
+        return [*completed * max(1, round(EXTRA_CHARS / 2 / n_chars)), *extra]
 
 
 def _predict(base: Base, texts: Sequence[str], labels: set[str]) -> list[list[Mention]]:
@@ -85,19 +96,19 @@ def _warn_of_synonyms(gold: Sequence[Record], found: Sequence[list[Mention]]) ->
         pairs.update((m.label, marked[m[:2]]) for m in mentions if m[:2] in marked)
     for (old, new), count in sorted(pairs.items()):
         if count >= 5 and count > max(totals[old], totals[new]) / 2:
-            msg.warn(
+            warnings.warn(
                 f"Most of what the base calls {old}, the corpus calls {new}, so the two will "
-                f"compete. If they mean the same, rename {new} to {old}, or add --vars.drop {old}."
+                f'compete. If they mean the same, rename {new} to {old}, or add `drop="{old}"`.',
+                stacklevel=2,
             )
 
 
 def _choose(
-    texts: Iterable[str], n_chars: int, run: Run, gold: Sequence[Record], base: Base
+    texts: Iterable[str], n_chars: int, known: set[str], gold: Sequence[Record], base: Base
 ) -> list[str]:
     """Draw texts that are not in the corpus. The base would teach that a name with a new label is
     no entity, so a text with one that we know of is left out too.
     """
-    known = {r.text.strip() for split in SPLITS for r in _read_split(run, split)}
     old = base.ner.labels
     names = {r.text[m.start : m.end] for r in gold for m in r.spans if m.label not in old}
     lengths = {len(name) for name in names if len(name) > 1}
@@ -108,11 +119,6 @@ def _choose(
     others = (text[:_MAX_LENGTH] for text in texts if text.strip() and text.strip() not in known)
     drawn = heapq.nsmallest(n_chars // 5, others, key=lambda text: zlib.crc32(text.encode()))
     return _take((text for text in dict.fromkeys(drawn) if not has_name(text)), n_chars)
-
-
-def _read_split(run: Run, split: str) -> Iterator[Record]:
-    if (path := run.get_split(split)).is_file():
-        yield from read_corpus(path)
 
 
 def _take(texts: Iterable[str], n_chars: int) -> list[str]:

@@ -1,304 +1,217 @@
-"""Training a run from the project's variables, and calibrating it."""
+"""Training a calibrated pipeline."""
 
-import math
-import re
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from difflib import get_close_matches
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import IO, Any
 
 import spacy
 import srsly
 from spacy.language import Language
-from spacy.schemas import ConfigSchemaTraining
-from spacy.training import Corpus
+from spacy.tokens import DocBin
 from spacy.training.initialize import init_nlp
-from spacy.training.loop import train as train_nlp
-from thinc.api import Config, ConfigValidationError, require_gpu
-from wasabi import msg
+from thinc.api import require_gpu
+from tqdm import tqdm
 
-from ..corpus import read_corpus, write_corpus
+from ..corpus import AnyCorpus, read_corpus, write_corpus
+from ..corpus.splits import split_off
 from ..errors import InputError, NoLabelsError
-from ..evaluation.evaluation import score
-from ..evaluation.kept import KEPT, excuse_kept, find_marked, list_labels
-from ..layers.features.bert import require_transformers
-from ..pipeline.runner import load_pipeline
-from .base import Base, load_base
-from .layout import Run, get_config_path, is_weak
-from .rehearsal import rehearse
-
-_MODELS = ("model-last", "model-best")
-_KEY = re.compile(r"(?:^|\s+)(\w+(?:\.@?\w+)+)=")
-
-
-def read_optional(value: str) -> str | None:
-    return None if value.strip().lower() in ("", "none", "null") else value
+from ..evaluation.kept import excuse_kept
+from ..layers.pretrained.encoder import find_encoder
+from ..lexicon.vectors import check_vectors_source
+from ..training.calibrate import MIN_MENTIONS
+from ..types import Record, list_labels
+from .base import load_base
+from .config import explain_config_errors, find_config, load_config
+from .loop import BEST, LAST, make_bar, run_steps
+from .rehearsal import Rehearsal
+from .texts import Texts
 
 
-def parse_overrides(text: str) -> dict[str, Any]:
-    """Read settings such as `a.b=1 c.d=[jieba, words.txt]`."""
-    before, *fields = _KEY.split((read_optional(text) or "").strip())
-    if before:
-        raise InputError(
-            f"--vars.overrides starts with {before!r}. Write settings as section.name=value, "
-            'such as "training.max_steps=500 training.dropout=0.2".'
-        )
-    return dict(zip(fields[::2], map(_parse_value, fields[1::2]), strict=True))
-
-
-def _parse_value(text: str) -> Any:
-    """A variable cannot hold a double quote, so strings go bare, in a list too."""
-    try:
-        return srsly.json_loads(text)
-    except ValueError:
-        if text.startswith("[") and text.endswith("]"):
-            return [_parse_value(item.strip()) for item in text[1:-1].split(",")]
-        return text
-
-
-@contextmanager
-def explain_config_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (ConfigValidationError, spacy.util.RegistryError) as error:
-        raise InputError(
-            f"{get_config_path(name)} or --vars.overrides has a mistake.\n{str(error).strip()}"
-        ) from None
-
-
-def load_config(
-    run: Run,
-    name: str,
-    seed: int,
-    vectors: str | None,
-    overrides: str,
-    pretrained: str = "",
-    base: Base | None = None,
-) -> Config:
-    """With a base, the named config gives only the way of training."""
-    path = get_config_path(name)
-    if not path.is_file():
-        known = ", ".join(sorted(other.stem for other in path.parent.glob("*.cfg")))
-        raise InputError(
-            f"There is no config {name!r}: {path} is missing. The configs are {known}."
-        )
-    settings = {
-        "paths.train": str(run.get_split("train")),
-        "paths.dev": str(run.get_split("dev")),
-        "system.seed": seed,
-        **({"paths.vectors": vectors} if vectors else {}),
-        **({"paths.pretrained": read_optional(pretrained)} if pretrained else {}),
-        **parse_overrides(overrides),
-    }
-    with explain_config_errors(name):
-        defaults = spacy.util.load_config(spacy.language.DEFAULT_CONFIG_PATH)
-        written = spacy.util.load_config(path)
-        if base:
-            _check_kept_settings(settings)
-            if not base.has_model_of(written):
-                msg.warn(
-                    f"The base keeps its own model, which is not that of {path}. Only that file's "
-                    "training settings are used. --vars.config names another."
-                )
-            written = base.merge_config(written)
-        if any(c.get("factory") == "transformer" for c in written.get("components", {}).values()):
-            require_transformers()
-        if vectors and "vectors" not in written.get("paths", {}):
-            raise InputError(f"{path} uses no vectors. Leave out --vars.vectors.")
-        if pretrained and "pretrained" not in written.get("paths", {}):
-            raise InputError(f"{path} starts from no encoder. Leave out --vars.pretrained.")
-        _check_names(settings, defaults.merge(written))
-        _add_sections(settings, written)
-        config = spacy.util.load_config_from_str(written.to_str(interpolate=False), settings)
-        section = defaults.merge(config).interpolate()["training"]
-        training = spacy.util.registry.resolve(section, schema=ConfigSchemaTraining)
-    schedule = section["optimizer"].get("learn_rate")
-    if isinstance(schedule, dict) and schedule.get("total_steps") == 0:
-        raise InputError(
-            "The learning rate falls to zero at training.max_steps, so that cannot be 0. Set it, "
-            "or set training.optimizer.learn_rate to a number."
-        )
-    if "training.eval_frequency" not in settings:
-        frequency = _fit_frequency(training["eval_frequency"], training["max_steps"])
-        config["training"]["eval_frequency"] = frequency
-    return config
-
-
-def _check_kept_settings(settings: dict[str, Any]) -> None:
-    for key in settings:
-        if re.match(r"initialize\.|paths\.(vectors|char_vectors|pretrained)$", key):
-            raise InputError(
-                f"A base keeps its own lexicon, vectors and encoder, so {key} would do nothing. "
-                "Leave out that variable or override, or leave out --vars.base."
-            )
-
-
-def _check_names(settings: dict[str, Any], config: Config) -> None:
-    """spaCy checks the arguments of a function, but lets a plain section take any name."""
-    for key in settings:
-        section, name, *deeper = key.split(".")
-        if name not in config.get(section, {}):
-            known = [f"{title}.{other}" for title in config for other in config[title]]
-            close = get_close_matches(f"{section}.{name}", known, n=1)
-            hint = f" Did you mean {'.'.join(close + deeper)}?" if close else ""
-            raise InputError(f"--vars.overrides sets {key}, which the config does not have.{hint}")
-
-
-def _add_sections(settings: dict[str, Any], config: Config) -> None:
-    """spaCy overrides only what is there, but naming a function should add a feature."""
-    for key in settings:
-        *path, last = key.split(".")
-        if last.startswith("@") and path[-2:-1] == ["features"]:
-            section: Any = config
-            for name in path[:-1]:
-                section = section.get(name, {})
-            section[path[-1]] = section.get(path[-1]) or {last: settings[key]}
-
-
-def _fit_frequency(frequency: int, n_steps: int) -> int:
-    """Steps after the last evaluation never reach model-best, so end on an evaluation."""
-    divisors = [i for i in range(1, n_steps + 1) if n_steps % i == 0] or [frequency]
-    return min(divisors, key=lambda i: math.log(i / frequency) * (1 if i > frequency else -4))
-
-
-def choose_device(gpu_id: int) -> None:
-    if gpu_id >= 0:
-        try:
-            require_gpu(gpu_id)
-        except (ValueError, RuntimeError) as error:
-            raise InputError(f"--vars.gpu_id is {gpu_id}: {error}. Use -1 for the CPU.") from None
-
-
-class Recipe(NamedTuple):
-    """The project's variables that say how to train."""
-
-    config: str
-    seed: int = 0
-    vectors: str = ""
-    overrides: str = ""
-    gpu_id: int = -1
-    pretrained: str = ""
-    base: str = ""
-    drop: str = ""
-    rehearse: str = ""
-
-    def load_base(self) -> Base | None:
-        if read_optional(self.base):
-            return load_base(self.base)
-        for name in ("drop", "rehearse"):
-            if read_optional(getattr(self, name)):
-                raise InputError(f"--vars.{name} is for a base's labels. Give --vars.base too.")
-        return None
-
-    def load_config(self, run: Run, base: Base | None) -> Config:
-        vectors = read_optional(self.vectors)
-        return load_config(
-            run, self.config, self.seed, vectors, self.overrides, self.pretrained, base
-        )
-
-    def describe(self, run: Run) -> dict[str, Any]:
-        optional = {
-            name: getattr(self, name) for name in ("pretrained", "base", "drop", "rehearse")
-        }
-        return {
-            "corpus": run.corpus,
-            "config": self.config,
-            "run": run.name,
-            "seed": self.seed,
-            "vectors": read_optional(self.vectors),
-            "overrides": read_optional(self.overrides),
-            **{name: value for name, value in optional.items() if value},
-        }
-
-
-def train(run: Run, recipe: Recipe, teacher: str = "") -> None:
-    """With the name of a `teacher`, train on the set that it has labelled."""
-    choose_device(recipe.gpu_id)
-    started, folder, base = time.perf_counter(), run.model.parent, recipe.load_base()
-    settings = recipe.load_config(run, base)
-    if teacher:
-        settings["paths"]["train"] = str(run.distilled)
-    # A base that this run is about to replace is kept, so that the run can be repeated.
-    own = next((name for name in _MODELS if base and base.is_at(folder / name)), None)
-    if own:
-        msg.info(f"The base is this run's own {own}. After training it moves to model-base.")
-    folder.mkdir(parents=True, exist_ok=True)
-    # spaCy deletes the models in its output folder before the first step.
-    with TemporaryDirectory(dir=folder, prefix=".", suffix=".partial") as partial:
-        scratch = Path(partial)
-        nlp = start(run, recipe, settings, base, scratch)
-        nlp.meta["vars"] = recipe.describe(run) | ({"teacher": teacher} if teacher else {})
-        train_nlp(nlp, scratch, use_gpu=recipe.gpu_id, stdout=sys.stdout)
-        _calibrate(scratch / run.model.name, run.get_split("dev"), started)
-        if own:
-            if (folder / "model-base").exists():
-                (folder / "model-base").rename(scratch / "earlier-base")
-            (folder / own).rename(folder / "model-base")
-        for name in _MODELS:
-            if is_weak(run.get_split("dev")):
-                meta: Any = srsly.read_json(path := scratch / name / "meta.json")
-                srsly.write_json(path, {**meta, "performance": {}})
-            if (folder / name).exists():
-                (folder / name).rename(scratch / f"earlier-{name}")
-            (scratch / name).rename(folder / name)
-    print(f"Wrote {run.model}")
-
-
-def start(
-    run: Run,
-    recipe: Recipe,
-    settings: Config,
-    base: Base | None,
-    scratch: Path,
-    labels: set[str] | None = None,
+def train(
+    corpus: AnyCorpus,
+    *,
+    dev: AnyCorpus | None = None,
+    config: str | Path = "default",
+    base: str | Path | Language | None = None,
+    seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+    output: str | Path | None = None,
+    drop: str | Iterable[str] = (),
+    rehearse: Texts | None = None,
+    gpu_id: int = -1,
 ) -> Language:
-    """Return a pipeline that is ready to train. `labels` are the corpus's, if it gets a part."""
-    source = settings["paths"]["train"]
-    try:
-        with explain_config_errors(recipe.config):
-            if base is None:
-                return init_nlp(settings, use_gpu=recipe.gpu_id)
-            records = list(read_corpus(source))
-            if not (labels := labels or list_labels(records)):
-                raise NoLabelsError
-            nlp = base.start(settings, labels, read_optional(recipe.drop) or "")
-    except NoLabelsError:
-        raise InputError(
-            f"{source} has no entities, so there is nothing to learn. Put the labelled export in "
-            f"assets/{run.corpus}/, and see what `convert` says of it."
-        ) from None
-    new = sorted(labels.difference(base.ner.labels))
-    kept = [label for label in nlp.pipe_labels[base.component] if label not in labels]
-    print(
-        f"Going on from {base.name}. New labels: {', '.join(new) or 'none'}. "
-        f"Kept, though the corpus lacks them: {', '.join(kept) or 'none'}."
-    )
-    if kept:
-        lessons = rehearse(run, base, records, labels, set(kept), read_optional(recipe.rehearse))
-        write_corpus(lessons, path := scratch / "rehearsal.spacy")
-        nlp.config["paths"]["train"] = str(path)
-    # spaCy's loop would count each mention of a kept label as a mistake, since dev marks none.
-    dev = list(read_corpus(settings["paths"]["dev"]))
-    nlp.evaluate = lambda _: score(dev, find_marked(nlp, dev)).metrics()  # type: ignore[assignment,misc]
+    """Return the checkpoint that is best on `dev`, with its scores calibrated there.
+
+    dev: with none, a part of the corpus is held out, if that is large enough.
+    config: the name of an included config, or a file.
+    base: a trained pipeline to go on from. It keeps its labels, except those in `drop`, by
+        rehearsing them on the texts in `rehearse`, or on made-up ones.
+    overrides: changes to the config, such as {"training.max_steps": 500}.
+    output: a folder for model-best and model-last. With none, nothing is kept on disk.
+    """
+    recipe = Recipe(config, base, seed, overrides, drop, rehearse, gpu_id)
+    records = list(read_corpus(corpus))
+    records, held_out = hold_out(records) if dev is None else (records, list(read_corpus(dev)))
+    with TemporaryDirectory() as scratch:
+        paths = write_splits(Path(scratch), records, held_out)
+        nlp = recipe.train(*paths, Path(output or scratch))
+    nlp._path = Path(output, BEST) if output else None  # type: ignore[assignment]
     return nlp
 
 
-def _calibrate(model: Path, dev_path: Path, started: float) -> None:
-    """Calibrate a saved pipeline, and record how long it took to make."""
-    best: Any = load_pipeline(str(model))
-    has_kept = best.meta.get(KEPT)
-    dev = excuse_kept(best, read_corpus(dev_path)) if has_kept else list(Corpus(dev_path)(best))
-    for name, component in best.pipeline:
+def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
+    """Split off a dev set, unless it would have too few entities to choose or calibrate by."""
+    if len({record.text for record in records}) > 1:
+        splits = split_off(records, ["dev"])
+        if sum(len(record.spans) for record in splits["dev"]) >= MIN_MENTIONS:
+            return splits["train"], splits["dev"]
+    return records, []
+
+
+def write_splits(folder: Path, train: list[Record], dev: list[Record]) -> tuple[Path, Path | None]:
+    """A config's readers take files."""
+    write_corpus(train, folder / "train.spacy")
+    if dev:
+        write_corpus(dev, folder / "dev.spacy")
+    return folder / "train.spacy", folder / "dev.spacy" if dev else None
+
+
+class Recipe:
+    """A way of training. Making one checks its arguments, which are those of `train`."""
+
+    def __init__(
+        self,
+        config: str | Path = "default",
+        base: str | Path | Language | None = None,
+        seed: int = 0,
+        overrides: Mapping[str, Any] | None = None,
+        drop: str | Iterable[str] = (),
+        rehearse: Texts | None = None,
+        gpu_id: int = -1,
+    ) -> None:
+        self.path, self.seed, self.gpu_id = find_config(config), seed, gpu_id
+        if gpu_id >= 0:
+            try:
+                require_gpu(gpu_id)
+            except (ValueError, RuntimeError) as error:
+                raise InputError(f"`gpu_id` is {gpu_id}: {error}. Use -1 for the CPU.") from None
+        if base is None and (drop or rehearse is not None):
+            name = "drop" if drop else "rehearse"
+            raise InputError(f"`{name}` is for a base's labels. Give `base` too.")
+        self.base = None if base is None else load_base(base, drop)
+        self.rehearsal = Rehearsal(rehearse)
+        self.config = load_config(self.path, {"system.seed": seed, **(overrides or {})}, self.base)
+        self.n_steps: int = self.config.interpolate()["training"].get("max_steps", 0)
+
+    def check(self) -> None:
+        """Find now what would stop the model from being built."""
+        paths = {} if self.base else self.config.get("paths", {})
+        if paths.get("pretrained"):
+            find_encoder(paths["pretrained"])
+        for source in filter(None, map(paths.get, ("vectors", "char_vectors"))):
+            check_vectors_source(source)
+        with explain_config_errors(self.path):
+            if self.base:
+                self.base.copy(self.config)
+            else:
+                spacy.util.load_model_from_config(self.config, auto_fill=True)
+
+    def train(
+        self,
+        train: Path,
+        dev: Path | None,
+        output: Path,
+        *,
+        unseen: Iterable[Record] = (),
+        meta: Mapping[str, Any] | None = None,
+        log: IO[str] | None = None,
+    ) -> Language:
+        """Train on DocBins. The models in `output` are replaced only when all has finished."""
+        started = time.perf_counter()
+        output.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=output, prefix=".", suffix=".partial") as partial:
+            scratch, records = Path(partial), list(read_corpus(dev)) if dev else []
+            with make_bar("Training", self.n_steps) as bar:
+                self.fit(train, dev, scratch, bar, unseen=unseen, log=log)
+            nlp = spacy.load(scratch / BEST)
+            _calibrate(nlp, records)
+            extra = {"train_seconds": round(time.perf_counter() - started, 1), **(meta or {})}
+            nlp.meta.update(extra := extra if records else extra | {"performance": {}})
+            nlp.to_disk(scratch / BEST)
+            last: Any = srsly.read_json(scratch / LAST / "meta.json")
+            srsly.write_json(scratch / LAST / "meta.json", last | extra)
+            moves = [(output / name, scratch / f"earlier-{name}") for name in (LAST, BEST)]
+            # A base that is about to be replaced is kept, so that the run can be repeated.
+            if self.base and (own := next((p for p, _ in moves if self.base.is_at(p)), None)):
+                kept = output / "model-base"
+                moves[:0] = [(kept, scratch / "earlier-base"), (own, kept)]
+            for source, target in moves + [(scratch / n, output / n) for n in (LAST, BEST)]:
+                if source.exists():
+                    source.rename(target)
+        return nlp
+
+    def fit(
+        self,
+        train: Path,
+        dev: Path | None,
+        folder: Path,
+        bar: tqdm,
+        *,
+        labels: set[str] | None = None,
+        unseen: Iterable[Record] = (),
+        log: IO[str] | None = None,
+    ) -> None:
+        """Save uncalibrated models. `labels` are the corpus's, if `train` is only a part of it.
+
+        The model is to be tested on `unseen`, so it rehearses on none of those texts.
+        """
+        config, labels = self.config.copy(), labels or set()
+        if dev is None:
+            DocBin().to_disk(folder / "empty.spacy")
+            # Every checkpoint then has the same score, and the last must win.
+            config["training"]["patience"] = 0
+        config["paths"] |= {"train": str(train), "dev": str(dev or folder / "empty.spacy")}
+        try:
+            with explain_config_errors(self.path):
+                if self.base is None:
+                    nlp = init_nlp(config, use_gpu=self.gpu_id)
+                else:
+                    records = list(read_corpus(train))
+                    nlp = self.base.start(config, labels := labels or list_labels(records))
+        except NoLabelsError:
+            raise InputError(
+                "The training set has no entities, so there is nothing to learn. Check that it "
+                "is the labelled export, and see what `cn-lattice convert` says of it."
+            ) from None
+        if self.base and (kept := set(nlp.pipe_labels[self.base.component]) - labels):
+            unseen = chain(unseen, read_corpus(dev) if dev else ())
+            lessons = self.rehearsal.teach(self.base, records, unseen, labels, kept)
+            write_corpus(lessons, path := folder / "rehearsal.spacy")
+            nlp.config["paths"]["train"] = str(path)
+        run_steps(nlp, folder, bar, log)
+
+
+def _calibrate(nlp: Language, dev: Sequence[Record]) -> None:
+    if not dev:
+        warnings.warn(
+            "There are too few entities to split off a dev set, so the model learnt from every "
+            "text. It has no score, and nothing is calibrated. Label more, or give `dev`.",
+            stacklevel=4,
+        )
+        return
+    examples = excuse_kept(nlp, dev)
+    for name, component in nlp.pipeline:
         if hasattr(component, "calibrate"):
-            print(f"Calibrated {name} on dev: temperature {component.calibrate(dev)}")
-            component.to_disk(model / name)
-        elif best.get_pipe_meta(name).factory == "transformer":
-            for _ in component.pipe(example.predicted for example in dev):
+            if component.calibrate(examples) == component.cfg["ceiling"] == 1:  # type: ignore[attr-defined]
+                warnings.warn(
+                    f"{name} finds fewer than {MIN_MENTIONS} entities in the dev set, so its "
+                    "scores are not calibrated. Label more.",
+                    stacklevel=4,
+                )
+        elif nlp.get_pipe_meta(name).factory == "transformer":
+            for _ in component.pipe(example.predicted for example in examples):  # type: ignore[attr-defined]
                 pass
-    meta: Any = srsly.read_json(model / "meta.json")
-    seconds = round(time.perf_counter() - started, 1)
-    srsly.write_json(model / "meta.json", {**meta, "train_seconds": seconds})

@@ -18,16 +18,16 @@ CONTEXT_CHARS = 20
 
 
 def write_evaluation_page(
-    path: Path,
+    path: Path | None,
     result: Evaluation,
     *,
     model: str,
     data: str,
     train: str | None = None,
     match_words: WordMatcher | None = None,
-) -> None:
+) -> str:
     curve = result.curve
-    write_page(
+    return write_page(
         path,
         "evaluation.html",
         title=f"Evaluation of {model}",
@@ -52,7 +52,7 @@ def _describe_mistakes(result: Evaluation, match_words: WordMatcher | None) -> l
         ranks_by_text[mistake.text_index].append(rank)
     rows = {}
     for text_index, ranks in ranks_by_text.items():
-        text = result.texts[text_index]
+        text = result.records[text_index].text
         words = sorted(word[:2] for word in match_words(text)) if match_words else []
         longest = max((end - start for start, end in words), default=0)
         for rank in ranks:

@@ -90,7 +90,7 @@ def _summary_table(result: Evaluation) -> Table:
         rows.append([f"Recall on {name} names ({counts.gold:,})", recall])
     if result.ece is not None:
         rows.append(["Calibration error", f"{result.ece:.4f}"])
-    rows.append(["Texts", f"{len(result.texts):,}"])
+    rows.append(["Texts", f"{len(result.records):,}"])
     rows.append(["Characters a second", f"{result.speed:,.0f}"])
     return Table("Summary", ["Measure", "Value"], rows)
 
@@ -104,7 +104,7 @@ def _mistake_table(result: Evaluation) -> Table:
     has_scores = bool(result.bins)
     rows = []
     for mistake in result.mistakes[:N_SHOWN_MISTAKES]:
-        text = result.texts[mistake.text_index]
+        text = result.records[mistake.text_index].text
         row = [str(mistake.text_index + 1), mistake.kind.caption]
         row += [_quote(text, mistake.gold), _quote(text, mistake.predicted)]
         if has_scores:

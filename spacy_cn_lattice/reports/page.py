@@ -15,7 +15,8 @@ from .tables import percent
 FONT = Path(__file__).parent / "fonts" / "DroidSansFallback.woff"
 
 
-def write_page(path: Path, template: str, *, title: str, **context: object) -> None:
+def write_page(path: Path | None, template: str, *, title: str, **context: object) -> str:
+    """Return the page, and write it if there is a path."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -29,7 +30,9 @@ def write_page(path: Path, template: str, *, title: str, **context: object) -> N
     page = environment.get_template("page.html").render(
         title=title, body=body, font=_subset_font(title + body), version=__version__
     )
-    write_text(path, page)
+    if path:
+        write_text(path, page)
+    return page
 
 
 def _subset_font(text: str) -> str:

@@ -12,7 +12,7 @@ from ..types import Record
 
 _TEMPERATURES = np.geomspace(0.25, 8.0, 61).round(3).tolist()
 # With fewer mentions, the best fit would be chance.
-_MIN_MENTIONS = 20
+MIN_MENTIONS = 20
 MIN_CEILING = 0.1
 
 
@@ -44,7 +44,7 @@ def fit_scores(
         return float(np.square(ceiling * scores - is_right).mean()), round(float(ceiling), 4)
 
     is_right = judge(1.0)[:, 1]
-    if len(is_right) < _MIN_MENTIONS:
+    if len(is_right) < MIN_MENTIONS:
         return 1.0, 1.0
     # With none wrong, the best temperature would be the lowest.
     if is_right.all():

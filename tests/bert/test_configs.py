@@ -12,9 +12,9 @@ from spacy.cli.debug_data import debug_data
 from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.corpus import write_corpus
 from spacy_cn_lattice.recipes.assemble import assemble
-from spacy_cn_lattice.recipes.template import write_project
 
 CONFIGS = ["bert_crf", "bert_softlexicon"]
 SHORT = (

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import spacy
 
+from spacy_cn_lattice.cli.init import write_project
+from spacy_cn_lattice.cli.project.teachers import pretrain
+from spacy_cn_lattice.cli.project.variables import Variables
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.layers.pretrained.encoder import Shape, read_encoder, write_encoder
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.lexicon.build import build_lexicon
-from spacy_cn_lattice.recipes.layout import Run
-from spacy_cn_lattice.recipes.pretrain import pretrain
-from spacy_cn_lattice.recipes.template import write_project
 from spacy_cn_lattice.types import Mention, Record
 
 pytest.importorskip("spacy_transformers")
@@ -136,4 +136,4 @@ def test_the_workflow_writes_an_encoder_that_training_starts_from(
         ("default", "raw.txt", "tiny.encoder", str(tmp_path / "none"), "--vars.bert"),
     ]:
         with pytest.raises(InputError, match=message):
-            pretrain(Run("", "default"), config, raw, source, bert, 0, print)
+            pretrain(Variables(config=config, raw=raw, pretrained=source, bert=bert))

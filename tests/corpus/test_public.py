@@ -4,9 +4,10 @@ import re
 
 import pytest
 
+from spacy_cn_lattice.cli.project.corpora import find_sources
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.corpus.report import Report
-from spacy_cn_lattice.corpus.splits import RECIPES, find_sources
+from spacy_cn_lattice.corpus.splits import RECIPES
 
 
 def sizes(records):

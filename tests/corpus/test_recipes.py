@@ -2,8 +2,9 @@ import zipfile
 
 import pytest
 
+from spacy_cn_lattice.cli.project.corpora import convert_corpus, find_sources
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.corpus.splits import SPLITS, convert_corpus, find_sources
+from spacy_cn_lattice.corpus.splits import SPLITS
 from spacy_cn_lattice.errors import InputError
 
 
@@ -12,14 +13,13 @@ def numbered(numbers):
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, capsys):
     """Convert a corpus, and return each split's texts and what was printed."""
 
     def run(name):
-        printed = []
-        convert_corpus(name, tmp_path / "assets" / name, tmp_path / "out", echo=printed.append)
+        convert_corpus(name, tmp_path / "assets" / name, tmp_path / "out")
         splits = [read_corpus(tmp_path / "out" / f"{split}.spacy") for split in SPLITS]
-        return [[record.text for record in split] for split in splits], "\n".join(printed)
+        return [[record.text for record in split] for split in splits], capsys.readouterr().out
 
     return run
 
@@ -129,8 +129,7 @@ def test_damaged_archives(save, save_zip, run):
             run(name)
 
 
-def test_sample(repo, tmp_path):
-    printed = []
-    convert_corpus("sample", repo / "assets" / "sample", tmp_path, echo=printed.append)
+def test_sample(repo, tmp_path, capsys):
+    convert_corpus("sample", repo / "assets" / "sample", tmp_path)
     assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(SPLITS)
-    assert printed[-1] == "Problems: 0"
+    assert capsys.readouterr().out.splitlines()[-1] == "Problems: 0"

@@ -154,5 +154,5 @@ def test_overlapping_gold_is_scored_both_ways():
     record = Record(TEXT, [Mention(4, 11, "LOC")], [], [Mention(4, 7, "LOC")])
     metrics = score([record], [[ScoredMention(4, 11, "LOC", UNSCORED)]]).metrics()
     assert (metrics["ents_f"], metrics["ents_outermost"]["f"]) == (2 / 3, 1)
-    assert metrics["ents_all_spans"] == {"p": 1, "r": 0.5, "f": 2 / 3}
-    assert score_one([(4, 11, "LOC")], []).metrics()["ents_all_spans"] is None
+    assert [metrics[f"ents_{key}"] for key in "prf"] == [1, 0.5, 2 / 3]
+    assert score_one([(4, 11, "LOC")], []).metrics()["ents_outermost"] is None

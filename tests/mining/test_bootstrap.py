@@ -8,13 +8,14 @@ import spacy
 import srsly
 from weasel.util import load_project_config
 
+from spacy_cn_lattice.cli.project.corrections import correct_seeds, keep_corrections, write_names
+from spacy_cn_lattice.cli.project.layout import is_weak
+from spacy_cn_lattice.cli.project.weak import prepare_gold, read_gold, read_raw
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.mining.expansion import expand
 from spacy_cn_lattice.mining.namelists import read_names
-from spacy_cn_lattice.recipes.bootstrap import keep_labels, prepare_gold, read_gold, read_raw
-from spacy_cn_lattice.recipes.corrections import correct_seeds, keep_corrections, write_names
-from spacy_cn_lattice.recipes.layout import is_weak
+from spacy_cn_lattice.recipes.bootstrap import keep_labels
 from spacy_cn_lattice.types import Mention, Record
 
 NAMES, CORRECTIONS = Path("corpus/mine_weak/names.tsv"), Path("assets/mine.corrections.tsv")
@@ -45,7 +46,7 @@ def list_names():
 
 def rerun():
     """What `project expand` does, with a search that always finds the same."""
-    corrections = keep_corrections("mine", print)
+    corrections = keep_corrections("mine")
     seeds = correct_seeds({"A": ["甲", "@乙"]}, corrections)
     write_names("mine", seeds, [[name, "A", "0.5", "X", '"a", b'] for name in "丙丁"], corrections)
     return list_names()
@@ -85,7 +86,7 @@ def test_corrections_outlive_reruns_and_the_corpus_folder():
 def test_a_run_that_fails_loses_no_correction():
     rerun()
     replace("丙\tA", "丙\tB")
-    keep_corrections("mine", print)
+    keep_corrections("mine")
     replace("丁\tA", "丁\t")
     assert rerun() == {"甲": "A", "@乙": "A", "丙": "B"}
 
@@ -119,17 +120,17 @@ def test_gold_beside_raw_text_is_the_test_set_and_leaves_the_text(capsys):
     srsly.write_jsonl(
         "assets/mine/train.jsonl", [{"text": t, "label": [[0, 1, "A"]]} for t in TEXTS]
     )
-    prepare_gold("mine", "raw.txt", print)
+    prepare_gold("mine", "raw.txt")
     assert [record.text for record in read_gold("mine")] == [row["text"] for row in GOLD]
     assert read_raw("mine", "raw.txt") == TEXTS
     Path("assets/mine/test.jsonl").write_text("{", "utf-8")
-    prepare_gold("mine", "raw.txt", print)
+    prepare_gold("mine", "raw.txt")
     assert not read_gold("mine") and "gives no gold" in capsys.readouterr().out
 
 
 def test_gold_with_none_of_the_labels_gives_no_score(invoke):
     write_gold("test.jsonl")
-    prepare_gold("mine", "raw.txt", print)
+    prepare_gold("mine", "raw.txt")
     write_names("mine", {"DISEASE": DISEASES}, [], {})
     assert "has no DISEASE" in invoke("project", "annotate", *SHARED).stderr
     assert is_weak(Path("corpus/mine_weak/test.spacy"))

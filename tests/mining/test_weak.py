@@ -8,11 +8,11 @@ import pytest
 import spacy
 import srsly
 
+from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.lexicon.wordlists import Entry
 from spacy_cn_lattice.mining.weak import annotate, gather_names
-from spacy_cn_lattice.recipes.template import write_project
 
 PLACES = "北京 上海 天津 重庆 广州 深圳 南京 杭州 武汉 成都 西安 沈阳 青岛 厦门"
 

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.recipes.template import write_project
 
 NAMES = {path.stem for path in (Path(__file__).parents[2] / "configs").glob("*.cfg")}
 # tests/bert covers the others, with a tiny transformer.

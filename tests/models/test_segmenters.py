@@ -9,12 +9,12 @@ import spacy_pkuseg
 from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import build_lattice
-from spacy_cn_lattice.recipes.template import write_project
 
 DATA = [("南京市长江大桥很长", [(0, 3, "LOC"), (3, 7, "LOC")])]
 CONLL = """-DOCSTART- -X- O

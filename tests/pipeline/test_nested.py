@@ -200,11 +200,11 @@ def test_the_gold_is_read_from_a_spancat_doc_and_survives_the_batcher(nlp):
 
 
 @pytest.mark.parametrize(("n_flat", "is_told"), [(0, True), (100, False)])
-def test_a_flat_config_suggests_nested(repo, capsys, n_flat, is_told):
+def test_a_flat_config_suggests_nested(repo, recwarn, n_flat, is_told):
     nlp = build(repo, "hmm")
     examples = [make_example(nlp, TEXT, PEAR), *[make_example(nlp, TEXT, PEAR[1::2])] * n_flat]
     nlp.initialize(lambda: examples)
-    assert ("--vars.config nested" in " ".join(capsys.readouterr().out.split())) == is_told
+    assert any('`config="nested"`' in str(warning.message) for warning in recwarn) == is_told
 
 
 @pytest.mark.parametrize(

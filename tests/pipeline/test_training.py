@@ -51,11 +51,7 @@ def test_overfits_and_predicts_the_same_after_saving(blank, tmp_path, describe):
 
 def test_the_factorys_default_is_the_default_config(repo, blank):
     config = spacy.util.load_config(repo / "configs" / "default.cfg")
-    # The factory's augmenter completes released configs, so it stays that of `scratch`.
-    scratch = spacy.util.load_config(repo / "configs" / "scratch.cfg")["components"]
-    expected = config["components"]["cn_lattice_ner"]
-    expected["augmenter"] = scratch["cn_lattice_ner"]["augmenter"]
-    assert expected == blank.get_pipe_config("cn_lattice_ner")
+    assert config["components"]["cn_lattice_ner"] == blank.get_pipe_config("cn_lattice_ner")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Going on from a trained pipeline."""
 
+import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -10,15 +12,14 @@ from typer.testing import CliRunner
 
 import spacy_cn_lattice
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
+from spacy_cn_lattice.cli.project.layout import Run
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation import evaluate
 from spacy_cn_lattice.evaluation.kept import excuse_kept
 from spacy_cn_lattice.recipes import rehearsal
 from spacy_cn_lattice.recipes.base import load_base
-from spacy_cn_lattice.recipes.layout import Run
-from spacy_cn_lattice.recipes.package import _get_meta
-from spacy_cn_lattice.recipes.template import write_project
 from spacy_cn_lattice.types import Mention, Record
 
 STORED = Path(__file__).parent.parent / "data" / "pipelines"
@@ -40,6 +41,13 @@ def train(base, *more, n_steps=2, rate=0.004):
     overrides = f"training.max_steps={n_steps} {schedule}.warmup_steps=1 {schedule}.rate={rate}"
     command = f"project train {NAMES} --config default --base"
     return invoke(command, base, "--overrides", overrides, *more)
+
+
+def package():
+    """Return the wheel's meta."""
+    invoke(f"project package {NAMES} --package mine --version 1.0")
+    with zipfile.ZipFile("packages/zh_mine-1.0-py3-none-any.whl") as wheel:
+        return json.loads(wheel.read("zh_mine/meta.json"))
 
 
 @pytest.fixture(autouse=True)
@@ -76,11 +84,10 @@ def test_general_learns_a_label_keeps_its_own_and_is_packaged(monkeypatch):
     assert nlp.meta["performance"]["ents_per_type"].keys() == {"GOODS", "LOC"}
     assert metrics["ents_per_type"]["GOODS"]["f"] > 0.4
     assert metrics["vars"]["base"] == "general"
-    meta = _get_meta(RUN, "mine", "1.0")
+    meta = package()
     assert "zh_cn_lattice_general" in meta["license"] and "CC BY-SA 4.0" in meta["license"]
     assert "Universal NER" in str(meta["sources"]) and meta["sources"][0] == {"name": "goods"}
     assert "leave out PER, ORG, DATE, MONEY" in meta["description"]
-    assert "zh_mine-1.0" in invoke(f"project package {NAMES} --package mine --version 1.0")
 
 
 def test_it_starts_from_the_weights_and_words_and_leaves_the_base_alone():
@@ -102,6 +109,9 @@ def test_kept_labels_count_in_no_score_unless_the_data_marks_them(sample):
     correct, predicted, gold = map(sum, zip(plain["LOC"], plain["GOODS"], strict=True))
     assert nlp.meta["performance"]["ents_f"] == pytest.approx(2 * correct / (predicted + gold))
 
+    examples = [spacy_cn_lattice.make_example(nlp, r.text, r.mentions) for r in dev]
+    assert nlp.evaluate(examples)["ents_per_type"].keys() == {"LOC", "GOODS"}
+
     n_excused = 0
     for example, record in zip(excuse_kept(nlp, dev), dev, strict=True):
         for ent in nlp(record.text).ents:
@@ -116,8 +126,9 @@ def test_kept_labels_count_in_no_score_unless_the_data_marks_them(sample):
     assert srsly.read_json(RUN.metrics)["ents_per_type"]["PRODUCT"]["f"] > 0
 
 
-def test_dropping_all_leaves_the_corpus_labels_and_rehearses_nothing():
-    assert "Rehearsing" not in train(TINY, "--drop", "all")
+def test_dropping_all_leaves_the_corpus_labels_and_rehearses_nothing(monkeypatch):
+    monkeypatch.delattr(rehearsal.Rehearsal, "teach")
+    train(TINY, "--drop", "all")
     assert spacy.load(RUN.model).pipe_labels[NER] == ["LOC", "GOODS"]
     with pytest.raises(InputError, match="which the corpus teaches"):
         train(TINY, "--drop", "LOC")
@@ -130,11 +141,11 @@ def test_a_runs_own_model_is_kept_as_model_base_and_credits_add_up():
     for _ in range(2):
         before = RUN.fingerprint()
         earlier = (RUN.model / NER / "model").read_bytes()
-        assert "moves to model-base" in train(RUN.model)
+        assert "moved to model-base" in train(RUN.model)
         assert (RUN.model.with_name("model-base") / NER / "model").read_bytes() == earlier
         assert RUN.fingerprint() != before
     invoke(EVALUATE)
-    meta = _get_meta(RUN, "mine", "1.0")
+    meta = package()
     assert [source["name"][:10] for source in meta["sources"]] == ["goods", "Resume NER"]
     assert "a model of the resume corpus (Subject to" in meta["license"]
 
@@ -147,7 +158,7 @@ def test_rehearsal_adds_to_the_gold_and_reads_no_dev_text_nor_new_name():
         "\n".join([other, f"他买了{name}。", *(r.text for r in dev)]), "utf-8"
     )
     base = load_base(str(TINY))
-    records = rehearsal.rehearse(RUN, base, gold, {"LOC", "GOODS"}, {"ORG"}, "raw.txt")
+    records = rehearsal.Rehearsal("raw.txt").teach(base, gold, dev, {"LOC", "GOODS"}, {"ORG"})
     for record, given in zip(records, gold, strict=False):
         assert [m for m in record.spans if m.label != "ORG"] == given.mentions
     extra = records[len(gold) :]

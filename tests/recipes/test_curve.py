@@ -8,14 +8,16 @@ import pytest
 import spacy
 import srsly
 
+from spacy_cn_lattice.cli.init import write_project
+from spacy_cn_lattice.cli.project.layout import Run
+from spacy_cn_lattice.cli.project.steps import cross_validate
+from spacy_cn_lattice.cli.project.variables import Variables
 from spacy_cn_lattice.corpus import write_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation.comparison import find_metrics, read_models
 from spacy_cn_lattice.evaluation.curve import Curve, make_point
 from spacy_cn_lattice.recipes import curve as workflow
 from spacy_cn_lattice.recipes import rehearsal
-from spacy_cn_lattice.recipes.layout import Run
-from spacy_cn_lattice.recipes.template import write_project
 from spacy_cn_lattice.recipes.train import Recipe
 from spacy_cn_lattice.reports.curve import write_curve_page
 from spacy_cn_lattice.types import Mention, Record, ScoredMention
@@ -78,11 +80,13 @@ def test_every_text_is_scored_once_by_a_model_that_never_saw_it(project, sample,
         return [[] for _ in arguments[-1]]
 
     monkeypatch.setattr(workflow, "_train_and_tag", spy)
-    write_splits(records := sample["train"][:80] + sample["train"][:20])
-    workflow.measure_curve(RUN, Recipe("hmm"), 4, print)
+    records = sample["train"][:80] + sample["train"][:20]
+    workflow.measure_curve(records, Recipe("hmm"), 4)
     assert len(calls) == 12 and not any(set(given) & set(fold) for given, fold in calls)
-    assert sorted(t for _, fold in calls[-4:] for t in fold) == sorted(r.text for r in records)
-    for (smaller, fold), (larger, same) in zip(calls, calls[4:], strict=False):
+    assert sorted(t for _, fold in calls[2::3] for t in fold) == sorted(r.text for r in records)
+    for (smaller, fold), (larger, same) in zip(
+        calls[::3] + calls[1::3], calls[1::3] + calls[2::3], strict=True
+    ):
         assert fold == same and set(smaller) < set(larger)
 
 
@@ -90,9 +94,8 @@ def test_every_text_is_scored_once_by_a_model_that_never_saw_it(project, sample,
     ("n_texts", "n_folds", "words"), [(9, 5, "at least 20"), (60, 1, "from 2")]
 )
 def test_too_few_texts_or_folds_are_refused(project, sample, n_texts, n_folds, words):
-    write_splits(sample["train"][:n_texts])
     with pytest.raises(InputError, match=words):
-        workflow.measure_curve(RUN, Recipe("hmm"), n_folds, print)
+        workflow.measure_curve(sample["train"][:n_texts], Recipe("hmm"), n_folds)
 
 
 @pytest.mark.slow
@@ -105,19 +108,28 @@ def test_it_goes_on_from_a_base_and_warns_if_that_knows_the_corpus(project, samp
     write_splits(
         [r._replace(mentions=[m for m in r.mentions if m.label != "LOC"]) for r in records]
     )
-    recipe = Recipe("scratch", overrides="training.max_steps=1", base="base")
-    curve = workflow.measure_curve(RUN, recipe, 2, print)
+    cross_validate(
+        Variables(
+            corpus="mine",
+            config="scratch",
+            run="x",
+            overrides="training.max_steps=1",
+            base="base",
+            folds="2",
+        )
+    )
+    curve = srsly.read_json(RUN.curve)
     # One step teaches nothing, so the score is the base's.
-    assert curve.points[0].result.micro.f > 0.5
-    assert "LOC" not in curve.points[-1].result.per_label
-    assert "already learnt from a corpus named mine" in curve.warnings[0]
+    assert curve["learning_curve"][0]["ents_f"] > 0.5
+    assert "LOC" not in curve["learning_curve"][-1]["ents_per_type"]
+    assert "already learnt from a corpus named mine" in curve["warnings"][0]
 
 
 @pytest.mark.slow
 def test_the_workflow_writes_a_curve_that_compare_passes_over(project):
     command = "-m spacy project run curve . --vars.config hmm --vars.folds 2"
     done = subprocess.run([sys.executable, *command.split()], capture_output=True, check=True)
-    assert b"More labels will pay" in done.stdout
+    assert b"More labels will pay" in done.stdout and b"6/6 [" in done.stderr
     metrics = srsly.read_json("metrics/sample/hmm.curve.json")
     small, middle, large = metrics["learning_curve"]
     assert small["ents_f"] < middle["ents_f"] < large["ents_f"] and large["n_texts"] == 552

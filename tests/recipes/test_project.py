@@ -14,13 +14,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import spacy
 import srsly
+from typer.testing import CliRunner
 
 from spacy_cn_lattice import __version__
+from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
+from spacy_cn_lattice.cli.project.variables import Variables, parse_overrides
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.recipes.check import check
-from spacy_cn_lattice.recipes.layout import Run
-from spacy_cn_lattice.recipes.template import write_project
-from spacy_cn_lattice.recipes.train import load_config, parse_overrides
 
 TEXT = "库尔勒香梨产自新疆。"
 VARIABLES = {
@@ -42,6 +42,17 @@ def run(*arguments, code=0, **env):
     output = (done.stdout + done.stderr).decode()
     assert done.returncode == code, output
     return output
+
+
+def check(variables):
+    flags = [x for name, value in variables.items() for x in (f"--{name.replace('_', '-')}", value)]
+    assert (
+        not CliRunner().invoke(app, ["project", "check", *flags], catch_exceptions=False).exit_code
+    )
+
+
+def load_config(name, overrides):
+    return Variables(config=name, overrides=overrides).make_recipe().config
 
 
 @pytest.fixture
@@ -171,7 +182,7 @@ def test_overrides_take_numbers_lists_and_bare_strings():
 
 @pytest.mark.parametrize("n_steps", [1, 20, 300, 1009, 5000])
 def test_training_ends_on_an_evaluation(project, n_steps):
-    config = load_config(Run("sample", "x"), "default", 0, None, f"training.max_steps={n_steps}")
+    config = load_config("default", f"training.max_steps={n_steps}")
     frequency = config["training"]["eval_frequency"]
     assert n_steps % frequency == 0
     assert frequency >= min(n_steps, 100)
@@ -181,7 +192,7 @@ def test_training_ends_on_an_evaluation(project, n_steps):
 def test_an_override_adds_a_feature(project, name):
     feature = f"components.cn_lattice_ner.model.features.{name}"
     overrides = f"{feature}.@architectures=spacy-cn-lattice.SoftLexicon.v1 {feature}.width=8"
-    config = load_config(Run("sample", "x"), "lattice_lstm_cnn", 0, None, overrides)
+    config = load_config("lattice_lstm_cnn", overrides)
     assert config["components"]["cn_lattice_ner"]["model"]["features"][name] == {
         "@architectures": "spacy-cn-lattice.SoftLexicon.v1",
         "width": 8,

@@ -12,8 +12,8 @@ import srsly
 from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.recipes.template import write_project
 
 DATA = Path(__file__).parent.parent / "data"
 RUN = Path("training/sample/mine")

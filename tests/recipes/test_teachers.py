@@ -11,10 +11,10 @@ import srsly
 from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.corpus.examples import get_mentions
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.recipes.template import write_project
 
 TEXT = "库尔勒香梨产自新疆。"
 TEACHER = "training/sample/wise/model-best"
@@ -45,8 +45,12 @@ def test_distill_trains_on_the_gold_and_on_new_text_alone(project, nlp, sample):
     records = list(read_corpus("corpus/sample.distilled.spacy"))
     assert [r[:2] for r in records[:-2]] == [r[:2] for r in sample["train"]]
     assert [r[:2] for r in records[-2:]] == [(t, get_mentions(nlp(t).ents)) for t in new]
-    student = spacy.load("training/sample/hmm/model-best")
-    assert student.config["paths"]["train"].endswith("distilled.spacy")
+    student, alone = (
+        spacy.load("training/sample/hmm/model-best"),
+        "training/sample/alone/model-best",
+    )
+    invoke("project train --corpus sample --run alone --config hmm")
+    assert student.to_bytes(exclude=["meta"]) != spacy.load(alone).to_bytes(exclude=["meta"])
     assert srsly.read_json("metrics/sample/hmm.json")["vars"]["teacher"] == "wise"
     assert list(project.glob("packages/*.whl"))
 

@@ -1,14 +1,15 @@
 """The `bootstrap` workflow's list of names, and the user's corrections, which outlive it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..errors import InputError
-from ..lexicon.wordlists import Entry
-from ..mining.namelists import format_rows, read_names
-from ..mining.units import normalize_words
-from ..textio.files import replacing, write_text
-from .bootstrap import get_names_path
+from ...errors import InputError
+from ...lexicon.wordlists import Entry
+from ...mining.namelists import format_rows, read_names
+from ...mining.units import normalize_words
+from ...textio.files import replacing, write_text
+from ..app import echo
+from .weak import get_names_path
 
 _HEADER = ("name", "label", "confidence", "template", "sentence")
 # Under normalised names. An entry with no label says that it is no name.
@@ -25,7 +26,7 @@ def _get_copy_path(corpus: str) -> Path:
     return get_names_path(corpus).with_name(".names.seen.tsv")
 
 
-def keep_corrections(corpus: str, echo: Callable[[str], object]) -> Corrections:
+def keep_corrections(corpus: str) -> Corrections:
     """Add what the user has changed in the list to the earlier corrections, and return them all."""
     path, names, copy = get_corrections_path(corpus), get_names_path(corpus), _get_copy_path(corpus)
     corrections = read_names(path) if path.is_file() else {}
@@ -37,12 +38,6 @@ def keep_corrections(corpus: str, echo: Callable[[str], object]) -> Corrections:
         rows = [(entry.word, entry.label or "") for entry in corrections.values()]
         write_text(path, format_rows([_HEADER[:2], *rows]))
         _write_copy(corpus)
-    if corrections:
-        n_deleted = sum(entry.label is None for entry in corrections.values())
-        echo(
-            f"Using the corrections in {path}: {n_deleted:,} deleted, "
-            f"{len(corrections) - n_deleted:,} added or relabelled"
-        )
     return corrections
 
 

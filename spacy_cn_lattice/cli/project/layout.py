@@ -57,6 +57,15 @@ def get_assets(corpus: str) -> list[dict[str, Any]]:
     return [asset for asset in assets if Path(asset["dest"]).parent == Path("assets", corpus)]
 
 
+def list_sources(meta: dict[str, Any]) -> dict[str, Any]:
+    """Return the entry of a run's meta that credits its corpus, as project.yml describes that."""
+    corpus = meta.get("vars", {}).get("corpus")
+    if meta.get("sources") or not corpus or not Path("project.yml").is_file():
+        return {}
+    names = sorted({asset.get("description", corpus) for asset in get_assets(corpus)})
+    return {"sources": [{"name": name} for name in names or [corpus]]}
+
+
 def get_weak_mark(split: Path) -> Path:
     return split.with_suffix(".weak")
 

@@ -1,0 +1,130 @@
+"""A corpus's folder under assets/, and its conversion to the three DocBins."""
+
+import zipfile
+import zlib
+from contextlib import ExitStack
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from ...corpus.conventions import make_conventions
+from ...corpus.inputs import is_data, list_files, pair_files
+from ...corpus.reading import check_format, read_sources
+from ...corpus.report import Finding, Report
+from ...corpus.source import SourceFile
+from ...corpus.splits import RECIPES, SPLITS, Splits, assign_splits, split_off
+from ...corpus.writing import write_docbin
+from ...errors import InputError
+from ...textio.files import replacing
+from ...textio.lines import check_encoding
+from ..app import echo
+
+
+def find_sources(name: str, folder: str | Path) -> list[Path]:
+    """Return the files that `convert_corpus` reads. `folder` is the corpus's own: assets/NAME."""
+    folder = Path(folder)
+    if recipe := RECIPES.get(name):
+        if missing := [file for file in recipe.files if not (folder / file).is_file()]:
+            raise InputError(
+                f"The corpus {name!r} needs {', '.join(missing)} in {folder}. Run `spacy project "
+                f"assets{' --extra' * recipe.extra}` to fetch it, or copy the files there."
+            )
+        return [folder / file for file in recipe.files]
+    files = _find_own_files(folder)
+    if not files["train"]:
+        raise InputError(_explain_missing(name, folder))
+    return [file for split in SPLITS for file in files[split]]
+
+
+def convert_corpus(
+    name: str, folder: str | Path, output: str | Path, *, join: str = "", **options: Any
+) -> None:
+    """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none.
+
+    `join` and the other options of `read_corpus` apply to a user's own files.
+    """
+    folder, report, recipe = Path(folder), Report(), RECIPES.get(name)
+    files = find_sources(name, folder)
+    try:
+        splits = (
+            recipe.read(files, report) if recipe else _read_own(folder, report, join, **options)
+        )
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{files[0]} is damaged ({error}). Delete it and fetch it again."
+        ) from None
+    for split, records in splits.items():
+        if not records:
+            raise InputError(
+                f"The {split} set of {folder} has no annotated texts. Check its files."
+            )
+    echo(report.describe_formats())
+    if missing := [split for split in SPLITS if split not in splits]:
+        splits |= split_off(splits["train"], missing)
+        echo(
+            f"Notice: {folder} has no {' or '.join(missing)} file, so {' and '.join(missing)} "
+            f"{'are' if missing[1:] else 'is'} split off train, 10{':1' * len(missing)}."
+        )
+    with ExitStack() as stack:
+        for split in SPLITS:
+            scratch = stack.enter_context(replacing(Path(output, f"{split}.spacy")))
+            write_docbin(splits[split], scratch)
+            counts = Report()
+            for record in splits[split]:
+                counts.count(record.spans)
+            echo(f"{split}: {counts.describe_counts()}")
+    echo(report.describe_findings())
+
+
+def _find_own_files(folder: Path) -> dict[str, list[Path]]:
+    """Sort the files by their name, or by that of the subfolder that they are in."""
+    files: dict[str, list[Path]] = {split: [] for split in (*SPLITS, "other")}
+    found = list(filter(is_data, list_files(folder) if folder.is_dir() else []))
+    roles = assign_splits([file.relative_to(folder).parts[0] for file in found])
+    for file, role in zip(found, roles, strict=True):
+        files[role or "other"].append(file)
+    return files
+
+
+def _read_own(
+    folder: Path,
+    report: Report,
+    join: str,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    **options: Any,
+) -> Splits:
+    check_encoding(encoding)
+    format, conventions = check_format(format), make_conventions(**options)
+    files = _find_own_files(folder)
+    for file in files.pop("other"):
+        report.add(
+            Finding.SKIPPED_FILE, f"{file}: the name starts with none of train, dev and test"
+        )
+    splits = {}
+    for split in filter(files.get, SPLITS):
+        inputs = pair_files(files[split], encoding)
+        sources = (
+            SourceFile(path, encoding, join, False, partner, report, conventions, len(inputs) > 1)
+            for path, partner in inputs
+        )
+        splits[split] = list(read_sources(sources, format))
+    return splits
+
+
+def _explain_missing(name: str, folder: Path) -> str:
+    neighbours = [path.name for path in folder.parent.glob("*") if path.is_dir()]
+    known = {other.lower(): other for other in sorted({*neighbours, *RECIPES} - {name})}
+    close = get_close_matches(name.lower(), known, n=1)
+    if padded := [n for n in neighbours if n.isdecimal() and n != name == str(int(n))]:
+        return (
+            f"There is no corpus {name!r}. spaCy reads --vars.corpus {padded[0]} as a number, so "
+            "rename that folder to start with a letter."
+        )
+    state = "has no file with train in its name" if folder.is_dir() else "is not a folder"
+    return (
+        f"There is no corpus {name!r}: {folder} {state}. "
+        + (f"Did you mean {known[close[0]]!r}? " if close else "")
+        + f"Put your own files in {folder}, with train, dev or test in their names. Or "
+        f"choose one of {', '.join(RECIPES)}, which `spacy project assets --extra` fetches."
+    )

@@ -1,0 +1,122 @@
+"""The steps of the workflows `all` and `curve`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import srsly
+
+from ...corpus import read_corpus
+from ...corpus.splits import SPLITS
+from ...errors import InputError
+from ...reports.tables import format_tables
+from ..app import echo
+from ..evaluate import run_evaluation, write_metrics
+from .corpora import convert_corpus
+from .layout import is_weak, list_sources
+from .variables import READING, RECIPE, Variables, step
+
+
+@step("convert", f"corpus {READING}")
+def convert(v: Variables) -> None:
+    """Convert assets/CORPUS to corpus/CORPUS."""
+    convert_corpus(v.corpus, Path("assets", v.corpus), Path("corpus", v.corpus), **v.reading)
+
+
+@step("train", f"corpus run {RECIPE} teacher")
+def train(v: Variables) -> None:
+    """Train, and calibrate the best model on dev. With a teacher, train on what it labelled."""
+    from ...evaluation.kept import KEPT
+
+    recipe, run, meta = v.make_recipe(), v.paths, {"vars": v.describe()}
+    train, dev, test = map(run.get_split, SPLITS)
+    nlp = recipe.train(
+        run.distilled if v.teacher else train,
+        dev,
+        run.model.parent,
+        unseen=read_corpus(test) if test.is_file() else (),
+        meta=meta | list_sources(meta) | ({"performance": {}} if is_weak(dev) else {}),
+        log=sys.stdout,
+    )
+    if base := recipe.base:
+        new = [x for x in nlp.pipe_labels[base.component] if x not in base.ner.labels]
+        echo(
+            f"Went on from {base.name}. New labels: {', '.join(new) or 'none'}. "
+            f"Kept, though the corpus lacks them: {', '.join(nlp.meta[KEPT]) or 'none'}."
+        )
+        if any(map(base.is_at, (run.model, run.model.with_name("model-last")))):
+            echo("The base was this run's own model, and has moved to model-base.")
+    echo(f"Wrote {run.model}")
+
+
+@step("evaluate", "corpus run package")
+def evaluate(v: Variables) -> None:
+    """Score a run on the test set."""
+    run = v.paths
+    test, page = run.get_split("test"), run.metrics.with_suffix(".html")
+    # Taken first, so that a model replaced during the evaluation matches no metrics.
+    fingerprint = run.fingerprint()
+    meta: Any = srsly.read_json(run.model / "meta.json")
+    if is_weak(test):
+        echo(
+            f"{test} has weak labels, so no score on it would be accuracy. Label some texts, and "
+            f"run: cn-lattice evaluate {run.model.as_posix()} FILE"
+        )
+        page.unlink(missing_ok=True)
+        metrics: dict[str, Any] = {"is_weak": True}
+    else:
+        metrics = run_evaluation(str(run.model), test, train=run.get_split("train"), html=page)
+    metrics |= {"fingerprint": fingerprint, "train_seconds": meta.get("train_seconds")}
+    write_metrics(run.metrics, metrics | {"vars": {**meta.get("vars", {}), "package": v.package}})
+
+
+@step("package", "corpus run package version")
+def package(v: Variables) -> None:
+    """Build a run's wheel in packages/."""
+    from ...recipes.package import build_wheel, check_package
+
+    check_package(v.package, v.version, argument="package")
+    run = v.paths
+    meta: Any = srsly.read_json(run.model / "meta.json")
+    metrics: Any = srsly.read_json(run.metrics) if run.metrics.is_file() else {}
+    if metrics.get("fingerprint") != run.fingerprint():
+        raise InputError(
+            f"{run.metrics} does not record the scores of the weights in {run.model}. Evaluate "
+            "again, then package: `python -m spacy_cn_lattice project evaluate --corpus "
+            f"{v.corpus} --run {v.run} --package {v.package}`"
+        )
+    meta["vars"] = {"corpus": v.corpus, **meta.get("vars", {})}
+    changes = list_sources(meta) | {
+        "vars": meta["vars"] | {"package": v.package, "version": v.version}
+    }
+    wheel = build_wheel(run.model, Path("packages"), v.package, v.version, metrics, changes)
+    echo(f"Wrote {wheel}")
+
+
+@step("cross-validate", f"corpus run {RECIPE} folds")
+def cross_validate(v: Variables) -> None:
+    """Score every labelled text by cross-validation, and plot the learning curve."""
+    from ...evaluation.curve import Curve
+    from ...recipes.credits import list_corpora
+    from ...recipes.curve import measure_curve
+    from ...reports.curve import curve_tables, write_curve_page
+
+    recipe, run, warnings = v.make_recipe(), v.paths, []
+    paths = list(map(run.get_split, SPLITS))
+    for path in filter(is_weak, paths):
+        raise InputError(f"{path} has weak labels, so no score on it would be accuracy.")
+    if recipe.base and v.corpus in list_corpora(recipe.base.nlp.meta):
+        warnings.append(
+            f"{v.base} has already learnt from a corpus named {v.corpus}. If that held any of "
+            "these texts, the scores are too high and the curve too flat. Use the base that it "
+            "started from."
+        )
+    records = (record for path in paths for record in read_corpus(path))
+    curve = Curve(measure_curve(records, recipe, int(v.folds)), warnings)
+    echo(f"\n{format_tables(curve_tables(curve))}\n\n{curve.verdict}\n")
+    for warning in warnings:
+        echo(f"Warning: {warning}", err=True)
+    write_metrics(run.curve, {**curve.metrics(), "vars": v.describe()})
+    page = run.curve.with_suffix(".html")
+    write_curve_page(page, curve, corpus=v.corpus, model=v.base or v.config)
+    echo(f"Wrote {page}")
