@@ -5,6 +5,7 @@ import pickle
 import shutil
 import signal
 import sys
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future
@@ -19,12 +20,12 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from ..errors import InputError
 from .tagger import ChunkTagger
-from .types import Chunk, ChunkPlace, Job, Result, TagSettings
+from .types import Chunk, Result, TagSettings
 
 _CHUNKS_PER_WORKER = 4
-_NOTHING = Chunk(ChunkPlace(Job(None, None), 1, 0, True))
 
 _tagger: ChunkTagger | Exception  # A worker's, or why it has none.
+_load_warnings: list[str] = []
 
 
 def tag_in_processes(
@@ -41,10 +42,12 @@ def tag_in_processes(
             # The first task starts the workers, which inherit this and leave Ctrl-C to the parent.
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
-                loading = pool.submit(_tag, _NOTHING, Path(folder, "first"))
+                loading = pool.submit(_check_worker)
             finally:
                 signal.signal(signal.SIGINT, handler)
-            _collect(loading)  # A wrong model is reported before any input is awaited.
+            # A wrong model is reported before any input is awaited.
+            for message in loading.result():
+                warnings.warn(message, stacklevel=2)
             # The pool's own `map` would read all of the input first.
             pending: deque[Future[Path]] = deque()
             for i, chunk in enumerate(chunks):
@@ -67,7 +70,9 @@ def _start_worker(settings: TagSettings, lifeline: Connection, folder: str) -> N
     sys.stdout = sys.stderr  # What a component prints is no part of the output.
     Thread(target=_exit_with_parent, args=(lifeline, folder), daemon=True).start()
     try:
-        _tagger = ChunkTagger(settings)
+        with warnings.catch_warnings(record=True) as caught:
+            _tagger = ChunkTagger(settings)
+        _load_warnings.extend(str(warning.message) for warning in caught)
     except (InputError, OSError) as error:
         _tagger = error  # loky would only log it.
 
@@ -78,6 +83,12 @@ def _exit_with_parent(lifeline: Connection, folder: str) -> None:
         lifeline.recv()
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
+
+
+def _check_worker() -> list[str]:
+    if isinstance(_tagger, Exception):
+        raise _tagger
+    return _load_warnings
 
 
 def _tag(chunk: Chunk, path: Path) -> Path:

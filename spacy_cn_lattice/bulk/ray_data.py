@@ -20,7 +20,7 @@ from .types import Chunk, Result, TagSettings
 
 # Workers idle for part of a task at the end of each round, so a round holds many tasks.
 _TASKS_PER_WORKER = 16
-ROUND_CHARS_PER_WORKER = 4_000_000
+ROUND_BYTES_PER_WORKER = 10_000_000
 # What a chunk costs besides its text, so that a round of empty files is bounded too.
 _CHUNK_OVERHEAD = 1_000
 
@@ -39,8 +39,8 @@ def tag_on_ray(
         while True:
             # Asked each round, since a cluster may grow. A head node alone may have no CPUs.
             width = n_workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
-            limit = width * ROUND_CHARS_PER_WORKER
-            rounds = batch_by_size(chunks, lambda c: len(c.lines) + _CHUNK_OVERHEAD, limit)
+            limit = width * ROUND_BYTES_PER_WORKER
+            rounds = batch_by_size(chunks, lambda c: c.place.n_bytes + _CHUNK_OVERHEAD, limit)
             rows = [{"chunk": pickle.dumps(chunk)} for chunk in next(rounds, [])]
             if not rows:
                 return

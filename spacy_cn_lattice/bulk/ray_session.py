@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from ..errors import InputError
+from ..errors import InputError, describe_missing_extra
 
 _LOCAL_VERSION = "2.61"
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -26,7 +26,10 @@ def connect(address: str, *, n_cpus: int | None) -> Iterator[Any]:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     elif address != "auto":
         _check_address(address)
-    ray = _import_ray()
+    try:
+        import ray.data.exceptions
+    except ImportError as error:
+        raise InputError(describe_missing_extra(f"Tagging on Ray ({error})", "ray")) from None
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
@@ -44,18 +47,6 @@ def connect(address: str, *, n_cpus: int | None) -> Iterator[Any]:
         ) from None
     finally:
         ray.shutdown()
-
-
-def _import_ray() -> Any:
-    try:
-        import ray
-        import ray.data.exceptions
-    except ImportError as error:
-        raise InputError(
-            f"Tagging on Ray needs the extra 'ray' ({error}). Install it with: "
-            f"pip install 'ray[data]=={_LOCAL_VERSION}.*'"
-        ) from None
-    return ray
 
 
 def _start_local(ray: Any, n_cpus: int | None) -> None:

@@ -1,17 +1,16 @@
-"""All that a worker does: load the pipeline, then parse, tag and serialise chunks."""
+"""All that a worker does: load the pipeline, then tag and serialise chunks."""
 
 from collections.abc import Generator, Iterable
 from functools import partial
-from json.encoder import encode_basestring
 from math import isnan
 
 from ..pipeline.runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..pipeline.words import add_entries
-from ..textio.jsonlines import JsonObject, encode_lines, encode_value
+from ..textio.jsonlines import JsonObject, encode_objects
 from ..textio.lines import replace_surrogates
+from ..textio.texts import BadRecord
 from ..types import ScoredMention
 from .readable import show_mentions
-from .reading import parse_records
 from .types import Chunk, Result, TagSettings, Tally
 
 
@@ -28,23 +27,15 @@ class ChunkTagger:
             add_entries(self.nlp, settings.words)
 
     def __call__(self, chunk: Chunk) -> Result:
-        parsed = list(parse_records(chunk, self.settings.text_field))
-        records = [record for record, _ in parsed]
-        problems = [problem for _, problem in parsed if problem]
+        place, records = chunk
         texts = [record[self.settings.text_field] for record in records]
         found = self._find(texts)
-        tally = Tally(
-            lines=len(records),
-            good=sum(bool(line.strip()) for line in chunk.lines.split("\n")) - len(problems),
-            bad=len(problems),
-            chars=sum(map(len, texts)),
-            ents=sum(map(len, found)),
-        )
+        tally = Tally(lines=len(texts), chars=sum(map(len, texts)), ents=sum(map(len, found)))
+        tally["bad"] = sum(isinstance(record, BadRecord) for record in records)
         if self.settings.readable:
             show = partial(show_mentions, colour=self.settings.colour)
-            return Result(chunk.place, "".join(map(show, texts, found)).encode(), problems, tally)
-        lines = map(_to_json, records, texts, found)
-        return Result(chunk.place, encode_lines(lines), problems, tally)
+            return Result(place, "".join(map(show, texts, found)).encode(), tally)
+        return Result(place, encode_objects(map(_add_entities, records, texts, found)), tally)
 
     def _find(self, texts: list[str]) -> list[list[ScoredMention]]:
         if find := get_docless_finder(self.nlp):
@@ -57,16 +48,10 @@ class ChunkTagger:
             return list(run_pipeline(self.nlp, texts))
 
 
-def _to_json(record: JsonObject, text: str, mentions: list[ScoredMention]) -> str:
-    """The entities are spelt out here, which is quicker than making a dict of each."""
-    ents = ", ".join(
-        f'{{"start": {start}, "end": {end}, "label": {encode_basestring(label)}, "text": '
-        f'{encode_basestring(text[start:end])}, "score": {"null" if isnan(p) else round(p, 6)}'
-        + (f', "kb_id": {encode_basestring(kb_id)}}}' if kb_id else "}")
-        for start, end, label, p, kb_id in mentions
-    )
-    fields = [
-        f"{encode_basestring(key)}: {f'[{ents}]' if key == 'ents' else encode_value(value)}"
-        for key, value in (record | {"ents": None}).items()
-    ]
-    return f"{{{', '.join(fields)}}}"
+def _add_entities(record: JsonObject, text: str, mentions: list[ScoredMention]) -> JsonObject:
+    ents = []
+    for start, end, label, p, kb_id in mentions:
+        score = None if isnan(p) else round(p, 6)
+        ent = {"start": start, "end": end, "label": label, "text": text[start:end], "score": score}
+        ents.append(ent | {"kb_id": kb_id} if kb_id else ent)
+    return record | {"ents": ents}

@@ -1,69 +1,42 @@
 """What passes between the reader, the workers and the writer."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
-from enum import StrEnum
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..errors import InputError
 from ..lexicon.wordlists import Entry
+from ..textio.jsonlines import JsonObject
 
-
-class Format(StrEnum):
-    AUTO = "auto"
-    TEXT = "text"
-    JSONL = "jsonl"
-    TABLE = "table"
-
-
-class OutputFormat(StrEnum):
-    AUTO = "auto"
-    JSONL = "jsonl"
-    TEXT = "text"
+# Counts of "lines", "chars", "ents", "bad" records, and "files" that were written.
+Tally = Counter[str]
 
 
 class Job(NamedTuple):
-    """One input and its output. None stands for standard input or standard output."""
+    """One input and its output. `-` stands for standard input or standard output."""
 
-    source: Path | None
-    target: Path | None
-
-    @property
-    def name(self) -> str:
-        return str(self.source or "standard input")
+    source: Path
+    target: Path
 
 
 class ChunkPlace(NamedTuple):
     """Where a chunk comes from. A job's last chunk says why, if the rest could not be read."""
 
     job: Job
-    first_line: int
     n_bytes: int
     is_last: bool
-    failure: str | None = None
+    refusal: InputError | None = None
 
 
 class Chunk(NamedTuple):
-    """Whole lines. They stay one string, which is cheap to send."""
-
     place: ChunkPlace
-    lines: str = ""
-    is_json: bool = False
-    # For the rows of a table or the items of an array: where each began, and its problem if any.
-    origins: Sequence[tuple[int, str]] = ()
-
-
-# Counts of "lines", "chars" and "ents", of "bad" records, and of "good" ones, which are neither bad
-# nor blank. A run's total also has the "files" that were written and the inputs that "failed".
-Tally = Counter[str]
+    records: list[JsonObject]
 
 
 class Result(NamedTuple):
-    """A chunk's output lines."""
-
     place: ChunkPlace
     output: bytes
-    problems: list[str]
     tally: Tally
 
 

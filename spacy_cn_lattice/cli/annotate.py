@@ -28,8 +28,8 @@ def annotate_command(
     words_encoding: Encoding = "utf-8",
 ) -> None:
     """Label raw text from lists of names. What they do not settle is left unknown."""
-    from ..bulk.reading import read_texts
     from ..recipes.bootstrap import label_texts
+    from ..textio.texts import read_texts
 
     check_outputs([output], inputs=[Path(text), *words])
     entries = [entry for path in words for entry in read_words(path, words_encoding)]

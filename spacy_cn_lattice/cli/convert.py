@@ -12,7 +12,7 @@ from ..corpus.tasks import describe_interface
 from ..corpus.writing import WRITERS, choose_format
 from ..errors import InputError
 from ..textio.files import check_outputs
-from .app import Ends, Keys, Offsets, Tags, app, echo
+from .app import Encoding, Ends, Keys, Offsets, Tags, app, echo
 
 _FLAT = ("bmes", "bio")
 
@@ -36,7 +36,7 @@ def convert_command(
     format: Annotated[
         str | None, typer.Option(help=f"Only if the content leaves a doubt: {', '.join(FORMATS)}.")
     ] = None,
-    encoding: Annotated[str, typer.Option(help="The input's, such as gb18030.")] = "utf-8",
+    encoding: Encoding = "utf-8",
     join: Annotated[
         Join, typer.Option(help="What goes between units: space for English CoNLL.")
     ] = Join.NONE,
@@ -52,7 +52,9 @@ def convert_command(
     tags: Tags = None,
 ) -> None:
     """Convert annotation files to spaCy's DocBin, BMES, BIO, doccano or Label Studio."""
-    _protect_input(input, output)
+    # A DocBin inside the input folder is an earlier run's output; anything else there is input.
+    if not (input.is_dir() and output.suffix == ".spacy"):
+        check_outputs([output], inputs=[input], folders=True)
     corpus = read_corpus(
         input,
         format=format,
@@ -65,8 +67,7 @@ def convert_command(
         offsets=offsets,
         tags=tags,
     )
-    if output.is_file():
-        check_outputs([output], inputs=corpus.files)
+    check_outputs([output], inputs=corpus.files, folders=True)
     to = choose_format(output, to)
     write_corpus(map(_check_flat, corpus) if strict and to in _FLAT else corpus, output, to=to)
     echo(f"{corpus.report}\nWrote {output} ({to})")
@@ -82,11 +83,3 @@ def _check_flat(record: Record) -> Record:
             "hold. Write .spacy or .jsonl, or leave out --strict to keep only the outermost."
         )
     return record
-
-
-def _protect_input(input: Path, output: Path) -> None:
-    """DocBins inside the input folder are an earlier run's output; anything else there is input."""
-    source, target = input.resolve(), output.resolve()
-    is_member = target.is_relative_to(source) and target.is_file() and target.suffix != ".spacy"
-    if is_member or source.is_relative_to(target):
-        raise InputError(f"Writing {output} would replace the input. Choose another name.")

@@ -41,9 +41,9 @@ def expand_command(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Find more names like the seeds: name, label, confidence, template and sentence."""
-    from ..bulk.reading import read_texts
     from ..mining.details import DEFAULT_TEMPLATES, find_details, read_templates
     from ..mining.expansion import expand
+    from ..textio.texts import read_texts
 
     check_outputs([output], inputs=[Path(text), templates, Path(vectors) if vectors else None])
     classes, patterns = parse_seeds(seeds), read_templates(templates or DEFAULT_TEMPLATES)

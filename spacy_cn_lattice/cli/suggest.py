@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..bulk.types import Format
 from ..corpus import Corpus, read_corpus
 from ..corpus.tasks import TOOLS, describe_interface
 from ..errors import InputError
 from ..textio.files import check_outputs, replacing
+from ..textio.texts import Format
 from .app import app, echo, respell
 
 
@@ -42,21 +42,15 @@ def suggest(
     encoding: Annotated[str, Option(metavar="E", help="The input's encoding.")] = "utf-8",
 ) -> None:
     """Choose the texts that are most worth labelling, and write them pre-annotated."""
-    from ..bulk.reading import read_records
     from ..pipeline.runner import list_model_files, load_pipeline
     from ..recipes.suggest import choose_tasks, choose_tool
+    from ..textio.texts import read_records
 
     to = choose_tool(output, to)
     corpora = [read_corpus(path) for path in exclude or []]
     inputs = [Path(source), *(file for corpus in corpora for file in corpus.files)]
     check_outputs([output], inputs=[*inputs, *list_model_files(model)])
-    records = read_records(
-        source,
-        encoding=encoding,
-        format=format,
-        text_field=text_field,
-        report=lambda message: echo(message, err=True),
-    )
+    records = read_records(source, encoding=encoding, format=format, text_field=text_field)
     labels: set[str] = set()
     known = (text for corpus in corpora for text in _read_known(corpus, labels))
     # An output that cannot be written is better found before a long input is read.

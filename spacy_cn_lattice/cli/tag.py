@@ -5,18 +5,27 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import Format, OutputFormat, TagSettings
+from ..bulk.types import TagSettings, Tally
 from ..errors import InputError
+from ..textio.files import STREAM
 from ..textio.lines import check_encoding
+from ..textio.texts import Format, Reader
 from .app import app, echo
 from .words import read_words
+
+
+class OutputFormat(StrEnum):
+    AUTO = "auto"
+    JSONL = "jsonl"
+    TEXT = "text"
 
 
 @app.command()
@@ -25,8 +34,8 @@ def tag(
         str, Argument(metavar="MODEL", help="general, or a pipeline's name or folder.")
     ],
     source: Annotated[
-        str, Argument(metavar="INPUT", help="A file, a folder, or - for standard input.")
-    ] = "-",
+        Path, Argument(metavar="INPUT", help="A file, a folder, or - for standard input.")
+    ] = STREAM,
     output: Annotated[
         str | None,
         Option("--output", "-o", metavar="PATH", help="A file or folder; standard output if none."),
@@ -68,37 +77,34 @@ def tag(
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
     added = tuple((path, e) for path in words or [] for e in read_words(path, words_encoding))
-    jobs = plan_jobs(source, output, keep=[*(words or []), *list_model_files(model)])
-    is_shown = sys.stdout.isatty() and all(job.target is None for job in jobs)
+    jobs = plan_jobs(source, output or "-", keep=[*(words or []), *list_model_files(model)])
+    is_shown = sys.stdout.isatty() and jobs[0].target == STREAM
     readable = to == OutputFormat.TEXT or (to == OutputFormat.AUTO and is_shown)
-    if readable and any(job.target and job.target.suffix == ".jsonl" for job in jobs):
+    if readable and any(job.target.suffix == ".jsonl" for job in jobs):
         raise InputError("An output that is named .jsonl holds JSON lines. Leave out --to text.")
     colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     # The old Windows console would show the codes.
     colour = colour and (sys.platform != "win32" or "WT_SESSION" in os.environ)
     settings = TagSettings(model, added, text_field, readable, colour)
-    if Path(source).is_dir() and not force:
+    if source.is_dir() and not force:
         n_planned = len(jobs)
         jobs = [job for job in jobs if not is_finished(job)]
         if n_skipped := n_planned - len(jobs):
             tell(f"Skipped {_count(n_skipped, 'finished file')}. Use --force to tag them again.")
         if not jobs:
             return
-    if jobs[0].source is None and sys.stdin.isatty():
+    if source == STREAM and sys.stdin.isatty():
         tell("Reading standard input. Type a line to tag it.")
 
-    started = time.perf_counter()
-    with _exiting_cleanly():
-        totals = run_jobs(
-            jobs,
-            settings,
-            choose_backend(n_process, ray_address),
-            report=lambda message: echo(message, err=True),
-            encoding=encoding,
-            format=format,
-            strict=strict,
-            progress=not quiet,
-        )
+    reader = Reader(encoding, format, text_field, strict)
+    backend = choose_backend(n_process, ray_address)
+    started, totals = time.perf_counter(), Tally()
+    outcomes = run_jobs(jobs, reader, settings, backend, progress=not (quiet or is_shown))
+    with _exiting_cleanly(), closing(outcomes):
+        for outcome in outcomes:
+            if isinstance(outcome, InputError):
+                echo(f"Error: {outcome}", err=True)
+            totals += Tally(failed=1) if isinstance(outcome, InputError) else outcome
     if totals["files"]:
         lines, chars = _count(totals["lines"], "line"), _count(totals["chars"], "character")
         inputs, seconds = _count(totals["files"], "input"), time.perf_counter() - started

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..textio.files import is_hidden, list_inputs
 from ..textio.lines import BOM
 from .layout import find_layout
 from .readers.parallel import holds_only_tags
@@ -32,22 +33,13 @@ def is_data(path: Path) -> bool:
     return not is_hidden(path) and not _NOT_DATA.fullmatch(path.name)
 
 
-def is_hidden(path: Path) -> bool:
-    return path.name.startswith(".") or path.name == "__MACOSX"
-
-
-def list_files(path: Path) -> Iterator[Path]:
-    """Yield the file, or those in and below the folder, with 2.ann before 10.ann."""
-    if path.is_dir():
-        for child in sorted(path.iterdir(), key=_natural_order):
-            if not is_hidden(child):
-                yield from list_files(child)
-    elif path.is_file():
-        yield path
-    elif path.exists():
-        raise InputError(f"{path} is not a regular file. Save the data to a file first.")
-    else:
-        raise InputError(f"{path} does not exist. Check the path.")
+def list_files(path: Path) -> list[Path]:
+    """Return the file, or those in and below the folder, with 2.ann before 10.ann."""
+    files = list_inputs(path, order=_natural_order)
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"{file} is not a regular file. Save the data to a file first.")
+    return files
 
 
 def pair_files(files: Iterable[Path], encoding: str) -> list[Input]:

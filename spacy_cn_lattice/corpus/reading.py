@@ -122,7 +122,7 @@ def read_corpus(
     check_encoding(encoding)
     conventions = make_conventions(keys, ends, offsets, tags)
     path = Path(path)
-    files, skipped = list(list_files(path)), []
+    files, skipped = list_files(path), []
     if path.is_dir():
         target = exclude and exclude.resolve()
         is_read = {

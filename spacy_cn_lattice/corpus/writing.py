@@ -34,7 +34,7 @@ def write_corpus(records: AnyCorpus, path: str | Path, *, to: str | None = None)
     to = choose_format(path, to)
     if isinstance(records, str | PathLike):
         records = read_corpus(records, exclude=path if Path(records).is_dir() else None)
-        check_outputs([path] if path.is_file() else [], inputs=records.files)
+        check_outputs([path], inputs=records.files, folders=True)
     with replacing(path) as scratch:
         WRITERS[to](read_pairs(records, Report()), scratch)
         if path.is_dir():

@@ -12,7 +12,13 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..textio.lines import BOM
-from ..textio.tables import is_workbook, normalize_heading, read_any_lines, split_rows
+from ..textio.tables import (
+    find_delimiter,
+    is_workbook,
+    normalize_heading,
+    read_any_lines,
+    split_rows,
+)
 
 _HEADINGS = {
     heading: role
@@ -48,11 +54,7 @@ class Entry(NamedTuple):
     label: str | None = None
     aliases: tuple[str, ...] = ()
     details: tuple[tuple[str, str], ...] = ()  # the other `field=value` cells that `expand` writes
-
-    @property
-    def kb_id(self) -> str:
-        """The `id` column is one of the details, so that an entry keeps its six fields."""
-        return dict(self.details).get("id", "")
+    kb_id: str = ""
 
 
 class DamagedRow(NamedTuple):
@@ -115,20 +117,15 @@ def _most(flags: Iterable[object]) -> bool:
 
 def _find_delimiter(path: Path, lines: list[str]) -> str | None:
     """A name may hold a comma, so commas divide only a .csv file or one that is full of them."""
-    has_tabs = ["\t" in line.strip() for line in lines]
-    # A tab that strays into a cell does not make a file of commas into one of tabs.
-    has_commas = [bool(re.search("[,;]", line)) for line in lines]
-    is_csv = path.suffix.lower() == ".csv" or _most(has_commas)
-    if is_workbook(path) or (any(has_tabs) and not (is_csv and sum(has_commas) > sum(has_tabs))):
+    delimiter = find_delimiter([line.strip() for line in lines], shape=bool)
+    is_full, has_tabs = _most(delimiter in s for s in lines), any("\t" in s.strip() for s in lines)
+    if is_workbook(path) or (has_tabs and not is_full and path.suffix.lower() != ".csv"):
         return "\t"
-    for delimiter in ",;|":
-        if _most(delimiter in line for line in lines):
-            return delimiter
+    if is_full or has_tabs:
+        return delimiter
     if _most(re.fullmatch("[^，]+，[ -~]+", line) for line in lines):
         return "，"
-    if path.suffix.lower() == ".csv":
-        return ","
-    return "\t" if path.suffix.lower() == ".tsv" else None
+    return {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())
 
 
 def _read_spaced(lines: dict[int, str], result: WordList) -> None:
@@ -198,7 +195,10 @@ def _name_columns(cells: list[str]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for i, cell in enumerate(cells):
         if role := _HEADINGS.get(normalize_heading(cell)):
-            columns.setdefault(role, i)
+            # Aliases may fill several columns. A plain `id` beside a `kb_id` numbers the rows.
+            columns.setdefault(f"aliases {i}" if role == "aliases" else role, i)
+            if role == "id" and normalize_heading(cell) not in ("id", "编号"):
+                columns["id"] = i
     if "label" not in columns and "tag" in columns and cells[columns["tag"]].lower() == "tag":
         columns["label" if "count" not in columns else "tag"] = columns.pop("tag")
     if columns.keys() == {"id"}:
@@ -263,17 +263,16 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
         for i, cell in enumerate(cells)
         if (match := _DETAIL.fullmatch(cell)) and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
     }
-    if "id" in values:
-        details["id"] = values["id"]
-    listed = re.split("[|、，,;；\n]", details.pop("aliases", values.get("aliases", "")))
-    aliases = tuple(filter(None, map(str.strip, listed)))
+    kb_id = details.pop("id", "")
+    listed = "|".join(value for role, value in values.items() if role.startswith("aliases"))
+    names = map(str.strip, re.split("[|、，,;；\n]", details.pop("aliases", listed)))
     entry = Entry(
         values["word"],
-        None,
-        values.get("tag"),
-        values.get("label"),
-        aliases,
-        tuple(details.items()),
+        tag=values.get("tag"),
+        label=values.get("label"),
+        aliases=tuple(filter(None, names)),
+        details=tuple(details.items()),
+        kb_id=values.get("id", kb_id),
     )
     if entry.label and entry.label.isdecimal():
         return entry._replace(label=None), "the label is a number; the word is kept without it"

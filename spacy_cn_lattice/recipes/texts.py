@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..bulk.reading import read_texts
 from ..errors import InputError
+from ..textio.texts import read_texts
 
 Texts = str | Path | Iterable[str]
 

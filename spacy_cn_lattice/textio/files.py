@@ -1,11 +1,42 @@
-"""Reading a small text file, and writing a file so that it is either whole or absent."""
+"""Finding inputs, guarding them from outputs, and writing files that are whole or absent."""
 
-from collections.abc import Iterable, Iterator
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 from ..errors import InputError
+
+STREAM = Path("-")  # standard input, or standard output
+
+
+def name_input(path: Path) -> str:
+    return "standard input" if path == STREAM else str(path)
+
+
+def list_inputs(
+    path: Path, *, exclude: Path | None = None, order: Callable[[Path], Any] | None = None
+) -> list[Path]:
+    """Return the file, or those in and below the folder, except in the folder `exclude`."""
+
+    def walk(path: Path, closed: set[Path]) -> Iterator[Path]:
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in closed:  # Links are followed, unless they lead in a circle.
+            for child in sorted(path.iterdir(), key=order):
+                yield from () if is_hidden(child) else walk(child, closed | {path.resolve()})
+
+    if path != STREAM and not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    return list(walk(path, {exclude.resolve()} if exclude else set()))
+
+
+def is_hidden(path: Path) -> bool:
+    return path.name.startswith(".") or path.name == "__MACOSX"
 
 
 def read_text(path: Path) -> str:
@@ -31,24 +62,43 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, "utf-8", errors="replace", newline="")
 
 
-def check_outputs(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:
-    """Check where files are to go, before the slow work starts."""
-    given = [path.resolve() for path in inputs if path]
-    taken = {_identify(path) for path in given}
+def check_outputs(
+    outputs: Iterable[Path | None], *, inputs: Iterable[Path | None], folders: bool = False
+) -> None:
+    """Check where files, or whole `folders`, are to go, before the slow work starts."""
+    given = list(filter(None, inputs))
+    taken = {_identify(path, sys.stdin): path for path in given}
+    holders = [path for path in given if path.is_dir()]
     for path in filter(None, outputs):
+        clashes = [taken[key]] if (key := _identify(path, sys.stdout)) and key in taken else []
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Give the name of a file to write.")
+            if not folders:
+                raise InputError(f"{path} is a folder. Give the name of a file to write.")
+            clashes += [other for other in given if other.resolve().is_relative_to(path.resolve())]
         # A page is no data, so it may be written again beside the data that it describes.
-        is_data = path.is_file() and path.suffix.lower() not in (".html", ".svg")
-        if _identify(path) in taken or (is_data and any(map(path.resolve().is_relative_to, given))):
-            raise InputError(f"{path} is also an input or another output. Give it a new name.")
-        taken.add(_identify(path))
+        elif path.is_file() and path.suffix.lower() not in (".html", ".svg"):
+            clashes += [d for d in holders if path.resolve().is_relative_to(d.resolve())]
+        if clashes:
+            name = "Standard output" if path == STREAM else path
+            raise InputError(
+                f"{name} is also an input or another output, {name_input(clashes[0])}. Give it a "
+                "new name."
+            )
+        taken[key] = path
 
 
-def _identify(path: Path) -> object:
-    """One file may have several names: by links, or in another case on Windows and macOS."""
-    status = path.stat() if path.is_file() else None
-    return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
+def _identify(path: Path, stream: IO[str]) -> object:
+    """A file may have several names: by links, by a redirection, or in another case.
+
+    A pipe or a device gives None, since nothing in it can be overwritten.
+    """
+    try:
+        status = os.fstat(stream.fileno()) if path == STREAM else path.stat()
+    except OSError:
+        return None if path == STREAM else path.resolve()
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def check_new_folder(output: Path) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 from ..errors import InputError
 
 JsonObject = dict[str, Any]
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 _NEXT_VALUE = re.compile(r"[^\s,]")
 MAX_DEPTH = 200
 # JSON allows these in a string, but a terminal obeys them, or a reader ends a line at them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,21 @@ def _parse_float(text: str) -> float | _Number:
     return value if repr(value := float(text)) == text else _Number(text)
 
 
-def parse_object(line: str) -> JsonObject:
+def parse_value(line: str) -> Any:
     """Read a line that stands alone. An InputError gives the cause, but no place or remedy."""
     try:
-        value = _LINE_DECODER.decode(line)
+        value = _EXACT_DECODER.decode(line)
     except (ValueError, RecursionError) as error:
         raise InputError(_explain(error)) from None
-    if not isinstance(value, dict):
-        raise InputError(f"{quote_json(value)} is not a JSON object")
-    if line.count("[") + line.count("{") > MAX_DEPTH:
-        _check_depth(value)
+    _check_depth(value, line)
     return value
 
 
-def _check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH):
+def _check_depth(value: Any, source: str) -> None:
+    if source.count("[") + source.count("{") <= MAX_DEPTH:
+        return
+    level = [[value]]
+    for _ in range(MAX_DEPTH + 1):
         level = [v for part in level for v in (part.values() if isinstance(part, dict) else part)]
         if not (level := [part for part in level if isinstance(part, list | dict)]):
             return
@@ -67,11 +67,8 @@ def read_values(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[i
 
 
 def encode_objects(objects: Iterable[JsonObject]) -> bytes:
-    return encode_lines(map(encode_value, objects))
-
-
-def encode_lines(lines: Iterable[str]) -> bytes:
-    text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", "\n".join([*lines, ""]))
+    text = "\n".join([*map(encode_value, objects), ""])
+    text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     # Python's escape for a lone surrogate is also JSON's, so it leaves as it came.
     return text.encode("utf-8", "backslashreplace")
 
@@ -94,11 +91,11 @@ def quote_json(value: object) -> str:
 
 
 def split_values(
-    text: str, line: int, name: str, *, opens_arrays: bool = True
+    text: str, line: int, name: str, *, opens_arrays: bool = True, keeps_numbers: bool = False
 ) -> Iterator[tuple[int, Any, str]]:
     """Yield the line, value and source of each value in the text, or in its outer arrays."""
     position = counted = 0
-    in_array = False
+    in_array, decoder = False, _EXACT_DECODER if keeps_numbers else _FILE_DECODER
     while found := _NEXT_VALUE.search(text, position):
         line += text.count("\n", counted, found.start())
         counted, position = found.span()
@@ -106,14 +103,15 @@ def split_values(
             in_array = not in_array
             continue
         try:
-            value, position = _FILE_DECODER.raw_decode(text, counted)
+            value, position = decoder.raw_decode(text, counted)
+            _check_depth(value, source := text[counted:position])
         except (ValueError, RecursionError) as error:
             at = line + text.count("\n", counted, getattr(error, "pos", counted))
             start = f", in the object that starts on line {line}" * (at != line)
             raise InputError(
                 f"{name}, line {at}: {_explain(error)}{start}. Repair it, or export the file again."
             ) from None
-        yield line, value, text[counted:position]
+        yield line, value, source
     if in_array:
         raise InputError(
             f"{name}, line {line}: the JSON array has no closing ]. Export the whole file again."
@@ -135,5 +133,5 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
     return result
 
 
-_LINE_DECODER = json.JSONDecoder(strict=False, parse_float=_parse_float)
+_EXACT_DECODER = json.JSONDecoder(strict=False, parse_float=_parse_float)
 _FILE_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_refuse_repeats)

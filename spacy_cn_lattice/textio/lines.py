@@ -5,7 +5,7 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -85,9 +85,8 @@ def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
             raise InputError(f"{path}, line {number} or later: {problem}") from None
 
 
-def read_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, str]]:
+def number_lines(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Yield each line's number and text. Byte order marks stay, since some formats hold them."""
-    blocks = read_decoded(path, encoding)
     return enumerate((line for block in blocks for line in split_lines(block)), 1)
 
 

@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .lines import BOM, read_lines
+from .lines import BOM, number_lines, read_decoded
 
 DELIMITERS = ("\t", ",", ";", "|")
 MAX_ROW_LINES, MAX_WORKBOOK_BYTES = 10_000, 10**9
-_MAX_CELL = 50_000_000
+_MAX_CELL, _MAX_TITLE_ROWS = 50_000_000, 10
 _FIELD = re.compile("[^ \t]+")
 
 
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     line: int
     text: str
     cells: list[str]
-    damage: str
+    damage: str = ""
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -46,16 +46,31 @@ def normalize_heading(cell: str) -> str:
     return re.sub(r"[\s_#-]", "", cell.lower())
 
 
-def find_delimiter(lines: Sequence[str]) -> str:
-    """Return the one that divides the most lines into the same number of cells."""
+def find_delimiter(
+    lines: Sequence[str], shape: Callable[[list[str]], object] = len, default: str = ","
+) -> str:
+    """Return the one that divides the most lines into cells of one shape. A false shape is none."""
 
-    def rank(delimiter: str) -> tuple[int, bool]:
+    def rank(delimiter: str) -> int:
         rows = split_rows(enumerate(lines[:200]), delimiter)
-        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-        return max(widths.values(), default=0), delimiter == "\t"
+        shapes = Counter(filter(None, (shape(row.cells) for row in rows if len(row.cells) > 1)))
+        return max(shapes.values(), default=0)
 
     best = max(DELIMITERS, key=rank)
-    return best if rank(best)[0] else ","
+    return best if rank(best) else default
+
+
+def find_header(rows: Iterable[list[str]], is_header: Callable[[list[str]], object]) -> int | None:
+    """Return its index. Only blank rows and a title, which is narrower, may stand above it."""
+    widest, is_apart = 0, True
+    for i, cells in enumerate(islice(rows, _MAX_TITLE_ROWS)):
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        is_wider = 2 * widest <= len(filled) or (widest == 1 and is_apart)
+        if is_wider and is_header(cells):
+            return i
+        is_caption = len(filled) == 2 and filled[0].endswith((":", "："))
+        widest, is_apart = max(widest, len(filled) - is_caption), not filled
+    return None
 
 
 def split_rows(
@@ -79,12 +94,18 @@ def split_rows(
             gap = " " * (delimiter != "\t" and all(cell[:1] == " " for cell in cells[1:]))
         if gap:
             cells[1:] = [cell.removeprefix(gap) for cell in cells[1:]]
-        if any(cell.lstrip(" ").startswith('"') for cell in cells):
+        if '"' in first and (quoted := [c for c in cells if c.lstrip(" ").startswith('"')]):
+            is_padded = bool(gap) or quoted[0].startswith(" ") or quoted[-1].startswith(" ")
             reader = csv.reader(
-                look_ahead(), delimiter=delimiter, skipinitialspace=True, strict=True
+                look_ahead(), delimiter=delimiter, skipinitialspace=is_padded, strict=True
             )
             try:
-                cells, n_lines = next(reader), reader.line_num
+                found = next(reader)
+                # Lines that each have all of a row's tabs are rows, whatever marks they hold.
+                tabs = {line.count("\t") for _, line in islice(held, reader.line_num)}
+                if reader.line_num > 1 and delimiter == "\t" and tabs == {len(found) - 1} - {0}:
+                    raise csv.Error
+                cells, n_lines = found, reader.line_num
             except csv.Error:
                 # A script writes a quotation mark bare, and a person may leave a space after one.
                 damage = "a quotation mark is not closed" * (first.count('"') % 2)
@@ -100,9 +121,9 @@ def is_workbook(path: Path | zipfile.Path) -> bool:
 
 
 def read_any_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """As `read_lines`. A workbook's rows come as the lines of a file with tabs between cells."""
+    """Yield numbered lines. A workbook's rows come as lines with tabs between the cells."""
     if not is_workbook(path):
-        yield from read_lines(path, encoding)
+        yield from number_lines(read_decoded(path, encoding))
         return
     for number, cells in enumerate(_read_sheet(path), 1):
         is_plain = len(cells) == 1 and not re.search('[\t\n]|^ *"', cells[0])
@@ -129,7 +150,9 @@ def _read_sheet(path: Path | zipfile.Path) -> Iterator[list[str]]:
                 # Some programs record a size that is too small, which would cut the rows short.
                 sheet.reset_dimensions()
                 rows = [_show_cells(row) for row in sheet.iter_rows(values_only=True)]
-                sheets |= {sheet.title: rows} if any(rows) else {}
+                while rows and not rows[-1]:  # A cell that has only a style may be far below.
+                    rows.pop()
+                sheets |= {sheet.title: rows} if rows else {}
     except (InputError, OSError):
         raise
     except Exception as error:  # A damaged file can make its reader raise anything.
@@ -142,7 +165,7 @@ def _read_sheet(path: Path | zipfile.Path) -> Iterator[list[str]]:
         )
     for rows in sheets.values():
         width = max(map(len, rows))
-        yield from (row + [""] * (width - len(row)) for row in rows)
+        yield from (row and row + [""] * (width - len(row)) for row in rows)
 
 
 def _show_cells(values: Sequence[object]) -> list[str]:

@@ -88,14 +88,14 @@ def test_output_goes_through_a_link_or_to_a_device(tag, ruler):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ("in/a.txt -o in/../in/a.txt", "would overwrite an input"),
-        ("in/a.txt -o link", "would overwrite an input"),
-        ("in/a.jsonl -o in", "would overwrite an input"),
-        ("in/a.txt --words words.txt -o words.txt", "would overwrite an input, words.txt"),
+        ("in/a.txt -o in/../in/a.txt", "also an input"),
+        ("in/a.txt -o link", "also an input"),
+        ("in/a.jsonl -o in", "also an input"),
+        ("in/a.txt --words words.txt -o words.txt", "also an input or another output, words.txt"),
         ("in -o in", "both input and output"),
         ("in -o out", "in/a.jsonl and in/a.txt would both be written to out/a.jsonl"),
-        ("in -o all.jsonl", "-o takes a folder"),
-        ("- -o in", "give -o a file's name"),
+        ("in -o all.jsonl", "--output takes a folder"),
+        ("- -o in", "Give the name of a file"),
         ("missing.txt", "missing.txt does not exist"),
         ("empty", "holds no files"),
     ],
@@ -120,7 +120,7 @@ def test_redirection_cannot_overwrite_the_input(tag, ruler, monkeypatch, stream,
     write({"a.txt": "一"})
     with Path("a.txt").open(mode) as file, monkeypatch.context() as patch:
         patch.setattr(sys, stream, file)
-        assert "would overwrite an input" in tag(ruler, *args).err
+        assert "also an input" in tag(ruler, *args).err
     assert Path("a.txt").read_bytes() == "一".encode()
 
 

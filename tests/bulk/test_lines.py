@@ -7,7 +7,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from spacy_cn_lattice.bulk import reading, run
+from spacy_cn_lattice.bulk import run
+from spacy_cn_lattice.textio import texts as reading
 
 NANJING = {"start": 1, "end": 4, "label": "LOC", "text": "南京市", "score": None}
 TEXT = "在南京市\n\n 你好\n"
@@ -138,9 +139,19 @@ def test_many_bad_records_do_not_flood_the_screen(tag_bytes):
         (TEXT.encode(), ["--encoding", "utf-16"], "--encoding"),
         (TEXT.encode(), ["--encoding", "utf-9"], "not a text encoding"),
         (json.dumps(TAGGED, indent=1).encode()[:-9], [], "not valid JSON"),
+        ('[\n{"text": "南京"}]'.encode("gbk"), [], "line 2: byte 0xc4 at column 11"),
         (b'{"body": "a"}\n' * 20_000, [], "--text-field"),
     ],
-    ids=["gbk", "utf-16", "utf-16-ascii", "not-utf-16", "unknown", "cut-array", "field"],
+    ids=[
+        "gbk",
+        "utf-16",
+        "utf-16-ascii",
+        "not-utf-16",
+        "unknown",
+        "cut-array",
+        "gbk-array",
+        "field",
+    ],
 )
 def test_input_of_the_wrong_kind_gets_no_output(tag_bytes, data, args, remedy):
     outcome = tag_bytes(data, "-o", "out.jsonl", *args)
@@ -221,3 +232,44 @@ def test_an_overlong_line_is_a_bad_record(tag_bytes, monkeypatch, chunk_bytes):
     assert (first["text"], last) == ("甲" * 1000, TAGGED[0])
     assert "line 2: it has over 1,000 characters" in bad["error"]
     assert len(bad["input"]) < 200
+
+
+@pytest.mark.parametrize("title", ["", "三月的留言,,\n\n", "导出：,三月,\n"])
+def test_only_a_title_may_stand_above_the_header(tag_bytes, title):
+    table = title + "id,type,content\n1,图,甲\n2,text,在南京市\n"
+    assert 'has no column "text"' in tag_bytes(table, name="a.csv").err
+    records = tag_bytes(table, "--text-field", "content", name="a.csv").records
+    assert [record["content"] for record in records] == ["甲", "在南京市"]
+
+
+def test_quotation_marks_in_two_rows_do_not_join_those_between(tag_bytes):
+    rows = ["id\ttext", '1\t"甲', *(f"{i}\t乙" for i in range(2, 500)), '500\t27"', "501\t丙"]
+    records = tag_bytes("\n".join(rows), name="a.tsv").records
+    assert [record.get("id") for record in records] == [None, *map(str, range(2, 502))]
+    assert records[499]["text"] == '27"'
+
+
+def test_a_cell_keeps_its_spaces_beside_a_quoted_one(tag_bytes):
+    (record,) = tag_bytes('id,text,note\n1,  在南京市,"甲,乙"\n', name="a.csv").records
+    assert (record["text"], record["note"]) == ("  在南京市", "甲,乙")
+
+
+def test_an_empty_styled_cell_adds_no_rows(tag, ruler):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "text", "在南京市"
+    book.active["A50000"].font = openpyxl.styles.Font(bold=True)
+    book.save("a.xlsx")
+    assert tag(ruler, "a.xlsx").records == TAGGED[:1]
+
+
+def test_an_array_keeps_its_numbers_and_its_bad_items(tag_bytes):
+    outcome = tag_bytes('[\n{"n": 1.50,\n "text": "甲"},\n"乙",\n{"body": 1}]', name="a.json")
+    assert outcome.out.decode().startswith('{"n": 1.50, "text": "甲", "ents": []}\n{"text": "乙"')
+    assert outcome.records[2]["error"] == 'line 5: no field "text" among ["body"]. Add it.'
+    assert "--text-field" in outcome.err
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_a_tsv_may_have_a_line_break_in_a_cell_or_be_a_csv(tag_bytes, delimiter):
+    table = 'id,text,note\n1,"甲\n乙",丙\n'.replace(",", delimiter)
+    assert [record["text"] for record in tag_bytes(table, name="a.tsv").records] == ["甲\n乙"]

@@ -6,8 +6,8 @@ import pytest
 import spacy
 from spacy.lang.zh import ChineseTokenizer
 
-from spacy_cn_lattice.bulk import reading
 from spacy_cn_lattice.pipeline.runner import get_docless_finder, run_finder, run_pipeline
+from spacy_cn_lattice.textio import texts as reading
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from spacy_cn_lattice.bulk import reading
 from spacy_cn_lattice.bulk.processes import tag_in_processes
 from spacy_cn_lattice.bulk.types import Chunk, ChunkPlace, Job, TagSettings
+from spacy_cn_lattice.textio import texts as reading
 
 LINES = "".join(f"第{i}次到南京市\n" for i in range(30_000)).encode()
 
@@ -32,9 +32,9 @@ def test_workers_give_the_same_output_and_reports(tag, ruler, monkeypatch):
 
 def test_workers_read_a_bounded_way_ahead(ruler):
     numbers = count(1)
-    endless = (Chunk(ChunkPlace(Job(None, None), n, 0, False), "南京市\n") for n in numbers)
+    endless = (Chunk(ChunkPlace(Job(None, None), n, False), [{"text": "南京市"}]) for n in numbers)
     with closing(tag_in_processes(TagSettings(str(ruler)), endless, n_workers=2)) as results:
-        assert [result.place.first_line for result in islice(results, 50)] == list(range(1, 51))
+        assert [result.place.n_bytes for result in islice(results, 50)] == list(range(1, 51))
     assert next(numbers) < 60
 
 
@@ -95,3 +95,10 @@ def test_interrupted_run_leaves_nothing_that_looks_complete(
 def test_ray_is_imported_only_when_asked_for():
     code = "import sys, spacy_cn_lattice.cli, spacy_cn_lattice.bulk.run; exit('ray' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_workers_warning_is_shown_once(tag, trained_path):
+    Path("a.txt").touch()
+    Path("ids.csv").write_text("word,id\n北京,1\n北京,2", "utf-8")
+    err = tag(trained_path, "a.txt", "--words", "ids.csv", "--n-process", 2, "-q").err
+    assert [line[:13] for line in err.splitlines()] == ["Warning: '北京'"]

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 SMALL_ROUNDS = """
-from spacy_cn_lattice.bulk import ray_data, reading
-reading.CHUNK_BYTES = 2_000
-ray_data.ROUND_CHARS_PER_WORKER = 10_000
+from spacy_cn_lattice.bulk import ray_data
+from spacy_cn_lattice.textio import texts
+texts.CHUNK_BYTES = 2_000
+ray_data.ROUND_BYTES_PER_WORKER = 10_000
 """
 # A driver that joins a Ray on the loopback address has to stay on it too.
 STAY_ON_LOOPBACK = "import os; os.environ['RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER'] = '0'"
@@ -58,7 +59,7 @@ def test_ray_equals_one_process_with_a_worker_killed(tag, start, with_spy, train
     address = next(a.split("=")[1] for a in arguments if a.startswith("--gcs-address="))
     options = ["--words", "words.txt", "--ray", address]
     # Its first round is one chunk, and it is stopped while it waits for more.
-    prelude = f"{STAY_ON_LOOPBACK}{SMALL_ROUNDS}ray_data.ROUND_CHARS_PER_WORKER = 1"
+    prelude = f"{STAY_ON_LOOPBACK}{SMALL_ROUNDS}ray_data.ROUND_BYTES_PER_WORKER = 1"
     guest = start(trained_path, "-", *options, prelude=prelude)
     guest.stdin.write(lines[0])
     guest.stdin.flush()

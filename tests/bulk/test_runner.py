@@ -25,7 +25,7 @@ def offsets(mentions):
 
 
 def make_chunk(texts):
-    return Chunk(ChunkPlace(Job(None, None), 1, 0, True), "\n".join(texts))
+    return Chunk(ChunkPlace(Job(None, None), 0, True), [{"text": text} for text in texts])
 
 
 def test_line_past_max_length_is_cut_between_sentences(ruler):

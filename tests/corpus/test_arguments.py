@@ -11,6 +11,7 @@ from spacy_cn_lattice.cli.app import respell
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.lexicon.wordlists import read_word_list
+from spacy_cn_lattice.textio.files import check_outputs
 
 
 @pytest.fixture(autouse=True)
@@ -101,3 +102,10 @@ def test_a_warning_is_one_plain_line(trained_path):
     shown = run(f"add-words {trained_path} ids.csv -o new")
     assert shown.startswith("Warning: ")
     assert ".py" not in shown
+
+
+def test_a_redirected_input_is_an_input(monkeypatch):
+    with Path("body.jsonl").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        with pytest.raises(InputError, match="also an input"):
+            check_outputs([Path("body.jsonl")], inputs=[Path("-")])

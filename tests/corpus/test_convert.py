@@ -75,7 +75,7 @@ def test_options(cases, expected, save, tmp_path):
 def test_the_input_is_never_replaced_and_the_output_never_read(save, tmp_path):
     source = save("沪 S-LOC\n", "a.bmes")
     for args in [(source, source), (tmp_path, source), (source, tmp_path)]:
-        with pytest.raises(InputError, match="would replace the input"):
+        with pytest.raises(InputError, match="also an input"):
             convert(*args)
     for _ in range(2):
         assert "1 text, 1 entity" in convert(tmp_path, tmp_path / "all.spacy")

@@ -140,3 +140,8 @@ def test_damaged_objects(refusal, item, expected):
 )
 def test_damaged_json(refusal, content, expected):
     assert expected in refusal(content)
+
+
+def test_json_past_the_depth_limit_is_refused(refusal):
+    line = '{"text": "北京", "label": [], "meta": ' + "[" * 300 + "]" * 300 + "}"
+    assert "line 1: nested over 200" in refusal(line)

@@ -196,3 +196,8 @@ def test_a_workbook(tmp_path, has_labels):
     book.save(tmp_path / "names.xlsx")
     expected = LABELLED if has_labels else [Entry(entry.word) for entry in LABELLED]
     assert read_word_list(tmp_path / "names.xlsx").entries == expected
+
+
+def test_no_column_of_aliases_or_ids_is_lost(read):
+    [entry] = read("id,名称,别名,简称,kb_id\n1,青禾研究院,青禾院,青禾,Q7\n", "names.csv").entries
+    assert entry == Entry("青禾研究院", aliases=("青禾院", "青禾"), details=(), kb_id="Q7")

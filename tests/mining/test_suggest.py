@@ -203,7 +203,7 @@ def test_a_pipeline_with_no_scores_or_no_entities_says_so(invoke, ruler):
 def test_a_few_bad_records_are_reported_and_left_out(invoke, ruler):
     save("in.jsonl", '{"text": "去南京"}', '{"text": 3}', "", '{"text": "半\\ud83c个"}')
     said = invoke("suggest", ruler, "in.jsonl", "-o", "out.jsonl").output
-    assert "bad records, left out: 1\n  in.jsonl, line 2" in said
+    assert "Warning: Bad record: in.jsonl, line 2" in said
     assert [row["text"] for row in read_lines("out.jsonl")] == ["去南京", "半\ufffd个"]
 
 

@@ -3,10 +3,10 @@
 from itertools import chain
 from pathlib import Path
 
-from ...bulk.reading import read_texts
 from ...corpus import read_corpus, write_corpus
 from ...corpus.splits import SPLITS
 from ...errors import InputError
+from ...textio.texts import read_texts
 from ..app import echo
 from .layout import LESSONS, Run
 from .variables import Variables, step

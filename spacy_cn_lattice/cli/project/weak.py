@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from ...bulk.reading import read_texts
 from ...corpus import read_corpus, write_corpus
 from ...corpus.splits import RECIPES, SPLITS, split_off
 from ...errors import InputError
 from ...textio.files import write_text
+from ...textio.texts import read_texts
 from ...types import Record
 from ..app import echo
 from .corpora import convert_corpus, find_sources

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from ...textio.tables import DELIMITERS, split_cells
+from ...textio.tables import find_delimiter, split_cells
 from ...types import Mention, Record
 from ..layout import is_header
 from ..report import Finding
@@ -32,14 +32,14 @@ class Columns(NamedTuple):
 def find_columns(lines: list[str]) -> Columns | None:
     """Find the last column with a sequence of tags in many lines, and the text that fits it."""
     lines = lines[:200]
-    for delimiter in DELIMITERS:
-        table = [cells for line in lines if len(cells := split_cells(line, delimiter)) > 1]
-        for i in reversed(range(min(max(map(len, table), default=0), 20))):
-            rows = [cells for cells in table if len(cells) > i and _is_sequence(cells[i])]
-            if 3 * len(rows) >= len(lines):
-                others = (j for j in range(min(map(len, rows))) if j != i)
-                text = max(others, key=partial(_rank_text, rows, i))
-                return Columns(delimiter, text, i, is_spaced(_pair(rows, text, i)))
+    delimiter = find_delimiter(lines, lambda cells: any(map(_is_sequence, cells)))
+    table = [cells for line in lines if len(cells := split_cells(line, delimiter)) > 1]
+    for i in reversed(range(min(max(map(len, table), default=0), 20))):
+        rows = [cells for cells in table if len(cells) > i and _is_sequence(cells[i])]
+        if 3 * len(rows) >= len(lines):
+            others = (j for j in range(min(map(len, rows))) if j != i)
+            text = max(others, key=partial(_rank_text, rows, i))
+            return Columns(delimiter, text, i, is_spaced(_pair(rows, text, i)))
     return None
 
 

@@ -1,0 +1,266 @@
+"""Raw texts with their other fields, from lines of text, JSON or a table."""
+
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from enum import StrEnum
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from .batches import batch_by_size
+from .files import STREAM, list_inputs, name_input
+from .jsonlines import JSON_SUFFIXES, JsonObject, parse_value, quote_json, split_values
+from .lines import (
+    BOM,
+    SURROGATE,
+    TOO_LONG,
+    check_encoding,
+    explain_undecodable,
+    number_lines,
+    read_blocks,
+    replace_surrogates,
+    split_lines,
+)
+from .tables import Row, find_delimiter, find_header, is_workbook, read_any_lines, split_rows
+
+# A fraction of a second's tagging: enough to hide the cost of sending it to a worker.
+CHUNK_BYTES = 128 * 1024
+MAX_LINE_CHARS = 50_000_000
+# For each input: the bad records that are reported, and how many it takes to judge it early.
+_MAX_REPORTS, _ENOUGH_BAD_RECORDS = 100, 100_000
+
+_FIRST_CHARS = re.compile(r"[^\s\ufeff].{0,200}")
+_JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]\s*$')
+# An array, or indented JSON.
+_WHOLE_JSON_START = re.compile(r'\[\s*[{"\]]|[\[{]\s*$')
+# A byte that did not decode, or the NUL that fills UTF-16 and binary files.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class Format(StrEnum):
+    AUTO = "auto"
+    TEXT = "text"
+    JSONL = "jsonl"
+    TABLE = "table"
+
+
+class BadRecord(dict):
+    """Keeps a bad line's place, so that output line n always answers input line n."""
+
+    advice = ""
+
+
+class MostlyBadError(InputError):
+    """The cause is likely the whole input's, such as its encoding."""
+
+
+class Batch(NamedTuple):
+    records: list[JsonObject]
+    n_filled: int  # those that are not blank lines
+    n_bytes: int
+    is_last: bool
+
+
+class Reader(NamedTuple):
+    encoding: str = "utf-8"
+    format: Format = Format.AUTO
+    text_field: str = "text"
+    strict: bool = False
+
+    def read(self, path: Path) -> Iterator[Batch]:
+        """Yield at least one batch. Warn of bad records, or refuse the input if most are bad."""
+        name, n_good, n_bad = name_input(path), 0, 0
+        held: list[str] = []  # reports wait while it may be the whole input that is wrong
+        try:
+            for batch in self._parse(path):
+                bad = [record for record in batch.records if isinstance(record, BadRecord)]
+                room = max(_MAX_REPORTS - n_bad, 0)
+                held += [f"{name}, {record['error']}{record.advice}" for record in bad[:room]]
+                n_good, n_bad = n_good + batch.n_filled - len(bad), n_bad + len(bad)
+                if bad and self.strict:
+                    raise InputError(held[0])
+                if n_bad <= n_good:
+                    while held:
+                        warnings.warn(f"Bad record: {held.pop(0)}", stacklevel=2)
+                elif batch.is_last or n_bad >= max(_ENOUGH_BAD_RECORDS, 10 * n_good):
+                    verdict = f"Gave up on {name}: most of its records are bad."
+                    raise MostlyBadError("\n".join([*held[:1], verdict]))
+                yield batch
+        except OSError as error:
+            raise InputError(f"{name}: {error.strerror or error}.") from None
+        except UnicodeError:
+            raise InputError(f"{name}: {explain_undecodable(self.encoding)}") from None
+        if n_bad > _MAX_REPORTS:
+            warnings.warn(f"{name} has more bad records, {n_bad:,} in all.", stacklevel=2)
+
+    def _parse(self, path: Path) -> Iterator[Batch]:
+        if is_workbook(path):
+            yield from self._pack(self._parse_table(path, read_any_lines(path, self.encoding)))
+            return
+        suffix = path.suffix.lower() if self.format == Format.AUTO else ""
+        is_file = path != STREAM
+        with open(path if is_file else sys.stdin.fileno(), "rb", closefd=is_file) as stream:
+            blocks = read_blocks(stream, self.encoding, CHUNK_BYTES, MAX_LINE_CHARS)
+            texts = (text for text, _, _ in blocks)
+            if self.format == Format.TABLE or suffix in (".csv", ".tsv"):
+                yield from self._pack(self._parse_table(path, number_lines(texts)))
+                return
+            is_json = self.format == Format.JSONL or suffix in JSON_SUFFIXES
+            number, is_begun = 1, False
+            for text, n_bytes, is_last in blocks:
+                if not is_begun and (first := _FIRST_CHARS.search(text)):
+                    is_begun = True
+                    is_json |= self.format == Format.AUTO and bool(_JSON_START.match(first[0]))
+                    if is_json and _WHOLE_JSON_START.match(first[0]):
+                        whole = "".join([text, *texts]).lstrip(BOM)
+                        yield from self._pack(self._parse_array(name_input(path), whole, number))
+                        return
+                lines = split_lines(text)
+                if is_json or BOM in text or _NOT_TEXT.search(text):
+                    parse = partial(self._parse_line, is_json)
+                    records = [self._admit(n, s, parse, s) for n, s in enumerate(lines, number)]
+                else:
+                    records = [{self.text_field: line} for line in lines]
+                yield Batch(records, sum(bool(line.strip()) for line in lines), n_bytes, is_last)
+                number += len(lines)
+
+    def _parse_line(self, is_json: bool, line: str) -> Any:
+        line = line.lstrip(BOM)  # On any line, since files with a BOM get joined by `cat`.
+        _check_bytes(_NOT_TEXT.search(line))
+        try:
+            return parse_value(line) if is_json and line.strip() else {self.text_field: line}
+        except InputError as error:
+            advice = ' Or read them as text with `format="text"`.'
+            raise InputError(f"{error}. Put one JSON object on each line.", advice) from None
+
+    def _parse_array(self, name: str, text: str, number: int) -> Iterator[tuple[JsonObject, str]]:
+        if bad := _NOT_TEXT.search(text):  # A flaw in an array spoils all of it.
+            before = text[: bad.end()].split("\n")
+            try:
+                self._parse_line(False, before[-1])
+            except InputError as error:
+                place = f"{name}, line {number + len(before) - 1}"
+                raise InputError(f"{place}: {''.join(error.args)}") from None
+        for line, value, source in split_values(text, number, name, keeps_numbers=True):
+            item = {self.text_field: value} if isinstance(value, str) else value
+            yield self._admit(line, source, lambda item: item, item), source
+
+    def _parse_table(
+        self, path: Path, lines: Iterable[tuple[int, str]]
+    ) -> Iterator[tuple[JsonObject, str]]:
+        field, lines = self.text_field, ((number, line.lstrip(BOM)) for number, line in lines)
+        head = list(islice(lines, 200))
+        texts = [line for _, line in head]
+
+        def is_header(cells: list[str]) -> bool:
+            return field.lower() in (cell.strip().lower() for cell in cells)
+
+        if is_workbook(path) or path.suffix.lower() == ".tsv":
+            delimiter = "\t" if is_workbook(path) else find_delimiter(texts[:1], is_header, "\t")
+        else:
+            delimiter = "," if texts and texts[0].strip('" ') == field else find_delimiter(texts)
+        top = [row.cells for row in split_rows(head, delimiter)]
+        rows: Iterable[Row] = split_rows(chain(head, lines), delimiter)
+        first = next((cells for cells in top if "".join(cells).strip()), [])
+        if (at := find_header(top, is_header)) is not None:
+            names, rows = _name_columns(path, top[at], field), islice(rows, at + 1, None)
+        elif any(SURROGATE.search("".join(cells)) for cells in top[:10]):
+            raise UnicodeError
+        elif first and (len(first) > 1 or field != "text"):
+            raise InputError(
+                f"{name_input(path)} has no column {quote_json(field)} among {quote_json(first)}. "
+                "Add it. Or name the column to tag with `text_field`. Or tag whole lines with "
+                '`format="text"`.'
+            )
+        else:  # One column with no header is just lines of text.
+            names = [field]
+            rows = rows if is_workbook(path) else (Row(n, s, [s]) for n, s in chain(head, lines))
+        parse = partial(_name_cells, names)
+        return ((self._admit(row.line, row.text, parse, row), row.text) for row in rows)
+
+    def _pack(self, parsed: Iterable[tuple[JsonObject, str]]) -> Iterator[Batch]:
+        """Batch records that come one by one, each with what it was read from."""
+        for batch in batch_by_size(parsed, lambda pair: 3 * len(pair[1]) + 20, CHUNK_BYTES):
+            records, sources = zip(*batch, strict=True)
+            n_bytes = len("\n".join(sources).encode(self.encoding, "replace"))
+            yield Batch(list(records), len(records), n_bytes, False)
+        yield Batch([], 0, 0, True)
+
+    def _admit(self, line: int, source: str, parse: Callable[[Any], Any], item: Any) -> JsonObject:
+        """An error's second argument is advice for the report, which the output leaves out."""
+        field = self.text_field
+        try:
+            if not isinstance(record := parse(item), dict):
+                raise InputError(f"{quote_json(record)} is not a JSON object. Make it one.")
+            if field not in record:
+                cause = f"no field {quote_json(field)} among {quote_json(list(record))}. Add it."
+                raise InputError(cause, " Or name the field to tag with `text_field`.")
+            if not isinstance(record[field], str):
+                cause = f"field {quote_json(field)} is {quote_json(record[field])}"
+                raise InputError(f"{cause}. Make it a string.")
+        except InputError as error:
+            problem, shown = f"line {line}: {error.args[0]}", replace_surrogates(source)
+            record = BadRecord({field: "", "ents": [], "error": problem, "input": shown})
+            record.advice = "".join(error.args[1:])
+        return record
+
+
+def read_records(source: str | Path, **options: Any) -> Iterator[tuple[str, JsonObject]]:
+    """Yield each text of a file, a folder or `-` that is not blank, and its other fields.
+
+    The options are a Reader's. Bad records are left out, with a warning.
+    """
+    reader, paths, is_empty = Reader(**options), list_inputs(Path(source)), True
+    check_encoding(reader.encoding)
+    for path in paths:
+        try:
+            for record in (record for batch in reader.read(path) for record in batch.records):
+                if (text := record.pop(reader.text_field)).strip():
+                    is_empty = False
+                    yield replace_surrogates(text), record
+        except MostlyBadError as error:
+            if len(paths) == 1:
+                raise
+            warnings.warn(str(error), stacklevel=2)
+    if is_empty:
+        raise InputError(f"{source} holds no text. Give a file with a text on each line.")
+
+
+def read_texts(source: str | Path, **options: Any) -> Iterator[str]:
+    """Yield the texts alone, and stop at a bad line."""
+    return (text for text, _ in read_records(source, strict=True, **options))
+
+
+def _name_columns(path: Path, header: list[str], text_field: str) -> list[str]:
+    if text_field not in (names := [cell.strip() for cell in header]):
+        names = [text_field if name.lower() == text_field.lower() else name for name in names]
+    if names.count(text_field) > 1:
+        raise InputError(f"{name_input(path)} has two columns named {text_field!r}. Rename one.")
+    return [n if n and names.index(n) == i else f"{n}({i + 1})" for i, n in enumerate(names)]
+
+
+def _name_cells(names: list[str], row: Row) -> JsonObject:
+    cells = row.cells + [""] * (len(names) - len(row.cells))
+    _check_bytes(SURROGATE.search(row.text))
+    if row.damage:
+        raise InputError(f"{row.damage}. Repair the row.")
+    if "".join(cells[len(names) :]).strip():
+        counts = f"{len(cells)} cells under {len(names)} headings"
+        raise InputError(f"{counts}. Quote any that holds a delimiter.")
+    return dict(zip(names, cells, strict=False))
+
+
+def _check_bytes(bad: re.Match | None) -> None:
+    if bad and bad[0] == TOO_LONG:
+        cause = f"it has over {MAX_LINE_CHARS:,} characters, the limit"
+        raise InputError(f"{cause}. Put one text on each line.")
+    if bad:
+        raise InputError(
+            f"byte {ord(bad[0]) & 0xFF:#04x} at column {bad.end()} is not text in this encoding. "
+            "Repair the line.",
+            " Or give the file's `encoding` (gb18030 for GBK, utf-16 for Windows' Unicode).",
+        )
