@@ -1,4 +1,4 @@
-"""docs/api.md has every registered name and every component's methods, with their arguments."""
+"""docs/api.md has every public function, registered name and method, with their arguments."""
 
 import inspect
 import json
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 import spacy
+
+import spacy_cn_lattice as cn
 
 PAGE = (Path(__file__).parent.parent / "docs" / "api.md").read_text(encoding="utf-8")
 PREFIX = "spacy-cn-lattice."
@@ -33,8 +35,18 @@ def list_methods(component):
     return {
         name: method
         for name, method in inspect.getmembers(type(component), inspect.isfunction)
-        if not name.startswith("_") and method.__module__.startswith("spacy_cn_lattice.")
+        if (name == "__call__" or not name.startswith("_"))
+        and method.__module__.startswith("spacy_cn_lattice.")
     }
+
+
+@pytest.mark.parametrize("name", sorted(set(cn.__all__) - {"__version__"}))
+def test_a_function_has_its_arguments_and_defaults(name):
+    signature = inspect.signature(getattr(cn, name))
+    plain = inspect.Signature(
+        [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    )
+    assert f"`{name}{plain}".replace("'", '"') in get_section(name)
 
 
 def test_the_entry_points_are_found():

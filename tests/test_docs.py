@@ -1,10 +1,13 @@
 """The Python examples of the docs run, each page in order, and their links lead somewhere."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 from spacy.util import fix_random_seed
+
+import spacy_cn_lattice as cn
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -26,6 +29,8 @@ def test_examples_run(page, trained_path, tmp_path, monkeypatch):
     (tmp_path / "assets").symlink_to(ROOT / "assets")
     (tmp_path / "names.csv").write_text("青禾研究院,ORG\n", encoding="utf-8")
     monkeypatch.chdir(tmp_path)
+    # The calls are the page's, but each training is short.
+    monkeypatch.setattr(cn, "train", partial(cn.train, overrides={"training.max_steps": 40}))
     fix_random_seed(0)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL)), names)

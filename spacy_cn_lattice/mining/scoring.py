@@ -35,7 +35,7 @@ def weigh_opinions(
     """Return the encoder's part of each candidate's log odds, and the weight of the other part.
 
     Its edges count as far as it takes the seeds for mentions, and the templates make up the rest.
-    The weights are those of a logistic regression on dev sets; docs/mining.md names the labels.
+    The weights are those of a logistic regression on dev sets, which benchmarks/README.md names.
     """
     trust = min(1.0, 2 * float(opinions.is_mention[seeds].mean()))
     likeness = 3.8 * opinions.kinds[number] + 3.2 * opinions.states[number]
