@@ -5,6 +5,7 @@ command line respells those as its flags. Advice that only some callers can foll
 its own that starts with "Or", which a command leaves out if it has no such flag.
 """
 
+from collections.abc import Collection
 from numbers import Real
 
 
@@ -26,6 +27,12 @@ class GoldWarning(UserWarning):
 def check_share(name: str, value: object) -> None:
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise InputError(f"{name} must be from 0 to 1, not {value!r}.")
+
+
+def check_choice(name: str, value: str | None, choices: Collection[str]) -> str | None:
+    if value and value not in choices:
+        raise InputError(f"Unknown `{name}` {value!r}. Choose from {', '.join(choices)}.")
+    return value or None
 
 
 def describe_missing_extra(what: str, extra: str) -> str:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from ..corpus import Corpus, read_corpus
 from ..corpus.tasks import TOOLS, describe_interface
+from ..corpus.writing import choose_format
 from ..errors import InputError
 from ..textio.files import check_outputs, replacing
 from ..textio.texts import Format
@@ -43,10 +44,10 @@ def suggest(
 ) -> None:
     """Choose the texts that are most worth labelling, and write them pre-annotated."""
     from ..pipeline.runner import list_model_files, load_pipeline
-    from ..recipes.suggest import choose_tasks, choose_tool
+    from ..recipes.suggest import choose_tasks
     from ..textio.texts import read_records
 
-    to = choose_tool(output, to)
+    to = choose_format(output, to, TOOLS)
     corpora = [read_corpus(path) for path in exclude or []]
     inputs = [Path(source), *(file for corpus in corpora for file in corpus.files)]
     check_outputs([output], inputs=[*inputs, *list_model_files(model)])

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import GoldWarning, InputError
 from ..types import Record
 from .offsets import RawSpan, mark_names
+from .options import Options
 from .records import make_record
 from .report import Report
 from .source import SourceFile, quote
@@ -28,7 +29,7 @@ def read_pairs(items: Pairs, report: Report, *, strict: bool = False) -> Iterato
     """Yield one record for each item, and then warn of all their problems at once."""
     if not isinstance(items, Iterable):
         raise InputError(f"A corpus is a path or an iterable of items, not {quote(items)}.")
-    source = SourceFile(Path("The corpus"), strict=strict, report=report)
+    source = SourceFile(Path("The corpus"), Options(strict=strict), report)
     source.announce("in memory")
     for number, item in enumerate(items, 1):
         place = f"item {number}"

@@ -1,20 +1,19 @@
 """Reading files and folders of any format."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..textio.lines import check_encoding
 from ..types import Record
-from .conventions import Conventions, make_conventions
 from .detect import detect_format
 from .gaps import GapCheck
 from .inputs import Input, is_data, list_files, pair_files
 from .merging import Opinion, merge_opinions
+from .options import ENDS, OFFSETS, Options, parse_keys, parse_tags
 from .pairs import Pairs, read_pairs
 from .readers import brat, chunks, columns, docbin, inline, parallel, people_daily, rows, structured
 from .readers.structured.tools import DIALECTS
@@ -55,13 +54,9 @@ class Corpus:
     """
 
     inputs: list[Input]
-    format: str | None = None
-    encoding: str = "utf-8"
-    join: str = ""
-    strict: bool = False
+    options: Options = field(default_factory=Options)
     skipped: list[Path] = field(default_factory=list)
     report: Report = field(default_factory=Report)
-    conventions: Conventions = field(default_factory=make_conventions)
     records: list[Record] = field(default_factory=list, repr=False)
 
     @property
@@ -75,12 +70,7 @@ class Corpus:
         self.report = Report()
         for path in self.skipped:
             self.report.add(Finding.SKIPPED_FILE, str(path))
-        options = self.encoding, self.join, self.strict
-        sources = (
-            SourceFile(path, *options, partner, self.report, self.conventions, len(self.inputs) > 1)
-            for path, partner in self.inputs
-        )
-        yield from read_sources(sources, self.format)
+        yield from read_inputs(self.inputs, self.options, self.report)
         if not self.report.texts:
             raise InputError(
                 f"{self.inputs[0].path}: there are no annotated texts, so the corpus is empty. "
@@ -119,8 +109,7 @@ def read_corpus(
     if not isinstance(path, str | PathLike):
         report = Report()
         return Corpus([], report=report, records=list(read_pairs(path, report, strict=strict)))
-    check_encoding(encoding)
-    conventions = make_conventions(keys, ends, offsets, tags)
+    options = make_options(format, encoding, join, strict, keys, ends, offsets, tags)
     path = Path(path)
     files, skipped = list_files(path), []
     if path.is_dir():
@@ -132,25 +121,44 @@ def read_corpus(
         files = [file for file in files if is_read[file]]
     if not files:
         raise InputError(f"{path}: the folder is empty of annotation files. Check the path.")
-    inputs, format = pair_files(files, encoding), check_format(format)
-    return Corpus(inputs, format, encoding, join, strict, skipped, conventions=conventions)
+    return Corpus(pair_files(files, encoding), options, skipped)
 
 
-def read_sources(sources: Iterable[SourceFile], format: str | None = None) -> Iterator[Record]:
-    """Read the files as one corpus, and count its records in their report."""
-    sources = iter(sources)
-    first, gaps = next(sources), GapCheck()
-    found = (item for source in chain([first], sources) for item in _read_file(source, format))
+def make_options(
+    format: str | None = None,
+    encoding: str = "utf-8",
+    join: str = "",
+    strict: bool = False,
+    keys: Mapping[str, str] | str | None = None,
+    ends: str | None = None,
+    offsets: str | None = None,
+    tags: Sequence[str] | str | None = None,
+) -> Options:
+    check_encoding(encoding)
+    name = (format or "").lower().replace("_", "-")
+    format = check_choice("format", _ALIASES.get(name, name), FORMATS)
+    ends, offsets = check_choice("ends", ends, ENDS), check_choice("offsets", offsets, OFFSETS)
+    return Options(
+        format, encoding, join, strict, parse_keys(keys), ends, offsets, parse_tags(tags)
+    )
+
+
+def read_inputs(inputs: Sequence[Input], options: Options, report: Report) -> Iterator[Record]:
+    """Read the files as one corpus, and count its records in the report."""
+    sources = (
+        SourceFile(path, options, report, partner, len(inputs) > 1) for path, partner in inputs
+    )
+    found, gaps = (item for source in sources for item in _read_file(source)), GapCheck()
     for record in merge_opinions(found):
         if record.text.strip():
-            first.report.count(record.spans)
+            report.count(record.spans)
             gaps.add(record)
             yield record
-    gaps.warn(first)
+    gaps.warn(SourceFile(inputs[0].path, options, report))
 
 
-def _read_file(source: SourceFile, format: str | None) -> Iterator[Record | Opinion]:
-    name = source.path.name.lower()
+def _read_file(source: SourceFile) -> Iterator[Record | Opinion]:
+    name, format = source.path.name.lower(), source.options.format
     if name.endswith(_WORKBOOKS):
         raise source.error(
             None,
@@ -160,8 +168,7 @@ def _read_file(source: SourceFile, format: str | None) -> Iterator[Record | Opin
         raise source.error(None, "this is an archive. Unpack it first.")
     # Any file could be read as a text in which nothing is marked.
     if format == "yedda" and (found := detect_format(source)) not in (None, "yedda"):
-        remedy = "Check the file. Or leave out `format`."
-        raise source.error(None, f"this file has the shape of {found}, not of {format}. {remedy}")
+        raise source.refuse_shape(found)
     format = format or detect_format(source)
     if format is None:
         number, line = next(source.filled_lines())
@@ -172,13 +179,3 @@ def _read_file(source: SourceFile, format: str | None) -> Iterator[Record | Opin
             f"Or, if it is annotated, give `format` ({', '.join(FORMATS)}) to see its fault.",
         )
     return FORMATS[format](source)
-
-
-def check_format(format: str | None) -> str | None:
-    if not format:
-        return None
-    name = format.lower().replace("_", "-")
-    name = _ALIASES.get(name, name)
-    if name not in FORMATS:
-        raise InputError(f"Unknown `format` {format!r}. Choose from {', '.join(FORMATS)}.")
-    return name

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..textio.lines import BOM
 from ..textio.tables import read_any_lines
-from .conventions import Conventions, make_conventions
+from .options import Options
 from .report import PROBLEMS, Finding, Report
 
 _HEAD_LINES = 2000
@@ -18,24 +18,17 @@ _HEAD_LINES = 2000
 
 @dataclass
 class SourceFile:
-    """A file and the options to read it with.
-
-    `join` goes between the units of a sentence. `partner` is the file that holds the text, where
-    the annotation is kept apart from it.
-    """
+    """`partner` is the file that holds the text, where the annotation is kept apart from it."""
 
     path: Path | zipfile.Path
-    encoding: str = "utf-8"
-    join: str = ""
-    strict: bool = False
-    partner: Path | None = None
+    options: Options = field(default_factory=Options)
     report: Report = field(default_factory=Report)
-    conventions: Conventions = field(default_factory=make_conventions)
+    partner: Path | None = None
     has_siblings: bool = False  # it is one of several files of a corpus
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line's number and text."""
-        for number, line in read_any_lines(self.path, self.encoding):
+        for number, line in read_any_lines(self.path, self.options.encoding):
             # Joining files leaves BOMs on later lines too, but one before a delimiter is data.
             if line.startswith(BOM) and (number == 1 or line[1:2] not in list(" \t,;\x02")):
                 line = line[1:]
@@ -58,15 +51,19 @@ class SourceFile:
     def error(self, line: int | str | None, message: str) -> InputError:
         return InputError(f"{self.place(line)}: {message}")
 
+    def refuse_shape(self, found: str) -> InputError:
+        cause = f"this file has the shape of {found}, not of {self.options.format}"
+        return self.error(None, f"{cause}. Check the file. Or leave out `format`.")
+
     def note(self, kind: Finding, line: int | str | None, message: str) -> None:
-        if self.strict and kind in PROBLEMS:
+        if self.options.strict and kind in PROBLEMS:
             remedy = f"Correct it, or leave out `strict` to accept {kind.value}."
             raise self.error(line, f"{message}. {remedy}")
         self.report.add(kind, f"{self.place(line)}: {message}")
 
     def quietly(self) -> "SourceFile":
         """Return a copy for a pass whose findings another pass reports."""
-        return replace(self, report=Report(), strict=False)
+        return replace(self, report=Report(), options=self.options._replace(strict=False))
 
     def announce(self, format: str) -> None:
         self.report.formats[format] += 1

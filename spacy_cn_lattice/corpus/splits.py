@@ -5,13 +5,15 @@ import re
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..errors import InputError
 from ..types import Record
+from .inputs import Input
+from .options import Options
 from .readers import chinese_nested
 from .readers.people_daily import read_articles
-from .reading import read_sources
+from .reading import read_inputs
 from .report import Report
 from .source import SourceFile
 
@@ -52,7 +54,7 @@ def _read_cluener(files: list[Path], report: Report) -> Splits:
 def _read_people_daily(files: list[Path], report: Report) -> Splits:
     splits: Splits = {split: [] for split in SPLITS}
     with zipfile.ZipFile(files[0]) as archive:
-        source = SourceFile(_member(archive, "199801.txt"), "gb18030", report=report)
+        source = SourceFile(_member(archive, "199801.txt"), Options(encoding="gb18030"), report)
         for article, record in read_articles(source):
             split = "train" if article < "19980125" else "dev" if article < "19980127" else "test"
             splits[split].append(record)
@@ -85,7 +87,7 @@ RECIPES = {
 
 
 def _read(path: Path | zipfile.Path, report: Report) -> list[Record]:
-    return list(read_sources([SourceFile(path, report=report)]))
+    return list(read_inputs([Input(cast(Path, path))], Options(), report))
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:

@@ -11,12 +11,15 @@ from typing import NamedTuple
 from ..lexicon.dictionaries import DEFAULT_SOURCES, find_in_package, read_dictionary
 from ..lexicon.normalize import build_normalizer
 from ..lexicon.segmenter import load_jieba
+from ..textio.sentences import CLOSERS, SENTENCE_ENDS
 from ..types import Record
 from .stats_conflicts import Conflict, count_labels, find_conflicts
 
 SplitWords = Callable[[str], Iterable[str]]
 
-_SENTENCE = re.compile(r"[^\s。！？!?][^。！？!?\r\n]*[。！？!?]*[”’」』）]*")
+_SENTENCE = re.compile(
+    rf"[^\s{SENTENCE_ENDS}][^{SENTENCE_ENDS}\r\n]*[{SENTENCE_ENDS}]*[{CLOSERS}]*"
+)
 
 
 class Cut(NamedTuple):

@@ -90,10 +90,10 @@ def join_units(units: Sequence[str], join: str) -> tuple[str, list[int]]:
 
 def _decode(source: SourceFile, sentence: Sentence, scheme: Scheme) -> Record:
     units, tags, lines = sentence
-    text, starts = join_units(units, source.join)
+    text, starts = join_units(units, source.options.join)
     spans, unknown = [], []
     for run in scheme.find_runs(tags):
-        start, end = starts[run.start], starts[run.end] - len(source.join)
+        start, end = starts[run.start], starts[run.end] - len(source.options.join)
         if run.label is not None:
             spans.append(RawSpan(start, end, run.label, lines[run.start]))
             continue
@@ -131,7 +131,7 @@ class UnitCheck:
             "the text at spaces: export JSON, which has offsets",
             Finding.UNSPACED: 'has lost its spaces. Put them in the file. Or use `join=" "`',
         }
-        if self.source.join or not joined:
+        if self.source.options.join or not joined:
             del advice[Finding.UNSPACED]
         for kind, message in advice.items():
             if 2 * self.counts[kind] >= max(self.sentences, 1):

@@ -1,7 +1,7 @@
 """Records to a DocBin, a folder of DocBins, BMES, BIO, or an annotation tool's tasks."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..textio.batches import batch_by_size
 from ..textio.files import check_outputs, replacing
 from ..types import Record
@@ -23,7 +23,7 @@ from .tasks import TOOL_SUFFIXES, TOOLS, Task
 
 SHARD_CHARS = 500_000
 _SHARD_NAME = re.compile(r"part-\d{5,}\.spacy")
-_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", "": "shards", **TOOL_SUFFIXES}
+_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", **TOOL_SUFFIXES, "": "shards"}
 # What would end a line, or not survive in one. The column reader undoes the escape.
 _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
 
@@ -102,17 +102,13 @@ WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
 }
 
 
-def choose_format(path: Path, to: str | None) -> str:
-    choices = ", ".join(WRITERS)
-    if to is None:
-        to = "shards" if path.is_dir() else _SUFFIXES.get(path.suffix.lower())
-        if to is None:
-            raise InputError(
-                f"Cannot tell what to write to {path}. End the name in .spacy, .bmes, .bio, "
-                f".jsonl or .json, or name a folder. Or give `to` ({choices})."
-            )
-    if to not in WRITERS:
-        raise InputError(f"Unknown `to` {to!r}. Choose from {choices}.")
+def choose_format(path: Path, to: str | None, choices: Collection[str] = WRITERS) -> str:
+    """Go by the name unless `to` says, and check that the format can be written there."""
+    suffixes = {suffix: name for suffix, name in _SUFFIXES.items() if name in choices}
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if not (to := check_choice("to", to, choices) or suffixes.get(suffix)):
+        named = ", ".join(f"{end or 'a folder'} for {name}" for end, name in suffixes.items())
+        raise InputError(f"Cannot tell what to write to {path}. Name it {named}. Or give `to`.")
     if path.exists() and not (path.is_dir() if to == "shards" else path.is_file()):
         needed = "a folder" if to == "shards" else "a regular file"
         raise InputError(f"{path} is not {needed}, which {to} output needs. Choose another name.")

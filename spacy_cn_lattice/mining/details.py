@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..textio.files import read_text
+from ..textio.sentences import SENTENCE_ENDS
 from .units import Units, get_tag, normalize_words
 from .weak import match_names
 
@@ -16,7 +17,7 @@ DEFAULT_TEMPLATES = Path(__file__).with_name("details.txt")
 _MAX_PLACES, _REACH = 200, 60
 # Private-use characters stand for the name, and flag the other names, while templates match.
 _NAME, _OTHER = "\ue000", "\ue001"
-_IN_GAP = f"[^。；！？;!?\\n{_NAME}{_OTHER}]"
+_IN_GAP = f"[^{SENTENCE_ENDS}；;\\n{_NAME}{_OTHER}]"
 _PARTS = {
     "X": f"[”」』]?{_NAME}[”」』]?",
     "Y": f"(?P<value>[^，。；：！？,;:!?（）()\\s{_NAME}]{{1,24}})",

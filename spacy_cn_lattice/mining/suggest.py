@@ -22,6 +22,7 @@ from ..pipeline.docs import read_group
 from ..pipeline.runner import get_our_components, run_finder, run_pipeline, with_settings
 from ..textio.batches import batch_by_size
 from ..textio.lines import replace_surrogates
+from ..textio.sentences import SENTENCE_ENDS
 from ..types import Mention, ScoredMention
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ _SURE_DOUBT, _BLANK_DOUBT = 0.05, 0.001
 # The best text may wait for one that is nearly as good, which bounds the work of finding it.
 _NEARLY = 0.97
 _CANDIDATES_KEY = "cn_lattice_suggest"
-_SENTENCE = re.compile(r"[^。!?\r\n]+")
+_SENTENCE = re.compile(rf"[^{SENTENCE_ENDS}\r\n]+")
 _NOT_WORD = re.compile(r"[\W_]+")
 
 

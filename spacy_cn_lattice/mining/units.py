@@ -12,11 +12,12 @@ import numpy as np
 from ..lexicon.dictionaries import find_in_package, read_dictionary
 from ..lexicon.normalize import build_normalizer, decode, encode
 from ..lexicon.segmenter import load_jieba
+from ..textio.sentences import SENTENCE_ENDS
 
 # Dictionary tags of words that are no part of a name: particles, prepositions and so on.
 _FUNCTION_TAGS = frozenset(["u", "uj", "ul", "uz", "ug", "ud", "uv", "p", "c", "y", "r"])
 _NAME_MARKS = frozenset("·•・+&")
-_SENTENCE_END = re.compile("[。！？!?；;\n]")
+_SENTENCE_END = re.compile(f"[{SENTENCE_ENDS}；;\n]")
 _MAX_SENTENCE = 120
 
 

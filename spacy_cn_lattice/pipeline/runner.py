@@ -16,6 +16,7 @@ from spacy.tokens import Doc
 from ..errors import InputError
 from ..textio.batches import batch_by_size
 from ..textio.lines import SURROGATE, replace_surrogates
+from ..textio.sentences import SENTENCE_ENDS
 from ..tokenizer import CharTokenizer
 from ..types import SPANS_KEY, UNSCORED, ScoredMention
 
@@ -25,7 +26,7 @@ WordMatcher = Callable[[str], Sequence[tuple[int, int, str]]]
 # Batches are sized in characters, so that articles need no more memory than sentences.
 _BATCH_CHARS = 50_000
 # Where to cut an overlong text, best first. Each matches up to its last such place.
-_CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in ("。！？!?\n", r"，；,;\s")]
+_CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in (f"{SENTENCE_ENDS}\n", r"，；,;\s")]
 
 
 def load_pipeline(model: str | Path | Language) -> Language:

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from ..corpus import AnyCorpus, Corpus, read_corpus
 from ..corpus.readers.structured.tools import list_task_texts
 from ..corpus.source import SourceFile
-from ..corpus.tasks import TOOL_SUFFIXES, TOOLS, Task
+from ..corpus.tasks import TOOLS, Task
+from ..corpus.writing import choose_format
 from ..errors import InputError
 from ..mining.suggest import choose_texts
 from ..pipeline.runner import load_pipeline, run_pipeline
@@ -38,7 +39,7 @@ def suggest(
     """
     known = read_corpus(exclude) if exclude else None
     if output:
-        to = choose_tool(Path(output), to)
+        to = choose_format(Path(output), to, TOOLS)
         source = Path(texts) if isinstance(texts, str | Path) else None
         check_outputs([Path(output)], inputs=[source, *(known.files if known else ())])
     items: Iterator[tuple[str, JsonObject]] = ((text, {}) for text in open_texts(texts))
@@ -73,19 +74,6 @@ def choose_tasks(
         scores = {m.mention: m.score for m in found if not isnan(m.score)}
         tasks.append(Task(Record.from_spans(text, [m.mention for m in found]), fields, scores))
     return tasks, counts
-
-
-def choose_tool(output: Path, to: str | None) -> str:
-    if to is None and (to := TOOL_SUFFIXES.get(output.suffix.lower())) is None:
-        raise InputError(
-            f"Cannot tell what to write to {output}. End the name in .jsonl for doccano or .json "
-            "for Label Studio, or give `to`."
-        )
-    if to not in TOOLS:
-        raise InputError(f"Unknown `to` {to!r}. Choose from {', '.join(TOOLS)}.")
-    if output.exists() and not output.is_file():
-        raise InputError(f"{output} is not a regular file. Give `output` the name of a file.")
-    return to
 
 
 def read_known(corpus: Corpus, labels: set[str]) -> Iterator[str]:

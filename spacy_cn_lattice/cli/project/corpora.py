@@ -7,16 +7,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from ...corpus.conventions import make_conventions
 from ...corpus.inputs import is_data, list_files, pair_files
-from ...corpus.reading import check_format, read_sources
+from ...corpus.options import Options
+from ...corpus.reading import make_options, read_inputs
 from ...corpus.report import Finding, Report
-from ...corpus.source import SourceFile
 from ...corpus.splits import RECIPES, SPLITS, Splits, assign_splits, split_off
 from ...corpus.writing import write_docbin
 from ...errors import InputError
 from ...textio.files import replacing
-from ...textio.lines import check_encoding
 from ..app import echo
 
 
@@ -47,7 +45,9 @@ def convert_corpus(
     files = find_sources(name, folder)
     try:
         splits = (
-            recipe.read(files, report) if recipe else _read_own(folder, report, join, **options)
+            recipe.read(files, report)
+            if recipe
+            else _read_own(folder, report, make_options(join=join, **options))
         )
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
@@ -86,30 +86,16 @@ def _find_own_files(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _read_own(
-    folder: Path,
-    report: Report,
-    join: str,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    **options: Any,
-) -> Splits:
-    check_encoding(encoding)
-    format, conventions = check_format(format), make_conventions(**options)
+def _read_own(folder: Path, report: Report, options: Options) -> Splits:
     files = _find_own_files(folder)
     for file in files.pop("other"):
         report.add(
             Finding.SKIPPED_FILE, f"{file}: the name starts with none of train, dev and test"
         )
-    splits = {}
-    for split in filter(files.get, SPLITS):
-        inputs = pair_files(files[split], encoding)
-        sources = (
-            SourceFile(path, encoding, join, False, partner, report, conventions, len(inputs) > 1)
-            for path, partner in inputs
-        )
-        splits[split] = list(read_sources(sources, format))
-    return splits
+    return {
+        split: list(read_inputs(pair_files(files[split], options.encoding), options, report))
+        for split in filter(files.get, SPLITS)
+    }
 
 
 def _explain_missing(name: str, folder: Path) -> str:

@@ -20,7 +20,7 @@ def read(source: SourceFile) -> Iterator[Record]:
     if source.partner is None:
         raise source.error(None, "a brat NAME.ann needs its text, NAME.txt. Put that beside it.")
     source.announce("brat")
-    raw = "".join(read_decoded(source.partner, source.encoding))
+    raw = "".join(read_decoded(source.partner, source.options.encoding))
     text = raw.removeprefix(BOM)
     groups = list(_read_fragments(source))
     fragments = [span for group in groups for span in group]

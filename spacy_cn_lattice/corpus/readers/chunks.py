@@ -22,7 +22,7 @@ def read(source: SourceFile) -> Iterator[Record]:
         return
     source.announce("chunks (nr, ns and nt as PER, LOC and ORG)")
     for chunks, labels, lines in _read_sentences(source):
-        text, starts = join_units(chunks, source.join)
+        text, starts = join_units(chunks, source.options.join)
         spans = [
             RawSpan(start, start + len(chunk), NAME_TAGS.get(label, label), lines[0])
             for chunk, label, start in zip(chunks, labels, starts, strict=False)

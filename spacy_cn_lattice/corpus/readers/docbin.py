@@ -30,7 +30,7 @@ def read(source: SourceFile) -> Iterator[Record]:
     for number, doc in enumerate(_load(source), 1):
         place = f"Doc {number}"
         if doc.has_unknown_spaces:
-            doc, joined = _respace(doc, source.join), True
+            doc, joined = _respace(doc, source.options.join), True
         check.add([token.text for token in doc[:20]], place)
         yield _to_record(source, place, doc)
     check.warn(joined=joined)

@@ -68,7 +68,7 @@ def _parse(source: SourceFile, number: int, line: str) -> tuple[str, list[_Word]
                 number, f"{quote(token)} is not word/tag. Add its tag, as in 北京/ns."
             )
         opening, word, tag, closing = match.groups()
-        start = end + len(source.join) * bool(pieces)
+        start = end + len(source.options.join) * bool(pieces)
         end = start + len(word)
         groups += [(len(words), start)] * len(opening)
         pieces.append(word)
@@ -80,7 +80,7 @@ def _parse(source: SourceFile, number: int, line: str) -> tuple[str, list[_Word]
             words[index:] = [_Word(start, end, group_tag)]
     if groups:
         raise source.error(number, "a group's [ is never closed. Close it, as in [中央/n 台/n]nt.")
-    return source.join.join(pieces), words
+    return source.options.join.join(pieces), words
 
 
 def _join_names(text: str, words: list[_Word]) -> Iterator[_Word]:

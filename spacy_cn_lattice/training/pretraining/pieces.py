@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from ...textio.sentences import CLOSERS, SENTENCE_ENDS
+
 _PIECE = 100
-_SENTENCE = re.compile(r".+?(?:[。！？!?；]+[”’」』）)]*|$)")
+_SENTENCE = re.compile(rf".+?(?:[{SENTENCE_ENDS}；]+[{CLOSERS}]*|$)")
 _CLAUSES = re.compile(rf".{{1,{_PIECE}}}(?:[，,、 ]|$)|.{{1,{_PIECE}}}")
 
 

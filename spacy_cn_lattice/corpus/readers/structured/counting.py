@@ -77,7 +77,7 @@ class _Votes:
 def settle_counting(
     source: SourceFile, items: Iterable[Item], schema: Schema, dialect: str
 ) -> Counting:
-    kinds, given = [roles for roles in schema.roles.values() if roles.start], source.conventions
+    kinds, given = [roles for roles in schema.roles.values() if roles.start], source.options
     if not kinds:
         return Counting(CHARS, 0)
     units = [roles.unit for roles in kinds]

@@ -26,7 +26,7 @@ def to_number(value: Any) -> int | None:
 
 def to_tag(source: SourceFile, line: int | str, value: Any) -> str:
     """Return a tag or a label, naming a number as the user asks."""
-    names = source.conventions.tags
+    names = source.options.tags
     if isinstance(value, str) and not (names and value in names):
         return value
     if str(value) in names:

@@ -69,7 +69,7 @@ def keep_best(role: str, keys: Iterable[str]) -> list[str]:
 
 def get_given(source: SourceFile, line: int | str, role: str, keys: Iterable[str]) -> str | None:
     """Return the key that the user gave the role. A nested key needs only its last part."""
-    if (given := source.conventions.keys.get(role)) is None:
+    if (given := source.options.keys.get(role)) is None:
         return None
     keys = list(keys)
     for key in (*(k for k in keys if k == given), *(k for k in keys if k.endswith(f".{given}"))):

@@ -32,7 +32,7 @@ class Schema(NamedTuple):
 
     def get_passage(self, source: SourceFile, item: Item) -> Passage:
         value = item.data.get(self.text, item.data.get("data") if self.text == "text" else None)
-        if (passage := _to_passage(value, source.join)) is None:
+        if (passage := _to_passage(value, source.options.join)) is None:
             shown = "missing" if value is None else quote(value)
             cause = f'the "{self.text}" must be a string, but is {shown}'
             raise source.error(item.line, f"{cause}. Correct it.")
@@ -82,7 +82,7 @@ def make_schema(source: SourceFile, items: Iterable[Item]) -> Schema:
         first += [item] * (len(first) < _SAMPLE_SIZE)
         keys |= dict.fromkeys(item.data)
         for key, value in item.data.items():
-            if _may_hold_spans(key, value) or key == source.conventions.keys.get("spans"):
+            if _may_hold_spans(key, value) or key == source.options.keys.get("spans"):
                 holders[key] = None
                 for fields in list_spans(value):
                     sample = samples[_get_kind(key, fields)]
@@ -186,7 +186,7 @@ def _choose_schema(source: SourceFile, items: list[Item], schemas: list[Schema])
     def rank(schema: Schema) -> tuple[Any, ...]:
         fits = []
         for item in items:
-            passage = _to_passage(item.data.get(schema.text), source.join) or Passage("")
+            passage = _to_passage(item.data.get(schema.text), source.options.join) or Passage("")
             for fields, roles in (pair for k in schema.keys for pair in schema.list_spans(item, k)):
                 fits.append(bool(passage.text) and could_fit(passage, fields, roles))
         proof = max((roles.proof for roles in schema.roles.values()), default=0)

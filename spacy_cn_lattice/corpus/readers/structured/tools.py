@@ -25,8 +25,7 @@ def name_dialect(source: SourceFile, wanted: str | None) -> str:
         return "lines of text and spans" if is_piped(source.head) else "table"
     found = next(filter(None, (_recognize(item.data) for item in read_items(source))), None)
     if found and wanted in ("cluener", "label-studio", "prodigy") and found != wanted:
-        remedy = "Check the file. Or leave out `format`."
-        raise source.error(None, f"this file has the shape of {found}, not of {wanted}. {remedy}")
+        raise source.refuse_shape(found)
     if found in ("label-studio", "prodigy") or wanted in (None, "table"):
         return found or "json"
     return wanted or "json"
