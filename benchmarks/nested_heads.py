@@ -22,9 +22,9 @@ from spacy_cn_lattice.recipes.layout import Run
 from thinc.api import Model
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.crf.best import find_likely
-from spacy_cn_lattice.crf.loss import Potentials
+from spacy_cn_lattice.crf.chain import Potentials
 from spacy_cn_lattice.crf.scheme import transition_penalties
+from spacy_cn_lattice.crf.search import search_paths
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.layers.heads.flat import TagDecoder
 from spacy_cn_lattice.layers.heads.nesting import add_up, assign_layers, uncross
@@ -75,7 +75,10 @@ class ByLabel(Rival):
         return sum(loss for loss, _ in results), Potentials(np.hstack(scores), np.stack(moves))
 
     def search(self, output: Potentials, frame: Frame, *_: Any) -> Any:
-        parts = [find_likely(*crf, frame.roles, frame.offsets, 0.01) for crf in self.split(output)]
+        parts = [
+            search_paths(crf, frame.roles, frame.offsets, 1.0, 0.01, wants_best=False)[1]
+            for crf in self.split(output)
+        ]
         for i, part in enumerate(parts):
             part.rows[:, 2] = i // DEPTH
         return self.choose(add_up(parts, len(parts)))

@@ -12,8 +12,9 @@ import onnxruntime
 from measures import time_jobs
 from onnx import TensorProto, helper, numpy_helper
 
-from spacy_cn_lattice.engine.network import CONVOLUTION, HEAD, PROJECTION, IntegerNetwork, Step
+from spacy_cn_lattice.engine.network import IntegerNetwork, Step
 from spacy_cn_lattice.kernels.products import INSTRUCTION
+from spacy_cn_lattice.layers.traits import CONVOLUTION, HEAD, PROJECTION
 
 N_ROWS, N_LAYERS = 1024, 6
 RANDOM = np.random.default_rng(0)
@@ -47,8 +48,8 @@ def measure(width: int) -> dict[str, float]:
     rows, offsets = draw(N_ROWS, width), np.arange(0, N_ROWS + 1, 32)
     session, taps, W = make_session(width), draw(N_ROWS, 3 * width), draw(3 * width, width)
     jobs = {
-        "bare": lambda: bare(rows, offsets),
-        "Ours": lambda: whole(rows, offsets),
+        "bare": lambda: bare([rows], offsets),
+        "Ours": lambda: whole([rows], offsets),
         "ONNX Runtime": lambda: [session.run(None, {"X": taps}) for _ in layers],
         "NumPy, float32": lambda: [taps @ W for _ in layers],
     }

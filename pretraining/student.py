@@ -67,8 +67,7 @@ def main(
     reduction = {**np.load(cache / "stats.npz"), **np.load(cache / "basis.npz")}
     lexicon = build_lexicon_with_vectors(vectors)
     student = start_student(SHAPES[size], lexicon, lessons, reduction, course)
-    for _ in student.study(lessons):
-        pass
+    student.study(lessons)
     write_encoder(student.graduate(), output)
 
 

@@ -16,7 +16,7 @@ from texts import FINE, LABELS, NAMES, read_labelled, read_name_sets, read_open_
 from torch import nn
 from tqdm import tqdm
 
-from spacy_cn_lattice.crf.loss import Potentials
+from spacy_cn_lattice.crf.chain import Potentials
 from spacy_cn_lattice.crf.scheme import count_tags, make_tags, transition_penalties
 from spacy_cn_lattice.crf.search import search_paths
 from spacy_cn_lattice.training.pretraining.lessons import TextLesson

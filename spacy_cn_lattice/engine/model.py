@@ -1,63 +1,47 @@
 """Deriving an engine from a model, and deriving it again whenever the model has changed."""
 
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Any
 
-import numpy as np
 from thinc.api import Model
 
-from ..kernels.simd import LANES, allocate
-from ..layers.heads.flat import TAG_HEADS, get_potentials
+from ..kernels.simd import LANES
+from ..layers.heads.flat import get_potentials
 from ..layers.ops import get_weights
-from ..layers.tagger import measure_features
+from ..layers.tagger import find_chars, get_encoder, get_features, get_head
+from ..layers.traits import BLOCKS, CONVOLUTION, HEAD, PROJECTION, get_traits
 from ..layers.types import ModelInput, TaggerModel
-from .features import choose_writer
-from .network import AVERAGE, CONVOLUTION, HEAD, PROJECTION, IntegerNetwork, Step
+from .network import IntegerNetwork, Step
 
 
 def has_engine(model: TaggerModel) -> bool:
-    if model.name != "lattice_tagger":
+    if get_traits(chars := find_chars(model)).step != PROJECTION:
         return False
-    encoder, head = model.layers[0].layers[-1], model.layers[1]
-    fills_vectors = encoder.name == "dilated_cnn" and not encoder.get_dim("nO") % (2 * LANES)
-    return fills_vectors and head.name in TAG_HEADS
+    encoder = get_encoder(chars)
+    fills_vectors = get_traits(encoder).step == BLOCKS and not encoder.get_dim("nO") % (2 * LANES)
+    return fills_vectors and get_traits(get_head(model)).step == HEAD
 
 
 def _list_layers(model: TaggerModel) -> list[Model]:
-    chars, head = model.layers
-    return [chars, *chars.layers[-1].layers, head]
+    chars = find_chars(model)
+    return [chars, *get_encoder(chars).layers, get_head(model)]
 
 
-def _list_steps(layers: list[Model]) -> list[Step]:
-    kinds = [(PROJECTION, 0)]
-    for block in layers[1:-1]:
-        shifts = block.attrs.get("shifts")
-        kinds.append((CONVOLUTION, shifts.value[-1]) if shifts else (AVERAGE, 0))
-    return [
-        Step(kind, get_weights(layer, "W"), get_weights(layer, "b"), dilation)
-        for layer, (kind, dilation) in zip(layers, [*kinds, (HEAD, 0)], strict=True)
-    ]
+def _make_step(layer: Model) -> Step:
+    if (kind := get_traits(layer).step) is None:
+        raise ValueError(f"The integer engine cannot run {layer.name}. Set `int8` to false.")
+    dilation = layer.attrs["shifts"].value[-1] if kind == CONVOLUTION else 0
+    return Step(kind, get_weights(layer, "W"), get_weights(layer, "b"), dilation)
 
 
 class Engine:
-    """Gives nearly what `model.predict` does. It copies the matrices, but reads the tables live."""
+    """Gives nearly what `model.predict` does. It copies the matrices, but runs the features."""
 
     def __init__(self, model: TaggerModel) -> None:
         self.model, self.layers = model, _list_layers(model)
-        first, *others = steps = _list_steps(self.layers)
+        steps = list(map(_make_step, self.layers))
         self.weights = [(step.W, step.b.tobytes()) for step in steps]
-        features, widths = model.layers[0].layers[:-1], measure_features(model.layers[0])
-        self.writers = [
-            (place, choose_writer(features[place], width), column)
-            for place, (width, column) in enumerate(
-                zip(widths, accumulate([0, *widths]), strict=False)
-            )
-            if width
-        ]
-        self.n_features = len(first.W)
-        padded = np.pad(first.W, ((0, -self.n_features % LANES), (0, 0)))
-        self.network = IntegerNetwork([first._replace(W=padded), *others])
+        self.network = IntegerNetwork(steps)
 
     def is_current(self, model: TaggerModel) -> bool:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
@@ -69,12 +53,8 @@ class Engine:
         )
 
     def __call__(self, inputs: ModelInput) -> Any:
-        (chars, head), lattice = self.model.layers, inputs.lattice
-        features = allocate((len(lattice.codes), self.network.n_in), np.float32)
-        features[:, self.n_features :] = 0
-        for place, write, column in self.writers:
-            write(chars.layers[place], inputs, features, column)
-        return get_potentials(head, self.network(features, lattice.offsets))
+        parts = [feature.predict(inputs) for feature in get_features(find_chars(self.model))]
+        return get_potentials(get_head(self.model), self.network(parts, inputs.lattice.offsets))
 
 
 class EngineCache:

@@ -58,9 +58,9 @@ class Recognizer(NamedTuple):
         candidates: list[MentionArrays] = []
         run, reached, has_windows = self.run or self.model.predict, 0, False
         for piece in cut_pieces(batch.offsets, traits.hints.group_size, traits.hints.window):
-            first = piece.offsets[0]
+            first = int(piece.offsets[0])
             chars, offsets = slice(first, piece.offsets[-1]), piece.offsets - first
-            if not (batch.roles[chars] & MAY_START).any():
+            if not np.count_nonzero(batch.roles[chars] & MAY_START):
                 continue
             lattice = build_lattice(lexicon, batch.codes[chars], offsets, self.edits)
             output = run(ModelInput(lattice, context and context.select(chars)))
@@ -70,7 +70,7 @@ class Recognizer(NamedTuple):
             starts = (max(piece.start, reached), piece.start)
             for (rows, scores), start, kept in zip(found, starts, (best, candidates), strict=True):
                 if len(rows):
-                    rows = rows + np.array([first, first, 0])
+                    rows = rows + np.array([first, first, 0]) if first else rows
                     low, high = rows[:, 0].searchsorted((start, piece.end))
                     if low < high:
                         kept.append(MentionArrays(rows[low:high], scores[low:high]))

@@ -1,5 +1,6 @@
 """Cutting a batch into pieces of a bounded size, so that time and memory are linear in it."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,18 +20,17 @@ class Piece(NamedTuple):
 
 def cut_pieces(offsets: np.ndarray, group_size: int, window: int) -> Iterator[Piece]:
     """Group short sequences, and cut each that is longer than the window."""
-    i = 0
-    while i < len(offsets) - 1:
-        start, end = offsets[i], offsets[i + 1]
-        following = i + 1
+    i, edges = 0, offsets.tolist()
+    while i < len(edges) - 1:
+        start, end, following = edges[i], edges[i + 1], i + 1
         if end - start > window:
             for core in range(start, end, window):
                 bounds = np.array([max(start, core - MARGIN), min(end, core + window + MARGIN)])
                 yield Piece(bounds, core, min(end, core + window))
         else:
-            following = max(i + 1, int(offsets.searchsorted(start + group_size, "right")) - 1)
-            if offsets[following] - start > window:
-                is_long = np.diff(offsets[i : following + 1]) > window
-                following = i + int(is_long.argmax()) if is_long.any() else following
-            yield Piece(offsets[i : following + 1], start, offsets[following])
+            for edge in edges[i + 2 : bisect_right(edges, start + group_size)]:
+                if edge - edges[following] > window:
+                    break
+                following += 1
+            yield Piece(offsets[i : following + 1], start, edges[following])
         i = following

@@ -1,69 +1,82 @@
 """Compiling loops with numba, and checking the arrays that they will read with no bounds."""
 
 import sys
-import threading
-import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import is_jitted
+from tqdm import tqdm
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. Infinities keep their meaning: the CRF uses them.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _NOTICE = "Compiling spacy-cn-lattice for this CPU. That takes some seconds, and is done once."
 
 
-def kernel(function: FunctionT) -> FunctionT:
-    """Compile on first use, on one thread and without the GIL.
-
-    numba's cache notices changes to a kernel's own file only, so a kernel calls no kernel from
-    another file.
-    """
-    return compile_lazily(function, fastmath=_FAST_MATH)
-
-
-def compile_lazily(function: FunctionT, *, cache: bool = True, **options: Any) -> FunctionT:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+def kernel(function: FunctionT, fastmath: set[str] = _FAST_MATH) -> FunctionT:
+    """Compile on first use, on one thread and without the GIL."""
+    # numba's cache watches only the kernel's own file, but is kept under this name.
+    checksum = zlib.crc32(b"".join(_list_inputs(function.__globals__, set())))
+    function.__qualname__ += f"_{checksum:08x}"
     try:
-        return numba.njit(cache=cache, **options)(function)
+        return numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function)
     except RuntimeError:
         # Neither the package nor HOME is writable, so each process compiles for itself.
-        return numba.njit(**options)(function)
+        return numba.njit(fastmath=fastmath, **_OPTIONS)(function)
 
 
-class SlowCompileNotice(event.Listener):
-    """Tells a terminal why it waits, once our kernels have been compiling for so many seconds."""
+def vector_kernel(function: FunctionT) -> FunctionT:
+    """The same, for a function whose sums are never reordered."""
+    return kernel(function, {"contract"})
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds_left, self._started = seconds, 0.0
-        self._timer: threading.Timer | None = None
-        self._kernel: Any = None
-        self._is_told = False
+
+def vector_helper(function: FunctionT) -> FunctionT:
+    """A part of such kernels, which is written into each. It allocates and returns no array."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False, **_OPTIONS}
+    return numba.njit(fastmath={"contract"}, **options)(function)
+
+
+def _list_inputs(module: dict[str, Any], seen: set[str]) -> Iterator[bytes]:
+    """Yield what a module's kernels may compile in: its source, its constants, wherever they come
+    from, and the same of each module that it takes a kernel from, or anything of `kernels`.
+    """
+    seen.add(module["__name__"])
+    yield Path(module["__file__"]).read_bytes()
+    for name, value in sorted(module.items()):
+        home = getattr(value, "__module__", None) or ""
+        if isinstance(value, np.ndarray):
+            yield value.tobytes()
+        elif isinstance(value, int | float | str | tuple | np.generic) and name[:2] != "__":
+            yield f"{name}={value!r}".encode()
+        elif home not in seen and (is_jitted(value) or home.startswith(f"{__package__}.")):
+            yield from _list_inputs(vars(sys.modules[home]), seen)
+
+
+class CompileProgress(event.Listener):
+    """Shows a terminal why it waits, on a line that goes when the kernel is compiled."""
+
+    def __init__(self) -> None:
+        self._bars: dict[Any, tqdm] = {}
 
     def on_start(self, compiling: Any) -> None:
         dispatcher = compiling.data["dispatcher"]
         is_ours = (dispatcher.py_func.__module__ or "").startswith("spacy_cn_lattice.")
-        if is_ours and not (self._timer or self._is_told) and sys.stderr and sys.stderr.isatty():
-            self._kernel, self._started = dispatcher, time.monotonic()
-            self._timer = threading.Timer(self._seconds_left, self._tell)
-            self._timer.start()
+        if is_ours and not self._bars and sys.stderr and sys.stderr.isatty():
+            self._bars[dispatcher] = tqdm(desc=_NOTICE, bar_format="{desc}", leave=False)
 
     def on_end(self, compiling: Any) -> None:
-        if self._timer and compiling.data["dispatcher"] is self._kernel:
-            self._timer.cancel()
-            self._timer = None
-            self._seconds_left -= time.monotonic() - self._started
-
-    def _tell(self) -> None:
-        self._is_told = True
-        print(_NOTICE, file=sys.stderr)
+        if compiling.data["dispatcher"] in self._bars:
+            self._bars.popitem()[1].close()
 
 
-event.register("numba:compile", SlowCompileNotice(2.0))
+event.register("numba:compile", CompileProgress())
 
 
 def check_array(

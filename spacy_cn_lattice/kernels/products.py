@@ -1,7 +1,7 @@
-"""Products of rows and matrices in 8-bit integers, with the best instruction that the CPU has.
+"""A tile of a matrix product, in float32 or in 8-bit integers, with the CPU's best instruction.
 
-Each row and each column has a scale of its own, so no text affects another. The integer sums are
-exact, so they are the same in any order and on any CPU.
+A row is read in cells of 32 bits: one float, or several integers. Integer rows and columns each
+have a scale of their own, so no text affects another. Their sums are exact on any CPU.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import CPU_FEATURES, broadcast
+from .simd import CPU_FEATURES, broadcast, write_larger
 
 LEVELS = 127
 
@@ -39,33 +39,33 @@ def _choose_instruction() -> Instruction:
 
 
 INSTRUCTION = _choose_instruction()
-# A tile of sums stays in the registers.
-ROWS, COLUMNS = (8, 32) if INSTRUCTION.n_lanes == 16 else (6, 16)
-_DEPTH = 4 // np.dtype(INSTRUCTION.row_type).itemsize
+# A tile of sums stays in the vector registers. AVX-512 has four times the room of AVX2.
+ROWS, COLUMNS = (8, 32) if "+avx512bw" in CPU_FEATURES else (6, 16)
+DEPTH = 4 // np.dtype(INSTRUCTION.row_type).itemsize  # the integers in a cell
 
 
-def pack(W: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Quantize (n_taps, n_in, n_out) weights, as lines of COLUMNS 32-bit cells.
+def pack(W: np.ndarray) -> np.ndarray:
+    """Quantize (n_taps, n_in, n_out) weights, as (n_blocks, n_taps, n_lines, COLUMNS) cells.
 
-    Each group of COLUMNS outputs has a line of scales and one of biases. Then each tap has a line
-    that its sums start from, and the lines of its weights.
+    The lines of a tap's weights are followed by one that its sums start from, and one of scales.
     """
     n_taps, n_in, n_out = W.shape
-    spare = -n_out % COLUMNS
-    W, b = np.pad(W, ((0, 0), (0, 0), (0, spare))), np.pad(b, (0, spare))
+    W = np.pad(W, ((0, 0), (0, 0), (0, -n_out % COLUMNS)))
     scales = np.maximum(np.abs(W).max(axis=(0, 1)), 1e-20) / LEVELS
     levels = np.rint(W / scales).astype(INSTRUCTION.weight_type)
-    cells = levels.reshape(n_taps, n_in // _DEPTH, _DEPTH, -1).transpose(0, 1, 3, 2)
+    cells = levels.reshape(n_taps, n_in // DEPTH, DEPTH, -1).transpose(0, 1, 3, 2)
     cells = np.ascontiguousarray(cells).view(np.int32)[..., 0]
     starts = -INSTRUCTION.zero * levels.sum(axis=1, keepdims=True, dtype=np.int32)
-    taps = np.concatenate([starts, cells], axis=1).reshape(-1, len(b))
-    lines = np.vstack([np.array([scales, b], np.float32).view(np.int32), taps])
-    return lines.reshape(len(lines), -1, COLUMNS).transpose(1, 0, 2).reshape(-1, COLUMNS)
+    factors = np.broadcast_to(scales.astype(np.float32).view(np.int32), starts.shape)
+    lines = np.concatenate([cells, starts, factors], axis=1)
+    return lines.reshape(*lines.shape[:2], -1, COLUMNS).transpose(2, 0, 1, 3)
 
 
 def _add_products(builder: Any, sums: Any, row: Any, weights: Any) -> Any:
-    n = INSTRUCTION.n_lanes
-    kind = ir.FunctionType(sums.type, [sums.type] * 3)
+    n, kind = sums.type.count, ir.FunctionType(sums.type, [sums.type] * 3)
+    if sums.type.element == ir.FloatType():
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{n}f32")
+        return builder.call(function, [row, weights, sums])
     if INSTRUCTION.name == "sdot":
         # LLVM's own name for it would abort on a CPU that LLVM does not know by name.
         binding.initialize_native_asmparser()
@@ -84,80 +84,88 @@ def _add_products(builder: Any, sums: Any, row: Any, weights: Any) -> Any:
     return builder.add(sums, pairs)
 
 
-def _multiply_tile(
-    _: Any, out: Any, at: Any, rows: Any, scales: Any, taps: Any, packed: Any, line: Any
-) -> Any:
-    """Compute ROWS by COLUMNS outputs, from the weights at `packed[line]`, and return their end.
+def _multiply_tile(_: Any, Y: Any, at: Any, sources: Any, W: Any, b: Any, adds: Any) -> Any:
+    """Write ROWS by COLUMNS outputs to Y, as far as it has rows, or with `adds`, add their ReLU.
 
-    at: the first row and column of `out`, and whether to add the rectified outputs to it.
-    taps: their number, the first row that the first reads, and the rows between them.
-    scales: for each tap, those of the rows that it reads.
+    at: the first row and column of Y, that row's place in `sources`, and the bytes between cells.
+    sources: for each tap, the addresses of the rows that it reads. Integers end with their scale.
+    W: (n_blocks, n_taps, n_lines, width), for columns in blocks. Integers are as from `pack`.
     """
+    is_float = W.dtype == types.float32
+    number, n = ir.IntType(64), COLUMNS if is_float else INSTRUCTION.n_lanes
+    floats = ir.VectorType(ir.FloatType(), n)
+    cells = floats if is_float else ir.VectorType(ir.IntType(32), n)
+    rows, lanes = range(ROWS), range(0, COLUMNS, n)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        out, rows, scales, packed = (
-            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2, 3, 5)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        Y, sources, W, b = (
+            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2, 3, 4)
         )
-        first, column, adds = cgutils.unpack_tuple(builder, args[1])
-        n_taps, source, gap = cgutils.unpack_tuple(builder, args[4])
-        number, cell, n = ir.IntType(64), ir.IntType(32), INSTRUCTION.n_lanes
-        integers, floats = ir.VectorType(cell, n), ir.VectorType(ir.FloatType(), n)
-        tile = [(row, lane) for row in range(ROWS) for lane in range(0, COLUMNS, n)]
+        first, column, place, stride = cgutils.unpack_tuple(builder, args[1])
+        _, n_taps, n_lines, width = cgutils.unpack_tuple(builder, W.shape)
+        block, in_block = builder.udiv(column, width), builder.urem(column, width)
+        n_cells = n_lines if is_float else builder.sub(n_lines, number(2))
+        stride = stride if is_float else number(4)
 
-        def locate(array: Any, row: Any, more_rows: int, at: Any, kind: Any) -> Any:
-            width = builder.extract_value(array.shape, 1)
-            start = builder.mul(builder.add(row, number(more_rows)), width)
-            place = builder.gep(builder.gep(array.data, [start]), [at])
-            return builder.bitcast(place, kind.as_pointer())
+        def locate(array: Any, *index: Any) -> Any:
+            shape, strides = (
+                cgutils.unpack_tuple(builder, x) for x in (array.shape, array.strides)
+            )
+            return cgutils.get_item_pointer2(
+                context, builder, array.data, shape, strides, "C", index
+            )
 
-        def read_line(line: Any, more: int, kind: Any) -> dict[int, Any]:
-            start = builder.gep(packed.data, [builder.mul(line, number(COLUMNS))])
-            places = {i: builder.gep(start, [number(more * COLUMNS + i)]) for _, i in tile}
-            return {
-                lane: builder.load(builder.bitcast(place, kind.as_pointer()), align=4)
-                for lane, place in places.items()
-            }
+        def split(line: Any, kind: Any) -> list[Any]:
+            """Return the places of the vectors in a line of COLUMNS cells."""
+            starts = [builder.gep(line, [number(lane)]) for lane in lanes]
+            return [builder.bitcast(start, kind.as_pointer()) for start in starts]
 
-        n_cells = builder.udiv(builder.extract_value(rows.shape, 1), number(_DEPTH))
-        step = builder.add(n_cells, number(1))
-        totals = {key: cgutils.alloca_once_value(builder, floats(None)) for key in tile}
+        def read(line: Any, kind: Any) -> list[Any]:
+            return [builder.load(vector, align=4) for vector in split(line, kind)]
+
+        def read_cell(row: Any, k: Any, kind: Any) -> Any:
+            address = builder.add(row, builder.mul(k, stride))
+            value = builder.load(builder.inttoptr(address, kind.element.as_pointer()))
+            return broadcast(builder, value, n)
+
+        def hold(line: list[Any]) -> list[list[Any]]:
+            return [[cgutils.alloca_once_value(builder, value) for value in line] for _ in rows]
+
+        biases = locate(b, column)
+        totals = hold(read(biases, floats) if is_float else [floats(None) for _ in lanes])
         with cgutils.for_range(builder, n_taps) as tap:
-            line = builder.add(args[6], builder.mul(tap.index, step))
-            top = builder.add(source, builder.mul(tap.index, gap))
-            starts = read_line(line, 2, integers)
-            sums = {key: cgutils.alloca_once_value(builder, starts[key[1]]) for key in tile}
+            listed = locate(sources, tap.index, place)
+            starts = [builder.load(builder.gep(listed, [number(row)])) for row in rows]
+            last_line = locate(W, block, tap.index, n_cells, in_block)
+            sums = totals if is_float else hold(read(last_line, cells))
             with cgutils.for_range(builder, n_cells) as k:
-                weights = read_line(builder.add(line, k.index), 3, integers)
-                at = builder.mul(k.index, number(_DEPTH))
-                for (row, lane), total in sums.items():
-                    x = broadcast(builder, builder.load(locate(rows, top, row, at, cell)), n)
-                    builder.store(
-                        _add_products(builder, builder.load(total), x, weights[lane]), total
-                    )
-            for (row, lane), total in totals.items():
-                place = locate(
-                    scales, tap.index, 0, builder.add(first, number(row)), floats.element
-                )
-                product = builder.sitofp(builder.load(sums[row, lane]), floats)
-                scaled = builder.fmul(product, broadcast(builder, builder.load(place), n))
-                builder.store(builder.fadd(builder.load(total), scaled), total)
-        factors, biases = (read_line(args[6], more, floats) for more in (0, 1))
-        with builder.if_else(builder.trunc(adds, ir.IntType(1))) as branches:
-            for branch, is_adding in zip(branches, (True, False), strict=True):
-                with branch:
-                    for (row, lane), total in totals.items():
-                        target = locate(out, first, row, builder.add(column, number(lane)), floats)
-                        value = builder.fmul(builder.load(total), factors[lane])
-                        value = builder.fadd(value, biases[lane])
-                        if is_adding:
-                            is_positive = builder.fcmp_ordered(">", value, floats(None))
-                            value = builder.select(is_positive, value, floats(None))
-                            value = builder.fadd(builder.load(target, align=4), value)
-                        builder.store(value, target, align=4)
-        return builder.add(builder.add(args[6], number(2)), builder.mul(n_taps, step))
+                weights = read(locate(W, block, tap.index, k.index, in_block), cells)
+                for start, parts in zip(starts, sums, strict=True):
+                    x = read_cell(start, k.index, cells)
+                    for part, w in zip(parts, weights, strict=True):
+                        builder.store(_add_products(builder, builder.load(part), x, w), part)
+            for row in () if is_float else rows:
+                scale = read_cell(starts[row], n_cells, floats)
+                for total, part in zip(totals[row], sums[row], strict=True):
+                    scaled = builder.fmul(builder.sitofp(builder.load(part), floats), scale)
+                    builder.store(builder.fadd(builder.load(total), scaled), total)
+        factors = locate(W, block, number(0), builder.add(n_cells, number(1)), in_block)
+        for row in rows:
+            i, values = builder.add(first, number(row)), list(map(builder.load, totals[row]))
+            if not is_float:
+                scaled = map(builder.fmul, values, read(factors, floats))
+                values = list(map(builder.fadd, scaled, read(biases, floats)))
+            with builder.if_then(builder.icmp_signed("<", i, builder.extract_value(Y.shape, 0))):
+                for target, value in zip(split(locate(Y, i, column), floats), values, strict=True):
+                    with builder.if_else(args[5]) as (adding, replacing):
+                        with adding:
+                            old = builder.load(target, align=4)
+                            rectified = write_larger(builder, value, floats(None))
+                            builder.store(builder.fadd(old, rectified), target, align=4)
+                        with replacing:
+                            builder.store(value, target, align=4)
 
-    at = taps = types.UniTuple(types.int64, 3)
-    return types.int64(out, at, rows, scales, taps, packed, types.int64), generate
+    return types.void(Y, types.UniTuple(types.int64, 4), sources, W, b, types.boolean), generate
 
 
 multiply_tile: Any = intrinsic(_multiply_tile)

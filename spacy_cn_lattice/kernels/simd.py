@@ -5,12 +5,9 @@ its batch, and compiles quickly. LLVM splits a vector into as many registers as 
 Vectors add, subtract, multiply and divide, with each other and with a number on their right.
 """
 
-import ctypes
 import math
 import operator
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,12 +18,12 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-from .compiled import FunctionT, compile_lazily
+from .compiled import vector_kernel
 
 LANES = 16
 # What is compiled in must follow the features that key numba's cache, and not the host's.
 CPU_FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
-# LLVM does not look for ARM's dot products, but NumPy does. They go in the kernels' names.
+# LLVM does not look for ARM's dot products, but NumPy does.
 _IS_NATIVE = config.CPU_FEATURES is None  # type: ignore[attr-defined]
 _FINDS_DOTS = _IS_NATIVE and _multiarray_umath.__cpu_features__.get("ASIMDDP")
 CPU_FEATURES |= {"+dotprod"} if _FINDS_DOTS else set()
@@ -34,30 +31,14 @@ CPU_FEATURES |= {"+dotprod"} if _FINDS_DOTS else set()
 _INDEX = ir.IntType(32)
 
 
-def vector_kernel(function: FunctionT) -> FunctionT:
-    """Compile a function that allocates nothing. Its sums are never reordered."""
-    # numba's cache watches only the kernel's own file, but is kept under this name. So the name
-    # holds a checksum of this file, and of the kernel's neighbours, whose constants it may read.
-    paths = [Path(__file__), *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))]
-    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, paths))):08x}"
-    function.__qualname__ += "_dots" if _FINDS_DOTS else ""
-    return compile_lazily(function, fastmath={"contract"}, _nrt=False)
-
-
-def vector_helper(function: FunctionT) -> FunctionT:
-    """The same, for a function that only the kernels of its own file call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "cache": False}
-    return compile_lazily(function, fastmath={"contract"}, _nrt=False, **options)
-
-
-_view_byte = ctypes.c_char.from_buffer
-
-
+@vector_kernel
 def allocate(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """As `np.empty`, at the start of a cache line: a vector across two is slow to read."""
-    room = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    # `room.ctypes.data` is the same address, and several times as slow.
-    return np.ndarray(shape, dtype, room, -ctypes.addressof(_view_byte(room.data)) % 64)
+    size = 1
+    for length in shape:
+        size *= length
+    room: np.ndarray = np.empty(size + 64, dtype)
+    return room[-np.int64(room.ctypes.data) % 64 // room.itemsize :][:size].reshape(shape)
 
 
 class _Vector(types.Type):
@@ -83,22 +64,6 @@ def _fill(kind: Any, value: float) -> Any:
     return kind([value] * kind.count)
 
 
-def _operation(get_type: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function for kernels from one that writes instructions, given vectors alone."""
-
-    def define(write: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return write(builder, *_as_vectors(context, builder, signature, args))
-
-        def typer(_: Any, a: Any) -> Any:
-            return get_type(a)(a), generate
-
-        typer.__name__, typer.__doc__ = write.__name__, write.__doc__
-        return intrinsic(typer)
-
-    return define
-
-
 def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """A number becomes a vector like the first argument."""
     dtype = signature.args[0].dtype
@@ -110,25 +75,30 @@ def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[A
     ]
 
 
-def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+def _define(function: Callable[..., Any], write: Callable[..., Any], *, folds: bool = False) -> Any:
+    """Let kernels call a function on a vector and more. `write` gets them all as vectors."""
+
     @type_callable(function)
-    def _type(_: Any) -> Callable[[Any, Any], Any]:
-        return lambda a, b: a if isinstance(a, _Vector) else None
+    def _type(_: Any) -> Callable[..., Any]:
+        return lambda a, b=None, c=None: (a.dtype if folds else a) if type(a) is _Vector else None
 
-    @lower_builtin(function, _Vector, _Vector)
-    @lower_builtin(function, _Vector, types.Number)
+    @lower_builtin(function, _Vector, types.VarArg(types.Any))
     def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*_as_vectors(context, builder, signature, args))
+        vectors = _as_vectors(context, builder, signature, args)
+        return _fold(builder, vectors[0], write) if folds else write(builder, *vectors)
+
+    return function
 
 
-for _function, _instruction in (
-    (operator.add, "fadd"),
-    (operator.iadd, "fadd"),
-    (operator.sub, "fsub"),
-    (operator.mul, "fmul"),
-    (operator.truediv, "fdiv"),
-):
-    _define_operator(_function, _instruction)
+def _operation(write: Callable[..., Any], *, folds: bool = False) -> Any:
+    return _define(lambda *args: NotImplemented, write, folds=folds)
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.iadd, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
 
 
 def _locate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -172,63 +142,38 @@ def _splat(_: Any, number: Any) -> Any:
     return _Vector(number)(number), lambda context, builder, _, args: broadcast(builder, args[0])
 
 
-def _larger(_: Any, a: Any, b: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _write_larger(builder, *_as_vectors(context, builder, signature, args))
-
-    return a(a, b), generate
+def write_larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _keep_above(_: Any, gauge: Any, limit: Any, vector: Any) -> Any:
-    """Return the vector's lanes where the gauge's are above the limit, and zero elsewhere."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        gauge, limit, vector = _as_vectors(context, builder, signature, args)
-        return builder.select(builder.fcmp_ordered(">", gauge, limit), vector, vector.type(None))
-
-    return vector(gauge, limit, vector), generate
+def _fold(builder: Any, vector: Any, write: Callable[..., Any]) -> Any:
+    while half := vector.type.count // 2:
+        lanes = [ir.VectorType(_INDEX, half)(list(range(i, i + half))) for i in (0, half)]
+        vector = write(builder, *(builder.shuffle_vector(vector, vector, part) for part in lanes))
+    return builder.extract_element(vector, _INDEX(0))
 
 
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 splat: Any = intrinsic(_splat)
-larger: Any = intrinsic(_larger)
-keep_above: Any = intrinsic(_keep_above)
+larger = _operation(write_larger)
+add_lanes = _operation(ir.IRBuilder.fadd, folds=True)
+top_lane = _operation(write_larger, folds=True)
 
 
-def _write_larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+@_operation
+def keep_above(builder: Any, gauge: Any, limit: Any, vector: Any) -> Any:
+    """Return the vector's lanes where the gauge's are above the limit, and zero elsewhere."""
+    return builder.select(builder.fcmp_ordered(">", gauge, limit), vector, vector.type(None))
 
 
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while half := vector.type.count // 2:
-        lanes = [ir.VectorType(_INDEX, half)(list(range(i, i + half))) for i in (0, half)]
-        vector = combine(*(builder.shuffle_vector(vector, vector, part) for part in lanes))
-    return builder.extract_element(vector, _INDEX(0))
-
-
-@_operation(lambda vector: vector.dtype)
-def add_lanes(builder: Any, vector: Any) -> Any:
-    return _fold(builder, vector, builder.fadd)
-
-
-@_operation(lambda vector: vector.dtype)
-def top_lane(builder: Any, vector: Any) -> Any:
-    return _fold(builder, vector, lambda a, b: _write_larger(builder, a, b))
-
-
-@_operation(lambda vector: _Vector(types.float64))
-def widen(builder: Any, vector: Any) -> Any:
-    return builder.fpext(vector, ir.VectorType(ir.DoubleType(), LANES))
-
-
-@_operation(lambda vector: vector)
+@_operation
 def exp(builder: Any, x: Any) -> Any:
     """e ** x as 2 ** n * e ** rest, by the rest's series. Lanes are first clipped to its range."""
     kind, is_single = x.type, isinstance(x.type.element, ir.FloatType)
     size, n_bits, bias, n_terms = (32, 23, 127, 6) if is_single else (64, 52, 1023, 12)
     limit, rounder = (bias - 10) * math.log(2), _fill(kind, 1.5 * 2**n_bits + bias)
-    x = _write_larger(builder, x, _fill(kind, -limit))
+    x = write_larger(builder, x, _fill(kind, -limit))
     x = builder.select(builder.fcmp_ordered("<", x, _fill(kind, limit)), x, _fill(kind, limit))
     rounded = builder.fadd(builder.fmul(x, _fill(kind, 1 / math.log(2))), rounder)
     rest = builder.fsub(x, builder.fmul(builder.fsub(rounded, rounder), _fill(kind, math.log(2))))

@@ -4,7 +4,8 @@ import numpy as np
 from thinc.api import Model
 
 from ..errors import InputError
-from ..kernels.compiled import check_array, kernel
+from ..kernels.compiled import check_array, kernel, vector_helper, vector_kernel
+from ..kernels.simd import LANES, load, store
 
 
 def set_weights(model: Model, name: str, value: np.ndarray) -> None:
@@ -40,46 +41,48 @@ def draw_weights(*shape: int, scale: float) -> np.ndarray:
     return np.random.normal(0.0, scale, shape)
 
 
+@vector_helper
+def add_row(Y: np.ndarray, target: int, X: np.ndarray, source: int, weight: float) -> None:
+    """`Y[target] += weight * X[source]`, in vectors as far as the rows fill them."""
+    if not (0 <= target < len(Y) and 0 <= source < len(X) and X.shape[1] == Y.shape[1]):
+        raise IndexError("A table is too short for its ids, or has another width.")
+    whole = X.shape[1] & -LANES if X.strides[1] == X.itemsize and Y.strides[1] == 4 else 0
+    for j in range(0, whole, LANES):
+        store(Y, target, j, load(Y, target, j) + load(X, source, j) * weight)
+    for j in range(whole, X.shape[1]):
+        Y[target, j] += np.float32(weight) * np.float32(X[source, j])
+
+
 def sum_rows(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """Sum the table's rows `ids[:, i]` into row `i` of the result. An id of -1 adds nothing."""
     sums = np.zeros((ids.shape[1], table.shape[1]), np.float32)
-    _sum_rows(sums, table, ids)
+    add_rows(sums, table, ids, 1.0)
     return sums
 
 
-@kernel
-def _sum_rows(sums: np.ndarray, table: np.ndarray, ids: np.ndarray) -> None:
+@vector_kernel
+def add_rows(sums: np.ndarray, table: np.ndarray, ids: np.ndarray, weight: float) -> None:
     for i in range(ids.shape[1]):
         for k in range(len(ids)):
-            row = ids[k, i]
-            if row >= len(table):
-                raise IndexError("A table is too short for its ids.")
-            if row >= 0:
-                for j in range(table.shape[1]):
-                    sums[i, j] += table[row, j]
+            if ids[k, i] >= 0:
+                add_row(sums, i, table, ids[k, i], weight)
 
 
-@kernel
+@vector_kernel
 def backprop_sum_rows(d_table: np.ndarray, d_sums: np.ndarray, ids: np.ndarray) -> None:
     for i in range(ids.shape[1]):
         for k in range(len(ids)):
-            row = ids[k, i]
-            if 0 <= row < len(d_table):
-                for j in range(d_table.shape[1]):
-                    d_table[row, j] += d_sums[i, j]
+            if ids[k, i] >= 0:
+                add_row(d_table, ids[k, i], d_sums, i, 1.0)
 
 
-@kernel
+@vector_kernel
 def add_weighted(
     Y: np.ndarray, targets: np.ndarray, X: np.ndarray, sources: np.ndarray, weights: np.ndarray
 ) -> None:
     """`Y[targets] += weights * X[sources]`. With the two pairs swapped it is its own gradient."""
     for k in range(len(targets)):
-        target, source, weight = targets[k], sources[k], weights[k]
-        if not (0 <= target < len(Y) and 0 <= source < len(X)):
-            raise IndexError("A table is too short for its ids.")
-        for j in range(X.shape[1]):
-            Y[target, j] += weight * X[source, j]
+        add_row(Y, targets[k], X, sources[k], weights[k])
 
 
 class Dropout:

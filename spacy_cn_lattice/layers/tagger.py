@@ -1,4 +1,7 @@
-"""A model from its parts: features side by side, an encoder, and a head."""
+"""A model from its parts: features side by side, an encoder, and a head.
+
+Only this module knows where the parts lie. Refs would not do, because Thinc's `copy` drops them.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +17,7 @@ from ..lexicon.table import Lexicon
 from .linear import apply_linear
 from .ops import Dropout, check_params, draw_weights, set_weights
 from .pretrained.fixed import get_fixed, make_room
-from .traits import Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
+from .traits import PROJECTION, Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
 from .types import Feature, ModelInput, Rows, TaggerModel, Target
 
 
@@ -39,6 +42,7 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Feature:
     used = [feature for _, feature in sorted(features.items()) if feature is not None]
     if not used:
         raise InputError("The model has no features. Give it at least one, such as CharEmbed.")
+    traits = Traits(check=_check_chars, step=PROJECTION)
     model: Model = Model(
         "char_vectors",
         _forward_chars,
@@ -46,7 +50,7 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Feature:
         dims={"nO": encoder.get_dim("nO")},
         params={"W": None, "b": None},
         layers=[*used, encoder],
-        attrs={"traits": Traits(check=_check_chars), "lexicon": Lexicon(), "dropout_rate": 0.0},
+        attrs={"traits": traits, "lexicon": Lexicon(), "dropout_rate": 0.0},
     )
     return keep_on_cpu(model)
 
@@ -63,8 +67,20 @@ def get_model_traits(model: TaggerModel) -> ModelTraits:
 
 
 def find_chars(model: Model) -> Model:
-    """Return the layer that holds the lexicon. A ref would not survive Thinc's `copy`."""
+    """Return the layer that holds the lexicon."""
     return model if "lexicon" in model.attrs else model.layers[0]
+
+
+def get_features(chars: Model) -> list[Model]:
+    return chars.layers[:-1]
+
+
+def get_encoder(chars: Model) -> Model:
+    return chars.layers[-1]
+
+
+def get_head(model: TaggerModel) -> Model:
+    return model.layers[-1]
 
 
 def get_lexicon(model: Model) -> Lexicon:
@@ -157,7 +173,9 @@ def _init_chars(model: Model, X: ModelInput, Y: None = None) -> None:
 def measure_features(model: Model) -> list[int]:
     """A feature that does not state its width is run, which may compile its kernels."""
     lexicon = model.attrs["lexicon"]
-    return [get_traits(feature).width or _probe(feature, lexicon) for feature in model.layers[:-1]]
+    return [
+        get_traits(feature).width or _probe(feature, lexicon) for feature in get_features(model)
+    ]
 
 
 def _probe(feature: Model, lexicon: Lexicon) -> int:
@@ -166,7 +184,7 @@ def _probe(feature: Model, lexicon: Lexicon) -> int:
 
 
 def _check_chars(model: Model, sizes: Sizes) -> None:
-    n_out = model.layers[-1].get_dim("nI")
+    n_out = get_encoder(model).get_dim("nI")
     check_params(model, W=(sum(measure_features(model)), n_out), b=(n_out,))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spacy.tokens import Doc
 from thinc.api import Model
@@ -12,6 +12,9 @@ from ..lexicon.table import Lexicon
 from .types import Context, Decoder
 
 Heard = tuple[Context | None, Callable[[], object]]
+# What the integer engine can run: its four kinds of step, and an encoder that is a list of them.
+PROJECTION, CONVOLUTION, AVERAGE, HEAD, BLOCKS = range(1, 6)
+Table = Literal["chars", "bigrams", "words"]
 
 
 class RunHints(NamedTuple):
@@ -43,6 +46,8 @@ class Traits:
     listen: Callable[[Model, Sequence[Doc], bool], Heard] | None = None  # to an earlier component
     decoder: Decoder | None = None  # a head's
     wrap_decoder: Callable[[Decoder], Decoder] | None = None  # for an encoder that pools rows
+    step: int | None = None  # what the integer engine may run in the layer's place
+    table: Table | None = None  # which of a pretrained encoder's tables a feature can take
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.compiled import kernel
+from ..kernels.compiled import kernel, vector_helper
 from .dictionaries import MAX_WORD_LENGTH
 from .edits import EditMatch, Edits
 from .segmenter import SPACE
@@ -99,15 +99,20 @@ def count_words(lattice: Lattice) -> np.ndarray:
     return np.bincount(words[reaches_further], minlength=len(lattice.lexicon.tags))
 
 
+@vector_helper
+def find_place(i: int, start: int, end: int) -> int:
+    """Tell whether a character begins, continues, ends or is its word, as 0 to 3."""
+    return 2 * (i == end - 1) + ((i == start) == (i == end - 1))
+
+
 @kernel
 def mark_sets(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, flags: np.ndarray) -> None:
-    """Set `flags[char, 4 * kind + place]` for each match's characters. Places are B, M, E and S."""
+    """Set `flags[char, 4 * kind + place]` for each match's characters."""
     for match in range(len(starts)):
         if not (0 <= 4 * kinds[match] <= flags.shape[1] - 4 and ends[match] <= len(flags)):
             raise IndexError("A match lies outside the flags.")
         for i in range(starts[match], ends[match]):
-            is_first, is_last = i == starts[match], i == ends[match] - 1
-            flags[i, 4 * kinds[match] + 2 * is_last + (is_first == is_last)] = 1
+            flags[i, 4 * kinds[match] + find_place(i, starts[match], ends[match])] = 1
 
 
 @kernel

@@ -20,7 +20,7 @@ from ..layers.pretrained.encoder import read_fitting
 from ..layers.pretrained.fixed import make_room
 from ..layers.pretrained.graft import graft
 from ..layers.settings import Setting
-from ..layers.tagger import CharVectors, get_lexicon
+from ..layers.tagger import CharVectors, find_chars, get_lexicon
 from ..layers.types import ModelInput
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.lattice import build_lattice
@@ -107,7 +107,7 @@ def _wrap(
 def _init(model: Model, X: list[Doc] | None = None, Y: object = None) -> None:
     from ..lexicon.build import build_lexicon
 
-    chars, attrs = model.layers[0], model.attrs
+    chars, attrs = find_chars(model), model.attrs
     encoder = read_fitting(chars, attrs["pretrained"].value)
     lexicon = build_lexicon(attrs["sources"].value, attrs["vectors"].value)
     batch = join_texts([doc.text for doc in X or ()])
@@ -126,7 +126,7 @@ def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[list, C
             check_weights(model, n_labels=0)
         _CHECKED.add(lexicon)
     lattice = build_lattice(lexicon, batch.codes, batch.offsets)
-    X, backprop_chars = model.layers[0](ModelInput(lattice), is_train)
+    X, backprop_chars = find_chars(model)(ModelInput(lattice), is_train)
 
     n_tokens = [len(doc) for doc in docs]
     columns = np.concatenate([doc.to_array([IDX, LENGTH]) for doc in docs])

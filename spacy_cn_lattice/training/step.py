@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
-from wasabi import msg
 
 from ..errors import GoldWarning, InputError
 from ..inference.batch import Batch, fits, join_texts
@@ -29,7 +28,8 @@ def start_model(
     used = [record for record in records if takes_unknown or not record.unknown]
     batch = join_texts([record.text for record in used])
     if n_skipped := len(records) - len(used):
-        msg.warn(f"This model skips {n_skipped} of {len(records)} texts, for unknown spans.")
+        message = f"This model skips {n_skipped} of {len(records)} texts, for unknown spans."
+        warnings.warn(message, GoldWarning, stacklevel=2)
         if not len(batch.codes):
             raise InputError(
                 "This model learns from fully labelled texts only, and was given none. Pass some "

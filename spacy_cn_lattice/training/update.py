@@ -8,7 +8,7 @@ from ..layers.ops import get_gradient, get_weights
 from ..layers.pretrained.fixed import RowLog
 from ..layers.pretrained.graft import is_pretrained
 from ..layers.settings import Setting
-from ..layers.tagger import find_chars
+from ..layers.tagger import find_chars, get_encoder
 from ..layers.types import TaggerModel
 
 # A small step is noisy, and would wear away what the encoder knows. So its rate follows the square
@@ -21,7 +21,7 @@ def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int) -> No
     if not is_pretrained(chars):
         model.finish_update(optimizer)
         return
-    slow = {chars, *chars.layers[-1].walk()}
+    slow = {chars, *get_encoder(chars).walk()}
     slow_scale = min(1.0, model.attrs["encoder_rate"].value * (n_chars / _USUAL_STEP) ** 0.5)
     for layer in model.walk():
         for shim in layer.shims:

@@ -1,5 +1,6 @@
 """Pretraining: the scripts in pretraining/ and the project's workflow, on a tiny BERT."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -87,15 +88,14 @@ def test_a_student_learns_and_its_file_keeps_what_it_learnt(student, texts, tmp_
 
 
 def test_adapting_lowers_the_error_and_a_rerun_reuses_the_cache(
-    student, tiny_bert, texts, tmp_path
+    student, tiny_bert, texts, tmp_path, capsys
 ):
-    encoder, bert, said = student.graduate(), BertReader(str(tiny_bert)), []
+    encoder, bert = student.graduate(), BertReader(str(tiny_bert))
     pieces = adapt.cut_texts([*texts, *texts, "前所未见\n" * 2])
-    adapted = adapt.adapt(encoder, pieces, bert, tmp_path / "cache", echo=said.append)
-    before, after = (float(word.rstrip(".")) for word in said[1].split()[-3::2])
-    assert after < before
-    again = adapt.adapt(encoder, pieces, bert, tmp_path / "cache", echo=said.append)
-    assert "reads the 0 that" in said[2] and "reads the 0 that" not in said[0]
+    adapted = adapt.adapt(encoder, pieces, bert, tmp_path / "cache")
+    before, after = re.findall(r"states ([\d.]+) to ([\d.]+)", capsys.readouterr().err)[-1]
+    assert float(after) < float(before)
+    again = adapt.adapt(encoder, pieces, lambda _: pytest.fail("BERT ran"), tmp_path / "cache")
     assert np.array_equal(encode(again.chars, texts), encode(adapted.chars, texts))
 
 

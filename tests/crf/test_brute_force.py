@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.crf import scheme
-from spacy_cn_lattice.crf.best import find_best
-from spacy_cn_lattice.crf.chain import count_transitions, get_posterior
-from spacy_cn_lattice.crf.loss import Potentials, get_path_loss, get_tag_loss
-from spacy_cn_lattice.crf.mentions import find_candidates, get_probabilities
+from spacy_cn_lattice.crf.chain import Potentials
+from spacy_cn_lattice.crf.loss import get_path_loss, get_tag_loss, sum_paths
+from spacy_cn_lattice.crf.search import search_paths
 from spacy_cn_lattice.types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 
 # Two labels, one in each case. The pattern states the scheme apart from the code under test.
@@ -29,6 +28,34 @@ PATHS = {
     ]
     for length in range(1, 6)
 }
+
+
+def find_best(scores, transitions, roles, offsets, temperature):
+    return search_paths(Potentials(scores, transitions), roles, offsets, temperature, None)[0]
+
+
+def expect(scores, transitions, mask, offsets):
+    return sum_paths(Potentials(scores, transitions), mask, offsets)
+
+
+def score_plainly(scores, transitions, mask, offsets):
+    """Return the probability of every mention, by forward-backward in logarithms."""
+    found, moves = {}, transitions[:-1, :-1]
+    for first, last in pairwise(offsets):
+        own = np.where(mask[first:last], scores[first:last].astype(float), -np.inf)
+        left, right = [transitions[-1, :-1]], [transitions[:-1, -1]]
+        for before, after in zip(own[:-1], own[:0:-1], strict=True):
+            left.append(np.logaddexp.reduce((left[-1] + before)[:, None] + moves, axis=0))
+            right.insert(0, np.logaddexp.reduce(moves + right[0] + after, axis=1))
+        log_z = np.logaddexp.reduce(left[0] + own[0] + right[0])
+        for start, end in combinations(range(last - first + 1), 2):
+            places = [3] if end - start == 1 else [0, *[1] * (end - start - 2), 2]
+            tags = np.arange(1, len(moves), 4) + np.array(places)[:, None]
+            inside = own[np.arange(start, end)[:, None], tags].sum(0)
+            inside += moves[tags[:-1], tags[1:]].sum(0)
+            shares = np.exp(left[start][tags[0]] + inside + right[end - 1][tags[-1]] - log_z)
+            found |= {(first + start, first + end, k): p for k, p in enumerate(shares.tolist())}
+    return found
 
 
 def list_mentions(path):
@@ -68,10 +95,10 @@ class TestAgainstEnumeration:
         for path, probability in paths.items():
             marginals[np.arange(length), path] += probability
             np.add.at(moves, ((N_TAGS, *path), (*path, N_TAGS)), probability)
-        posterior = get_posterior(*problem)
-        assert posterior.log_z[0] == pytest.approx(log_z)
-        np.testing.assert_allclose(posterior.alpha * posterior.beta, marginals, atol=1e-12)
-        np.testing.assert_allclose(count_transitions(posterior, problem[3]), moves, atol=1e-12)
+        found = expect(*problem)
+        assert found[0] == pytest.approx(log_z)
+        np.testing.assert_allclose(found[1], marginals, atol=1e-12)
+        np.testing.assert_allclose(found[2], moves, atol=1e-12)
 
     @pytest.mark.parametrize("temperature", [1, 2])
     def test_best_mentions_and_their_scores(self, seed, length, is_masked, temperature):
@@ -85,16 +112,18 @@ class TestAgainstEnumeration:
         sums = [sum(p for path, p in paths.items() if m in list_mentions(path)) for m in expected]
         assert found == pytest.approx(sums, abs=1e-6)
 
-    def test_mention_scores_and_candidates(self, seed, length, is_masked):
-        problem = make_problem(seed, length, is_masked)
-        expected = Counter()
-        for path, probability in enumerate_paths(*problem)[1].items():
+    @pytest.mark.parametrize("temperature", [1, 2])
+    def test_mention_scores_and_candidates(self, seed, length, is_masked, temperature):
+        scores, transitions, _, offsets = make_problem(seed, length, False)
+        roles = np.random.default_rng(seed).integers(0 if is_masked else ANY_ROLE, 8, length)
+        mask, expected = scheme.mask_from_roles(roles, N_TAGS), Counter()
+        _, paths = enumerate_paths(scores / temperature, transitions / temperature, mask, offsets)
+        for path, probability in paths.items():
             expected.update(dict.fromkeys(list_mentions(path), probability))
-        posterior = get_posterior(*problem)
-        mentions = np.array(list(expected), np.int64).reshape(-1, 3)
-        assert get_probabilities(posterior, mentions) == pytest.approx(list(expected.values()))
-        likely = sorted(list(mention) for mention, score in expected.items() if score >= 0.01)
-        assert find_candidates(posterior, 0.01).tolist() == likely
+        _, found = search_paths(Potentials(scores, transitions), roles, offsets, temperature, 0.01)
+        likely = sorted(mention for mention, score in expected.items() if score >= 0.01)
+        assert list(map(tuple, found.rows)) == likely
+        assert found.scores == pytest.approx([expected[mention] for mention in likely], abs=1e-6)
 
 
 @pytest.mark.parametrize("path", PATHS[3])
@@ -112,21 +141,30 @@ def test_a_batch_equals_its_sequences(lengths):
     singles = [(scores, transitions, mask, offsets) for scores, _, mask, offsets in problems]
     scores, mask = (np.concatenate([single[i] for single in singles]) for i in (0, 2))
     batch = (scores, transitions, mask, np.cumsum([0, *lengths]))
-    for field in ("log_z", "alpha", "beta"):
-        apart = [getattr(get_posterior(*single), field) for single in singles]
-        np.testing.assert_array_equal(getattr(get_posterior(*batch), field), np.concatenate(apart))
+    log_z, tags, moves = zip(*(expect(*single) for single in singles), strict=True)
+    together = expect(*batch)
+    assert together[0] == pytest.approx(sum(log_z))
+    np.testing.assert_array_equal(together[1], np.concatenate(tags))
+    np.testing.assert_allclose(together[2], sum(moves), atol=1e-12)
 
 
-@given(st.lists(st.integers(1, 30), min_size=1, max_size=5), st.sampled_from([0, 3, 15, 16, 40]))
-def test_best_mentions_of_any_batch_and_any_number_of_labels(lengths, n_labels):
+@given(
+    st.lists(st.integers(1, 30), min_size=1, max_size=5),
+    st.sampled_from([0, 3, 15, 16, 40]),
+    st.sampled_from([0.5, 4.0, 30.0]),
+)
+def test_best_mentions_of_any_batch_and_any_number_of_labels(lengths, n_labels, scale):
     rng, n_tags = np.random.default_rng(lengths), scheme.count_tags(n_labels)
-    scores = rng.normal(0, 4, (sum(lengths), n_tags)).astype(np.float32)
+    scores = rng.normal(0, scale, (sum(lengths), n_tags)).astype(np.float32)
     transitions = rng.normal(size=(n_tags + 1, n_tags + 1)) + scheme.transition_penalties(n_tags)
     roles, offsets = np.minimum(rng.integers(0, 30, len(scores)), 7), np.cumsum([0, *lengths])
-    rows, found = find_best(scores, transitions, roles, offsets, 1.0)
-    posterior = get_posterior(scores, transitions, scheme.mask_from_roles(roles, n_tags), offsets)
-    assert found == pytest.approx(get_probabilities(posterior, rows), abs=1e-9)
-    assert {*map(tuple, find_candidates(posterior, 0.99))} <= {*map(tuple, rows)}
+    (rows, found), likely = search_paths(Potentials(scores, transitions), roles, offsets, 1.0, 0.01)
+    plain = score_plainly(scores, transitions, scheme.mask_from_roles(roles, n_tags), offsets)
+    assert found == pytest.approx([plain[tuple(row)] for row in rows], abs=1e-9)
+    expected = {mention: score for mention, score in sorted(plain.items()) if score >= 0.01}
+    assert list(map(tuple, likely.rows)) == list(expected)
+    assert likely.scores == pytest.approx(list(expected.values()), abs=1e-9)
+    assert {m for m, score in expected.items() if score > 0.99} <= {*map(tuple, rows)}
     apart = [
         find_best(scores[a:b], transitions, roles[a:b], np.array([0, b - a]), 1.0).scores
         for a, b in pairwise(offsets)
@@ -163,7 +201,7 @@ def test_a_favourite_path_that_the_mask_ends_leaves_finite_numbers():
     roles = np.full(400, MAY_GO_ON)
     roles[0] = ANY_ROLE
     mask = scheme.mask_from_roles(roles, N_TAGS)
-    posterior = get_posterior(scores, scheme.transition_penalties(N_TAGS), mask, np.array([0, 400]))
+    posterior = expect(scores, scheme.transition_penalties(N_TAGS), mask, np.array([0, 400]))
     assert all(np.isfinite(array).all() for array in posterior)
     scores[-1, 4], roles[-1] = 50, ANY_ROLE ^ MAY_GO_ON
     transitions = scheme.transition_penalties(N_TAGS)

@@ -1,19 +1,15 @@
 """The engine against the model that it is derived from."""
 
 import pickle
-import time
 
 import numpy as np
 import pytest
 import spacy
-from numba.core import event
-from thinc.api import Adam
+from thinc.api import Adam, fix_random_seed
 
 from spacy_cn_lattice import make_example
-from spacy_cn_lattice.engine.features import choose_writer
 from spacy_cn_lattice.engine.model import Engine, has_engine
 from spacy_cn_lattice.inference.batch import join_texts
-from spacy_cn_lattice.kernels import compiled
 from spacy_cn_lattice.layers.ops import get_weights, set_weights
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.layers.types import ModelInput
@@ -42,12 +38,6 @@ def check_agreement(ner):
     ner.add_words(["青禾脆梨", "龘😀"], label="PRODUCT")
     ner.remove_words(["产自"])
     inputs = read(ner)
-    for feature in ner.model.layers[0].layers[:-1]:
-        expected = feature.predict(inputs)
-        out = np.full((len(expected), expected.shape[1] + 7), np.nan, np.float32)
-        choose_writer(feature, expected.shape[1])(feature, inputs, out, 3)
-        np.testing.assert_allclose(out[:, 3:-4], expected, atol=1e-5, err_msg=feature.name)
-        assert np.isnan(out[:, :3]).all() and np.isnan(out[:, -4:]).all()
     plain, quick = ner.model.predict(inputs).scores, Engine(ner.model)(inputs).scores
     assert 0 < (plain - quick).std() < 0.02 * plain.std()
 
@@ -94,6 +84,30 @@ def test_an_encoder_of_another_width_runs_in_float32(tmp_path):
     ner, _ = start(tmp_path, encoder={"width": 40})
     assert not has_engine(ner.model)
     assert ner._get_recognizer().run == ner.model.predict
+
+
+def test_no_name_of_a_layer_matters():
+    found = []
+    for is_renamed in (False, True):
+        fix_random_seed(0)
+        nlp = spacy.blank("zh")
+        ner = nlp.add_pipe(NER)
+        examples = [make_example(nlp, *item) for item in DATA]
+        ner.initialize(lambda examples=examples: examples, lexicon=[])
+        for number, layer in enumerate(ner.model.walk() if is_renamed else ()):
+            layer.name = f"layer_{number}"
+        ner.update(examples, sgd=Adam(0.01))
+        engine = ner._get_recognizer().run
+        assert isinstance(engine, Engine)
+        found.append(engine(read(ner)).scores)
+    np.testing.assert_array_equal(*found)
+
+
+def test_a_copy_of_the_model_has_an_engine_too(tmp_path):
+    ner, _ = start(tmp_path)
+    copy = ner.model.copy()
+    assert has_engine(copy)
+    np.testing.assert_array_equal(Engine(copy)(read(ner))[0], Engine(ner.model)(read(ner))[0])
 
 
 def step_the_model_itself(ner, examples):
@@ -177,19 +191,3 @@ def test_a_pickle_leaves_out_the_weights_that_were_packed_for_this_cpu(tmp_path)
     copy = pickle.loads(pickle.dumps(ner))
     assert copy._engine._engine is None
     assert list(copy.find_mentions(TEXTS)) == expected
-
-
-@pytest.mark.parametrize(
-    ("is_terminal", "seconds", "n_notices"), [(True, 0, 1), (True, 600, 0), (False, 0, 0)]
-)
-def test_only_a_terminal_is_told_of_a_long_compile(
-    is_terminal, seconds, n_notices, capsys, monkeypatch
-):
-    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
-    monkeypatch.setitem(event._registered, "numba:compile", [])
-    with event.install_listener("numba:compile", compiled.SlowCompileNotice(seconds)):
-        for _ in range(2):
-            kernel = compiled.kernel(compiled.check_array)
-            with event.trigger_event("numba:compile", data={"dispatcher": kernel}):
-                time.sleep(0.1)
-    assert capsys.readouterr().err.count("Compiling") == n_notices

@@ -9,15 +9,12 @@ import numpy as np
 import pytest
 
 from spacy_cn_lattice.engine.network import (
-    AVERAGE,
-    CONVOLUTION,
-    HEAD,
-    PROJECTION,
     IntegerNetwork,
     Step,
 )
 from spacy_cn_lattice.kernels.products import INSTRUCTION
 from spacy_cn_lattice.kernels.simd import CPU_FEATURES
+from spacy_cn_lattice.layers.traits import AVERAGE, CONVOLUTION, HEAD, PROJECTION
 
 LENGTHS = [1, 2, 7, 150, 64, 3, 400, 9]
 
@@ -55,15 +52,15 @@ def run_plainly(steps, X):
     return X
 
 
-@pytest.mark.parametrize(("n_in", "width", "n_out"), [(16, 32, 1), (304, 96, 33), (48, 128, 70)])
+@pytest.mark.parametrize(("n_in", "width", "n_out"), [(16, 32, 1), (301, 96, 33), (48, 128, 70)])
 def test_a_batch_is_near_float32_and_equals_its_sequences(n_in, width, n_out):
     steps, offsets = make_steps(n_in, width, n_out), np.cumsum([0, *LENGTHS])
     network, X = IntegerNetwork(steps), draw(sum(LENGTHS), n_in)
     X[5], X[20] = 0, 1e4 * X[20]
-    scores = np.split(network(X, offsets), offsets[1:-1])
+    scores = np.split(network(np.split(X, [0, 3, 3], axis=1), offsets), offsets[1:-1])
     for rows, found in zip(np.split(X, offsets[1:-1]), scores, strict=True):
         np.testing.assert_allclose(found, run_plainly(steps, rows), atol=0.1)
-        np.testing.assert_array_equal(found, network(rows, np.array([0, len(rows)])))
+        np.testing.assert_array_equal(found, network([rows], np.array([0, len(rows)])))
 
 
 @pytest.mark.parametrize("signs", ["same", "opposite", "random"])
@@ -71,13 +68,13 @@ def test_the_largest_products_do_not_saturate(signs):
     W = np.sign(draw(512, 32)) if signs == "random" else np.ones((512, 32), np.float32)
     X = np.sign(draw(9, 512)) if signs == "random" else np.ones((9, 512), np.float32)
     X *= -1 if signs == "opposite" else 1
-    found = IntegerNetwork([Step(HEAD, W, np.zeros(32, np.float32))])(X, np.array([0, 9]))
+    found = IntegerNetwork([Step(HEAD, W, np.zeros(32, np.float32))])([X], np.array([0, 9]))
     np.testing.assert_allclose(found, X @ W, rtol=1e-6)
 
 
 def test_features_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="Cannot apply"):
-        IntegerNetwork(make_steps(16, 32, 5))(draw(3, 32), np.array([0, 3]))
+        IntegerNetwork(make_steps(16, 32, 5))([draw(3, 32)], np.array([0, 3]))
 
 
 @pytest.mark.slow

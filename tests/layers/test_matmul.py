@@ -51,7 +51,7 @@ def test_weights_may_start_anywhere_in_a_cache_line(offset):
 
 
 @pytest.mark.parametrize("width", [6, 96])
-def test_the_encoder_predicts_in_place_what_it_trains_on(width):
+def test_the_encoder_predicts_what_it_trains_on(width):
     model = DilatedCNN(width=width).initialize()
     rows = Rows(draw(203, width), np.array([0, 1, 60, 203]))
     np.testing.assert_array_equal(model.predict(rows).data, model.begin_update(rows)[0].data)

@@ -7,12 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_cn_lattice.crf.best import find_likely
-from spacy_cn_lattice.crf.loss import Potentials
-from spacy_cn_lattice.crf.scheme import count_tags, transition_penalties
-from spacy_cn_lattice.crf.search import search_paths
+from spacy_cn_lattice.crf.chain import Potentials
+from spacy_cn_lattice.crf.scheme import transition_penalties
 from spacy_cn_lattice.layers.heads.nested import NestedDecoder
-from spacy_cn_lattice.layers.heads.nesting import add_up, assign_layers, uncross
+from spacy_cn_lattice.layers.heads.nesting import assign_layers, uncross
 from spacy_cn_lattice.layers.types import Frame, Target
 from spacy_cn_lattice.types import ANY_ROLE, MentionArrays
 
@@ -24,22 +22,6 @@ ROWS = st.sets(SPAN.map(lambda s: (s[0], s[0] + s[1], s[2])), max_size=12).map(
 
 def cross(a, b):
     return a[0] < b[0] < a[1] < b[1] or b[0] < a[0] < b[1] < a[1]
-
-
-@given(st.integers(0, 10**6), st.sampled_from([1, 3, 17]), st.sampled_from([0.5, 3.0, 30.0]))
-def test_the_likely_mentions_are_those_of_plain_forward_backward(seed, n_labels, scale):
-    rng, n_tags, offsets = (
-        np.random.default_rng(seed),
-        count_tags(n_labels),
-        np.array([0, 1, 9, 14]),
-    )
-    scores = rng.normal(0, scale, (14, n_tags)).astype(np.float32)
-    transitions = rng.normal(size=(n_tags + 1,) * 2) + transition_penalties(n_tags)
-    roles = np.where(rng.random(14) < 0.8, ANY_ROLE, rng.integers(0, 8, 14)).astype(np.uint8)
-    _, expected = search_paths(Potentials(scores, transitions), roles, offsets, 1.0, 0.01)
-    found = add_up([find_likely(scores, transitions, roles, offsets, 0.01)], n_labels)
-    assert found.rows.tolist() == expected.rows.tolist()
-    assert found.scores == pytest.approx(expected.scores, abs=1e-4)
 
 
 @given(ROWS, st.booleans())

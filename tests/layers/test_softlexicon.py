@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spacy_cn_lattice.layers.features.softlexicon import SoftLexicon, pool, weigh_sets
+from spacy_cn_lattice.layers.features.softlexicon import SoftLexicon, pool
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import count_words, mark_best_path
 
@@ -14,10 +14,9 @@ def get_sets(lattice, char, by_count):
     """Return the character's B, M, E and S sets, each as {word: weight}."""
     starts, ends, _ = lattice.matches
     names = [TEXT[start:end] for start, end in zip(starts, ends, strict=True)]
-    counts = np.array([COUNTS[name] for name in names], np.int32) if by_count else None
+    counts = np.array([COUNTS[name] for name in names if by_count], np.int32)
     names, rows = [*names, *["NONE"] * 4], np.zeros((4 * len(TEXT), len(names) + 4), np.float32)
-    weights = weigh_sets(starts, ends, counts, len(TEXT))
-    pool(rows, np.eye(len(names), dtype=np.float32), starts, ends, *weights, False)
+    pool(rows, np.eye(len(names), dtype=np.float32), starts, ends, counts, False)
     sets = [
         {name: weight for name, weight in zip(names, row, strict=True) if weight} for row in rows
     ]

@@ -46,12 +46,12 @@ def test_one_override_gives_a_variant(fit, name, part, architecture):
 
 
 @pytest.mark.parametrize("name", ["crf", "hmm", "stack_lstm"])
-def test_texts_with_unknown_spans_are_skipped_and_counted(fit, name, capsys):
+def test_texts_with_unknown_spans_are_skipped_and_counted(fit, name):
     nlp = fit(name, DATA, n_steps=0)
     examples = [make_example(nlp, *item) for item in DATA]
     partial = make_example(nlp, "他去了上海", [], unknown=[(3, 5)])
-    nlp.initialize(lambda: [*examples, partial])
-    assert "skips 1 of 4 texts" in capsys.readouterr().out
+    with pytest.warns(UserWarning, match="skips 1 of 4 texts"):
+        nlp.initialize(lambda: [*examples, partial])
     with pytest.raises(InputError, match="fully labelled"):
         nlp.initialize(lambda: [partial])
 

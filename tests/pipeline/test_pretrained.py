@@ -93,21 +93,21 @@ def test_a_lexicon_of_ones_own_keeps_the_vectors_of_the_words_it_shares(small, t
     ],
 )
 def test_a_model_that_does_not_fit_trains_from_scratch_and_says_why(
-    model, cause, small, capsys, monkeypatch
+    model, cause, small, monkeypatch
 ):
     monkeypatch.setattr(encoders, "read_encoder", lambda source: small)
-    nlp, _ = start(model, lexicon=[])
-    printed = " ".join(capsys.readouterr().out.split())
-    assert "from scratch" in printed and cause in printed
+    with pytest.warns(UserWarning, match="from scratch") as caught:
+        nlp, _ = start(model, lexicon=[])
+    assert cause in str(caught[0].message)
     assert not is_pretrained(get_chars(nlp))
 
 
-def test_null_starts_from_nothing_even_after_an_encoder(capsys):
-    nlp, _ = start(lexicon=[])
+def test_null_starts_from_nothing_even_after_an_encoder(recwarn):
+    with pytest.warns(UserWarning, match="only 0% of the words"):
+        nlp, _ = start(lexicon=[])
     assert is_pretrained(get_chars(nlp))
-    assert "only 0% of the words" in capsys.readouterr().out
     assert not is_pretrained(get_chars(start(like=nlp, lexicon=[], pretrained=None)[0]))
-    assert capsys.readouterr().out == ""
+    assert not recwarn.list
 
 
 def test_the_released_architecture_is_completed_as_it_was_and_takes_no_encoder(repo):

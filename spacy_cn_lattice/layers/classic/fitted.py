@@ -16,12 +16,12 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...crf.loss import Potentials
+from ...crf.chain import Potentials
 from ...crf.scheme import count_tags, make_tags
 from ...errors import InputError, describe_missing_extra
 from ...lexicon.lattice import Lattice
 from ...lexicon.table import Lexicon
-from ..features.embed import CODE_BITS, check_keys, close_keys, get_following
+from ..features.embed import CODE_BITS, check_keys, close_keys, find_keys, get_following
 from ..heads.flat import TagDecoder, get_potentials
 from ..ops import check_params, get_weights, set_weights, sum_rows
 from ..tagger import check_input, keep_on_cpu
@@ -104,9 +104,9 @@ def _check(model: TaggerModel, sizes: Sizes) -> None:
 
 def _forward(model: TaggerModel, inputs: ModelInput, is_train: bool) -> tuple[Potentials, Callable]:
     check_input(inputs)
-    keys, known = model.attrs["get_keys"](inputs.lattice), model.attrs["keys"]
-    rows = known.searchsorted(keys)
-    scores = sum_rows(get_weights(model, "W"), np.where(known[rows] == keys, rows, -1))
+    keys = model.attrs["get_keys"](inputs.lattice)
+    rows = find_keys(model.attrs["keys"], keys.ravel(), 0).reshape(keys.shape)
+    scores = sum_rows(get_weights(model, "W"), rows)
     return get_potentials(model, scores), lambda gradient: None
 
 

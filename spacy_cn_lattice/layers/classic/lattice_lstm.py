@@ -62,7 +62,7 @@ def LatticeLSTM(
     id_dropout: float = 0.3,
     word_dropout: float = 0.1,
 ) -> Encoder:
-    """Each direction has half of `width`. `layers.words` describes the last three arguments."""
+    """Each direction has half of `width`. `features.words` describes the last three arguments."""
     check_even(width)
     return TorchLayer(
         "lattice_lstm",

@@ -7,19 +7,17 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ...kernels.compiled import kernel
-from ...kernels.matmul import add_rectified
 from ..linear import apply_convolution
 from ..ops import (
     Dropout,
     backprop_normalize,
     check_params,
     draw_weights,
-    get_weights,
     normalize,
     set_weights,
 )
 from ..settings import Setting
-from ..traits import Sizes, Traits
+from ..traits import BLOCKS, CONVOLUTION, Sizes, Traits
 from ..types import Encoder, Rows
 from .context import GatedAverage
 
@@ -40,21 +38,22 @@ def DilatedCNN(
         blocks.append(_Block(width, dilation))
         if depth in context_after:
             blocks.append(GatedAverage(width))
-    return Model(
-        "dilated_cnn", _forward, init=_init, dims={"nI": width, "nO": width}, layers=blocks
-    )
+    dims: dict[str, int | None] = {"nI": width, "nO": width}
+    attrs = {"traits": Traits(step=BLOCKS)}
+    return Model("dilated_cnn", _forward, init=_init, dims=dims, attrs=attrs, layers=blocks)
 
 
 def _Block(width: int, dilation: int) -> Model:
     """X + dropout(relu(convolve(normalize(X))))"""
     shifts = Setting(np.array([-dilation, 0, dilation]), fixed_by="dilations")
+    traits = Traits(check=_check_block, step=CONVOLUTION)
     return Model(
         "residual_convolution",
         _forward_block,
         init=_init_block,
         dims={"nO": width},
         params={"W": None, "b": None},
-        attrs={"traits": Traits(check=_check_block), "shifts": shifts, "dropout_rate": 0.0},
+        attrs={"traits": traits, "shifts": shifts, "dropout_rate": 0.0},
     )
 
 
@@ -77,12 +76,11 @@ def _check_block(model: Model, sizes: Sizes) -> None:
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
     X, offsets = rows.data, rows.offsets
     sequences = np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
-    if not is_train:
-        return Rows(_predict(model, X.copy(), sequences), offsets), _refuse_backprop
     callbacks = []
     for block in model.layers:
         X, backprop_block = block((X, sequences), is_train)
-        callbacks.append(backprop_block)
+        # A callback holds its block's arrays, which would push the next block's out of the cache.
+        callbacks.append(backprop_block if is_train else _refuse_backprop)
     Y, factors = normalize(X)
 
     def backprop(d_rows: Rows) -> Rows:
@@ -94,18 +92,7 @@ def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable
     return Rows(Y, offsets), backprop
 
 
-def _predict(model: Encoder, X: np.ndarray, sequences: np.ndarray) -> np.ndarray:
-    """Work in place and keep nothing for a backward pass, so that the rows stay in the cache."""
-    for block in model.layers:
-        if (shifts := block.attrs.get("shifts")) is None:
-            X = block.predict((X, sequences))
-        else:
-            W, b = get_weights(block, "W"), get_weights(block, "b")
-            add_rectified(X, normalize(X)[0], W, b, shifts.value, sequences)
-    return normalize(X)[0]
-
-
-def _refuse_backprop(d_rows: Rows) -> Rows:
+def _refuse_backprop(dY: np.ndarray) -> np.ndarray:
     raise ValueError("DilatedCNN has a gradient only after a pass with is_train=True.")
 
 

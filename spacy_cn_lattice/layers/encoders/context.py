@@ -8,7 +8,7 @@ from thinc.api import Model
 from ...kernels.compiled import kernel
 from ..linear import apply_linear
 from ..ops import Dropout, backprop_normalize, check_params, draw_weights, normalize, set_weights
-from ..traits import Sizes, Traits
+from ..traits import AVERAGE, Sizes, Traits
 
 
 def GatedAverage(width: int) -> Model:
@@ -23,7 +23,7 @@ def GatedAverage(width: int) -> Model:
         init=_init,
         dims={"nO": width},
         params={"W": None, "b": None},
-        attrs={"traits": Traits(check=_check), "dropout_rate": 0.0},
+        attrs={"traits": Traits(check=_check, step=AVERAGE), "dropout_rate": 0.0},
     )
 
 

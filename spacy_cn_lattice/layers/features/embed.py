@@ -6,21 +6,13 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...kernels.compiled import check_array
+from ...kernels.compiled import check_array, kernel
 from ...lexicon.lattice import Lattice
 from ...lexicon.profiles import N_USES
-from ..ops import (
-    backprop_sum_rows,
-    check_params,
-    draw_weights,
-    get_gradient,
-    get_weights,
-    set_weights,
-    sum_rows,
-)
-from ..pretrained.fixed import get_fixed, hide_rows, log_rows
+from ..ops import check_params, draw_weights, set_weights
+from ..pretrained.fixed import get_fixed, look_up
 from ..settings import Setting
-from ..traits import Sizes, Traits
+from ..traits import Sizes, Table, Traits
 from ..types import Feature, ModelInput
 
 EMBEDDING_SCALE = 0.1
@@ -45,7 +37,7 @@ def CharEmbed(
     unseen characters and can still learn them later. `keep_case` tells capitals from small letters.
     """
     get_keys = _get_cased_chars if keep_case else get_chars
-    model = Embed("char_embed", get_keys, width, min_count, n_spare_rows, id_dropout)
+    model = Embed("char_embed", get_keys, width, min_count, n_spare_rows, id_dropout, "chars")
     model.attrs["keep_case"] = Setting(keep_case, fixed_by="keep_case")
     return model
 
@@ -55,7 +47,9 @@ def BigramEmbed(
     *, width: int = 32, min_count: int = 2, n_spare_rows: int = 0, id_dropout: float = 0.3
 ) -> Feature:
     """Embed each character together with the next. The arguments are those of CharEmbed."""
-    return Embed("bigram_embed", _get_bigrams, width, min_count, n_spare_rows, id_dropout)
+    return Embed(
+        "bigram_embed", _get_bigrams, width, min_count, n_spare_rows, id_dropout, "bigrams"
+    )
 
 
 @registry.architectures("spacy-cn-lattice.CharProfile.v1")
@@ -71,10 +65,7 @@ def PretrainedChars() -> Feature:
 
 
 def get_chars(lattice: Lattice) -> np.ndarray:
-    # Digits fold here and not in the normaliser, because 360 and 711 are different words.
-    codes = lattice.codes.astype(np.int64)
-    codes[(codes >= _ZERO) & (codes <= _NINE)] = _ZERO
-    return codes
+    return _make_keys(lattice.codes, lattice.offsets, False)
 
 
 def get_following(chars: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -90,8 +81,19 @@ def _get_cased_chars(lattice: Lattice) -> np.ndarray:
 
 
 def _get_bigrams(lattice: Lattice) -> np.ndarray:
-    chars = get_chars(lattice)
-    return chars << CODE_BITS | get_following(chars, lattice.offsets)
+    return _make_keys(lattice.codes, lattice.offsets, True)
+
+
+@kernel
+def _make_keys(codes: np.ndarray, offsets: np.ndarray, is_pair: bool) -> np.ndarray:
+    keys = np.empty(len(codes), np.int64)
+    for sequence in range(len(offsets) - 1):
+        following = 0
+        for i in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
+            # Digits fold here and not in the normaliser, because 360 and 711 are different words.
+            code = _ZERO if _ZERO <= codes[i] <= _NINE else codes[i]
+            keys[i], following = code << CODE_BITS | following if is_pair else code, code
+    return keys
 
 
 def close_keys(keys: np.ndarray) -> np.ndarray:
@@ -99,10 +101,19 @@ def close_keys(keys: np.ndarray) -> np.ndarray:
     return np.append(keys, _LAST_KEY)
 
 
-def find_keys(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Return the place of each key among closed ones, or -1."""
-    rows = known.searchsorted(keys)
-    rows[known[rows] != keys] = -1
+@kernel
+def find_keys(known: np.ndarray, keys: np.ndarray, n_spare: int) -> np.ndarray:
+    """Return the place of each key among closed ones, or else a spare place after them, or -1."""
+    rows, size = np.zeros(len(keys), np.int64), len(known)
+    # All the binary searches take each step together, so that they wait for memory together.
+    while size > 1:
+        half = size >> 1
+        for i in range(len(keys)):
+            rows[i] += half * (known[np.uint64(rows[i] + half)] <= keys[i])
+        size -= half
+    for i in range(len(keys)):
+        if not size or known[rows[i]] != keys[i]:
+            rows[i] = len(known) - 1 + keys[i] % n_spare if n_spare else -1
     return rows
 
 
@@ -122,10 +133,12 @@ def Embed(
     min_count: int,
     n_spare_rows: int,
     id_dropout: float,
+    table: Table | None = None,
     *,
     reads_segmenter: bool = False,
 ) -> Feature:
     """Embed whatever keys `get_keys` reads from a lattice."""
+    traits = Traits(check=_check, width=width, reads_segmenter=reads_segmenter, table=table)
     return Model(
         name,
         _forward,
@@ -133,7 +146,7 @@ def Embed(
         dims={"nO": width},
         params={"E": None},
         attrs={
-            "traits": Traits(check=_check, width=width, reads_segmenter=reads_segmenter),
+            "traits": traits,
             "get_keys": get_keys,
             "keys": None,
             "min_count": Setting(min_count),
@@ -164,23 +177,10 @@ def _check(model: Feature, sizes: Sizes) -> None:
 
 
 def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
-    attrs, n_spare = model.attrs, model.attrs["n_spare_rows"].value
-    keys, known = attrs["get_keys"](inputs.lattice), attrs["keys"]
-    rows, fixed = find_keys(known, keys), get_fixed(model)
-    if n_spare:
-        rows = np.where(rows < 0, len(known) - 1 + keys % n_spare, rows)
-    fixed_rows = find_keys(fixed.index, keys) if fixed else None
-    if is_train:
-        hide_rows(rows, fixed_rows, attrs["id_dropout"].value)
-    Y = sum_rows(get_weights(model, "E"), rows[None])
-    if fixed_rows is not None:
-        fixed.add_rows(Y, fixed_rows)
-
-    def backprop(dY: np.ndarray) -> None:
-        backprop_sum_rows(get_gradient(model, "E"), dY, rows[None])
-        log_rows(model, rows)
-
-    return Y, backprop
+    attrs, fixed = model.attrs, get_fixed(model)
+    keys = attrs["get_keys"](inputs.lattice)
+    rows = find_keys(attrs["keys"], keys, attrs["n_spare_rows"].value)
+    return look_up(model, rows[None], find_keys(fixed.index, keys, 0) if fixed else None, is_train)
 
 
 def _forward_profile(

@@ -9,15 +9,16 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...kernels.compiled import check_array, kernel
-from ...lexicon.lattice import count_words
-from ..ops import add_gradient, check_params, get_weights, set_weights
+from ...kernels.compiled import check_array, vector_helper, vector_kernel
+from ...lexicon.lattice import count_words, find_place
+from ..ops import add_gradient, add_row, check_params, get_weights, set_weights
 from ..settings import Setting
 from ..traits import Sizes, Traits
 from ..types import Feature, ModelInput
 from .words import check_words, embed_words, get_word_attrs, init_words
 
 N_SETS = 4
+_NO_COUNTS = np.zeros(0, np.int32)
 
 
 @registry.architectures("spacy-cn-lattice.SoftLexicon.v1")
@@ -32,7 +33,7 @@ def SoftLexicon(
 ) -> Feature:
     """Output the B, M, E and S vectors of each character, each `width` wide.
 
-    `layers.words` describes a word's vector and the other arguments.
+    `features.words` describes a word's vector and the other arguments.
     """
     return Model(
         "softlexicon",
@@ -42,7 +43,7 @@ def SoftLexicon(
         params={"E": None, "none": None, "V": None},
         attrs={
             **get_word_attrs(min_count, n_spare_rows, id_dropout, word_dropout),
-            "traits": Traits(reads_lexicon=True, check=_check, width=N_SETS * width),
+            "traits": Traits(reads_lexicon=True, check=_check, width=N_SETS * width, table="words"),
             "pooling": Setting(pooling, fixed_by="pooling"),
             "counts": None,  # by word: its count in training
         },
@@ -67,85 +68,59 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
     lattice, vectors, backprop_words = embed_words(model, inputs.lattice, is_train)
     starts, ends, words = lattice.matches
     vectors = np.concatenate([vectors, get_weights(model, "none")])
-    counts = attrs["counts"][words] if attrs["pooling"].value == "count" else None
-    sets = weigh_sets(starts, ends, counts, n_chars)
+    counts = attrs["counts"].take(words) if attrs["pooling"].value == "count" else _NO_COUNTS
     Y = np.zeros((n_chars * N_SETS, width), np.float32)
-    pool(Y, vectors, starts, ends, *sets, False)
+    pool(Y, vectors, starts, ends, counts, False)
 
     def backprop(dY: np.ndarray) -> None:
         d_vectors = np.zeros_like(vectors)
-        pool(dY.reshape(-1, width), d_vectors, starts, ends, *sets, True)
+        pool(dY.reshape(-1, width), d_vectors, starts, ends, counts, True)
         add_gradient(model, "none", d_vectors[-N_SETS:])
         backprop_words(d_vectors[:-N_SETS])
 
     return Y.reshape(n_chars, N_SETS * width), backprop
 
 
-def weigh_sets(
-    starts: np.ndarray, ends: np.ndarray, counts: np.ndarray | None, n_chars: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each match's weight, what each set divides by, and which sets hold only NONE.
-
-    A member weighs 4 x its count / the total over its character's four sets. Every count is raised
-    by one, so a word unseen in training weighs as much as NONE, not nothing. With no counts, each
-    set is a plain mean. The members are never listed: long words that nest have a great many.
-    """
-    weights = (
-        np.ones(len(starts), np.float32) if counts is None else (counts + 1).astype(np.float32)
-    )
-    totals = _total_sets(starts, ends, weights, n_chars)
-    is_empty = totals == 0
-    totals[is_empty] = 1
-    if counts is not None:
-        totals = totals.reshape(-1, N_SETS).mean(axis=1).repeat(N_SETS)
-    return weights, totals, is_empty
-
-
-@kernel
-def _find_set(i: int, start: int, end: int) -> int:
-    return N_SETS * i + 2 * (i == end - 1) + ((i == start) == (i == end - 1))
-
-
-@kernel
-def _total_sets(
-    starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, n_chars: int
-) -> np.ndarray:
-    totals = np.zeros(N_SETS * n_chars)
-    for match in range(len(starts)):
-        for i in range(starts[match], ends[match]):
-            totals[_find_set(i, starts[match], ends[match])] += weights[match]
-    return totals
-
-
-@kernel
+@vector_kernel
 def pool(
     sets: np.ndarray,
     vectors: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
-    weights: np.ndarray,
-    totals: np.ndarray,
-    is_empty: np.ndarray,
+    counts: np.ndarray,
     is_backward: bool,
 ) -> None:
-    """Add the members' vectors to their sets, or the reverse. The last four vectors are NONE's."""
-    if (len(sets), len(vectors), sets.shape[1]) != (
-        len(totals),
-        len(starts) + N_SETS,
-        vectors.shape[1],
-    ):
-        raise ValueError("The words' vectors do not fit their sets.")
+    """Add the members' vectors to their sets, or the reverse. The last four vectors are NONE's.
+
+    A member weighs 4 x its count / the total over its character's four sets. Every count is raised
+    by one, so a word unseen in training weighs as much as NONE, not nothing. With no counts, each
+    set is a plain mean. The members are never listed: long words that nest have a great many.
+    """
+    sizes, totals = np.zeros(len(sets)), np.empty(len(sets))
     for match in range(len(starts)):
+        weight = counts[match] + 1 if len(counts) else 1
         for i in range(starts[match], ends[match]):
-            k = _find_set(i, starts[match], ends[match])
-            _add(sets[k], vectors[match], np.float32(weights[match] / totals[k]), is_backward)
-    for k in range(len(totals)):
-        if is_empty[k]:
-            _add(sets[k], vectors[len(starts) + k % N_SETS], np.float32(1 / totals[k]), is_backward)
+            sizes[N_SETS * i + find_place(i, starts[match], ends[match])] += weight
+    for first in range(0, len(sets), N_SETS):
+        mean = 0.0
+        for k in range(first, first + N_SETS):
+            mean += (sizes[k] or 1.0) / N_SETS
+        for k in range(first, first + N_SETS):
+            totals[k] = mean if len(counts) else sizes[k] or 1.0
+            if not sizes[k]:
+                _add(sets, k, vectors, len(starts) + k - first, 1 / totals[k], is_backward)
+    for match in range(len(starts)):
+        weight = counts[match] + 1 if len(counts) else 1
+        for i in range(starts[match], ends[match]):
+            k = N_SETS * i + find_place(i, starts[match], ends[match])
+            _add(sets, k, vectors, match, weight / totals[k], is_backward)
 
 
-@kernel
-def _add(total: np.ndarray, member: np.ndarray, weight: np.float32, is_backward: bool) -> None:
-    target, source = (member, total) if is_backward else (total, member)
-    for j in range(len(target)):
-        target[j] += weight * source[j]
+@vector_helper
+def _add(
+    sets: np.ndarray, k: int, vectors: np.ndarray, member: int, weight: float, is_backward: bool
+) -> None:
+    if is_backward:
+        add_row(vectors, member, sets, k, weight)
+    else:
+        add_row(sets, k, vectors, member, weight)

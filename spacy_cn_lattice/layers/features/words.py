@@ -12,21 +12,12 @@ from typing import Any
 import numpy as np
 from thinc.api import Model
 
-from ...kernels.compiled import check_array
+from ...kernels.compiled import check_array, kernel
 from ...kernels.matmul import matmul
 from ...lexicon.lattice import Lattice, mark_best_path
 from ...lexicon.table import Lexicon
-from ..ops import (
-    add_gradient,
-    backprop_sum_rows,
-    check_params,
-    draw_weights,
-    get_gradient,
-    get_weights,
-    set_weights,
-    sum_rows,
-)
-from ..pretrained.fixed import get_fixed, hide_rows, log_rows
+from ..ops import add_gradient, check_params, draw_weights, get_weights, set_weights
+from ..pretrained.fixed import get_fixed, look_up
 from ..settings import Setting
 from .embed import EMBEDDING_SCALE
 
@@ -98,22 +89,19 @@ def embed_words(
     attrs = model.attrs
     if is_train and attrs["word_dropout"].value:
         lattice = _drop_words(lattice, attrs["word_dropout"].value)
-    ids = _describe_words(model, lattice)
-    fixed = get_fixed(model)
-    fixed_rows = fixed.index[lattice.matches.words] if fixed else None
-    if is_train:
-        hide_rows(ids[-1], fixed_rows, attrs["id_dropout"].value)
-    vectors = sum_rows(get_weights(model, "E"), ids)
-    if fixed_rows is not None:
-        fixed.add_rows(vectors, fixed_rows)
+    lexicon, (starts, ends, words), fixed = lattice.lexicon, lattice.matches, get_fixed(model)
+    log_counts = np.log1p(lexicon.counts.take(words))
+    by_word = lexicon.tags, lexicon.sources, attrs["rows"], attrs["first_rows"]
+    ids = _describe_words(starts, ends, words, log_counts, lattice.offsets, *by_word)
+    fixed_rows = fixed.index.take(words) if fixed else None
+    vectors, backprop_tables = look_up(model, ids, fixed_rows, is_train)
     V = get_weights(model, "V")
     if len(V):
         pretrained = lattice.get_vectors()
         vectors += matmul(pretrained, V)
 
     def backprop(d_vectors: np.ndarray) -> None:
-        backprop_sum_rows(get_gradient(model, "E"), d_vectors, ids)
-        log_rows(model, ids)
+        backprop_tables(d_vectors)
         if len(V):
             add_gradient(model, "V", matmul(pretrained.T, d_vectors))
 
@@ -126,16 +114,27 @@ def _drop_words(lattice: Lattice, rate: float) -> Lattice:
     return lattice._replace(matches=lattice.matches.select(keep), added=())
 
 
-def _describe_words(model: Model, lattice: Lattice) -> np.ndarray:
+@kernel
+def _describe_words(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    words: np.ndarray,
+    log_counts: np.ndarray,
+    offsets: np.ndarray,
+    tags: np.ndarray,
+    sources: np.ndarray,
+    rows: np.ndarray,
+    first_rows: np.ndarray,
+) -> np.ndarray:
     """Return the rows of E to sum, one column for each match; the last row is its identity."""
-    lexicon, (starts, ends, words) = lattice.lexicon, lattice.matches
-    log_counts = np.log1p(lexicon.counts[words])
-    is_best = mark_best_path(starts, ends, LOG_TOTAL - log_counts, LOG_TOTAL + 1, lattice.offsets)
+    if len(rows) != len(tags):
+        raise ValueError("The words' table is for another lexicon.")
+    costs = np.float32(LOG_TOTAL) - log_counts
+    is_best = mark_best_path(starts, ends, costs, LOG_TOTAL + 1, offsets)
     ids = np.empty((5, len(words)), np.int64)
-    ids[0] = lexicon.tags[words]
-    ids[1] = lexicon.sources[words]
-    ids[2] = np.minimum(np.ceil(log_counts), N_COUNT_BUCKETS - 1)
-    ids[3] = 2 * (np.minimum(ends - starts, N_LENGTHS) - 1) + is_best
-    ids[:4] += model.attrs["first_rows"][:, None]
-    ids[4] = model.attrs["rows"][words]
+    for k, word in enumerate(words):
+        ids[0, k], ids[1, k] = first_rows[0] + tags[word], first_rows[1] + sources[word]
+        ids[2, k] = first_rows[2] + min(int(np.ceil(log_counts[k])), N_COUNT_BUCKETS - 1)
+        ids[3, k] = first_rows[3] + 2 * (min(ends[k] - starts[k], N_LENGTHS) - 1) + is_best[k]
+        ids[4, k] = rows[word]
     return ids

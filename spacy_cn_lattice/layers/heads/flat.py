@@ -8,16 +8,15 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...crf.loss import Potentials, get_path_loss, get_tag_loss
+from ...crf.chain import Potentials
+from ...crf.loss import get_path_loss, get_tag_loss
 from ...crf.scheme import count_tags, mask_from_gold, mask_from_roles, transition_penalties
 from ...crf.search import search_paths
 from ...types import MAY_END, MAY_GO_ON, MAY_START, MentionArrays
 from ..linear import apply_linear
 from ..ops import Dropout, add_gradient, check_params, draw_weights, get_weights, set_weights
-from ..traits import Sizes, Traits
+from ..traits import HEAD, Sizes, Traits
 from ..types import Decoder, Frame, Head, Target
-
-TAG_HEADS = ("crf_head", "softmax_head", "word_agreement_head", "nested_crf_head")
 
 
 @registry.architectures("spacy-cn-lattice.CRFHead.v1")
@@ -81,7 +80,7 @@ class TagDecoder(Decoder):
 def make_tag_head(name: str, decoder: TagDecoder, stack: tuple[int, ...] = ()) -> Head:
     """With `stack=(n,)`, there are n CRFs: scores side by side, and a stack of transitions."""
     check = partial(_check, stack)
-    traits = Traits(decoder=decoder, reads_segmenter=decoder.fits_words, check=check)
+    traits = Traits(decoder=decoder, reads_segmenter=decoder.fits_words, check=check, step=HEAD)
     params = dict.fromkeys(["W", "b", "transitions"])
     attrs = {"traits": traits, "dropout_rate": 0.0}
     return Model(name, _forward, init=partial(_init, stack), params=params, attrs=attrs)

@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from spacy.util import registry
 
-from ...crf.best import find_likely
-from ...crf.chain import check_shapes
-from ...crf.loss import Potentials
+from ...crf.chain import Potentials
+from ...crf.search import search_paths
 from ...errors import InputError, check_share
 from ...types import NO_MENTIONS, MentionArrays
 from ..types import Frame, Head, Target
@@ -73,10 +72,11 @@ class NestedDecoder(TagDecoder):
     def search(
         self, output: Potentials, frame: Frame, temperature: float, min_score: float | None
     ) -> tuple[MentionArrays, MentionArrays]:
-        layers, n_labels = _split(output), output.transitions.shape[-1] // 4
-        check_shapes(*layers[0], (len(frame.roles), 4 * n_labels + 1), frame.offsets)
-        parts = [find_likely(*layer, frame.roles, frame.offsets, _FAINTEST) for layer in layers]
-        rows, sums = add_up(parts, n_labels)
+        parts = [
+            search_paths(layer, frame.roles, frame.offsets, 1.0, _FAINTEST, wants_best=False)[1]
+            for layer in _split(output)
+        ]
+        rows, sums = add_up(parts, output.transitions.shape[-1] // 4)
         probabilities = sums / (bool(self.n_outer) + bool(self.n_inner))
         is_chosen = probabilities >= self.min_probability
         best = uncross(MentionArrays(rows[is_chosen], probabilities[is_chosen]))

@@ -1,6 +1,7 @@
 """A pretrained encoder: its layers, and its file, which is msgpack under gzip."""
 
 import gzip
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import srsly
 from thinc.api import Model
-from wasabi import msg
 
 from ...errors import InputError
 from ...textio.files import replacing
@@ -66,7 +66,7 @@ def find_encoder(source: str | Path) -> Path:
     if not path.is_file():
         raise InputError(
             f"The pretrained encoder {str(source)!r} is not a file. Give {' or '.join(SHIPPED)}, "
-            "or the path of one that `spacy project run pretrain` wrote."
+            "or the path of one that pretraining wrote."
         )
     return path
 
@@ -89,7 +89,8 @@ def read_fitting(chars: Model, source: str | Path | None) -> PretrainedEncoder |
         return None
     encoder = read_encoder(source)
     if misfit := find_misfit(chars, encoder.chars):
-        msg.warn(f"Training from scratch. The encoder {str(source)!r} does not fit: {misfit}.")
+        message = f"Training from scratch. The encoder {str(source)!r} does not fit: {misfit}."
+        warnings.warn(message, stacklevel=2)
         return None
     return encoder
 

@@ -4,6 +4,7 @@ Training learns a difference from it instead, in the feature's own table `E`, wh
 for what the training text holds.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,9 @@ import numpy as np
 import srsly
 from thinc.api import Model, deserialize_attr, serialize_attr
 
-from ...kernels.compiled import check_array, kernel
+from ...kernels.compiled import check_array
+from ..ops import add_rows, backprop_sum_rows, get_gradient, get_weights, sum_rows
+from ..traits import get_traits
 
 # Rounding to a fifth of the typical value adds 0.3% of noise, and leaves 4.4 bits to compress.
 _STEPS_PER_DEVIATION = 5
@@ -42,7 +45,7 @@ class FixedTable:
 
     def add_rows(self, Y: np.ndarray, rows: np.ndarray) -> None:
         """Add a row of the table to each row of Y. For -1, add nothing."""
-        _add_rows(Y, self.values, rows, np.float32(self.step))
+        add_rows(Y, self.values, rows[None], self.step)
 
     def check(self, name: str, width: int) -> None:
         check_array(f"{name}'s pretrained table", self.values, np.int8, (None, width))
@@ -70,7 +73,7 @@ class RowLog:
 
 def make_room(feature: Model) -> None:
     """Let an embedding or SoftLexicon take a pretrained table. Older models have no such place."""
-    if feature.name in ("char_embed", "bigram_embed", "softlexicon"):
+    if get_traits(feature).table:
         feature.attrs.update(fixed=FixedTable(), log_rows=RowLog())
 
 
@@ -78,30 +81,29 @@ def get_fixed(layer: Model) -> FixedTable:
     return layer.attrs.get("fixed", _EMPTY)
 
 
-def log_rows(feature: Model, rows: np.ndarray) -> None:
-    if log := feature.attrs.get("log_rows"):
-        log(rows, len(feature.get_param("E")))
+def look_up(
+    layer: Model, ids: np.ndarray, fixed_rows: np.ndarray | None, is_train: bool
+) -> tuple[np.ndarray, Callable[[np.ndarray], None]]:
+    """Sum each column's rows of the layer's own table, and its row of the pretrained one.
 
+    The last of `ids` is the item's identity. Training hides some, to prepare the model for what
+    training never showed it, and for what pretraining never did.
+    """
+    if is_train:
+        draws, rate = np.random.random(ids.shape[1]), layer.attrs["id_dropout"].value
+        ids[-1, draws < rate] = -1
+        if fixed_rows is not None:
+            fixed_rows[draws < rate * _HIDDEN_SHARE] = -1
+    Y = sum_rows(E := get_weights(layer, "E"), ids)
+    if fixed_rows is not None:
+        get_fixed(layer).add_rows(Y, fixed_rows)
 
-def hide_rows(own: np.ndarray, fixed: np.ndarray | None, rate: float) -> None:
-    """Prepare the model for what training never showed it, and for what pretraining never did."""
-    draws = np.random.random(len(own))
-    own[draws < rate] = -1
-    if fixed is not None:
-        fixed[draws < rate * _HIDDEN_SHARE] = -1
+    def backprop(dY: np.ndarray) -> None:
+        backprop_sum_rows(get_gradient(layer, "E"), dY, ids)
+        if log := layer.attrs.get("log_rows"):
+            log(ids, len(E))
 
-
-@kernel
-def _add_rows(Y: np.ndarray, values: np.ndarray, rows: np.ndarray, step: np.float32) -> None:
-    if Y.shape != (len(rows), values.shape[1]):
-        raise ValueError("A pretrained table does not fit its feature.")
-    for i in range(len(rows)):
-        row = rows[i]
-        if row >= len(values):
-            raise IndexError("A table is too short for its ids.")
-        if row >= 0:
-            for j in range(values.shape[1]):
-                Y[i, j] += step * np.float32(values[row, j])
+    return Y, backprop
 
 
 @serialize_attr.register(FixedTable)

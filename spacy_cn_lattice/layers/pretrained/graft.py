@@ -1,18 +1,19 @@
 """Starting a model from a pretrained encoder. The model's lexicon may differ from the encoder's."""
 
+import warnings
 from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
 from thinc.api import Model
-from wasabi import msg
 
 from ...lexicon.table import Lexicon
 from ...lexicon.trie import SEPARATOR
 from ..features.words import lay_out_rows
 from ..ops import get_weights, set_weights
 from ..settings import Setting
-from ..tagger import get_lexicon, measure_features
+from ..tagger import get_encoder, get_features, get_lexicon, measure_features
+from ..traits import get_traits
 from .fixed import get_fixed
 
 # A feature that the encoder never saw starts this quietly.
@@ -21,9 +22,9 @@ _NEW_FEATURE_SCALE = 0.3
 
 def find_misfit(chars: Model, source: Model) -> str | None:
     """Say why the encoder's weights cannot go into the model, if they cannot."""
-    features = _name_features(chars)
-    pairs = [(features.get(name), layer) for name, layer in _name_features(source).items()]
-    for layer, wanted in [*pairs, *zip_longest(chars.layers[-1].walk(), source.layers[-1].walk())]:
+    features = _by_table(chars)
+    pairs = [(features.get(table), layer) for table, layer in _by_table(source).items()]
+    for layer, wanted in [*pairs, *_pair_encoders(chars, source)]:
         if _describe(layer) != _describe(wanted):
             return f"it has {_describe(wanted)}, where the model has {_describe(layer)}"
     return None
@@ -31,29 +32,32 @@ def find_misfit(chars: Model, source: Model) -> str | None:
 
 def graft(chars: Model, source: Model) -> None:
     """Replace the random weights of a model that is newly initialized, and that fits."""
-    features, W = _name_features(chars), _NEW_FEATURE_SCALE * get_weights(chars, "W")
-    inputs = dict(zip(chars.layers, _split_rows(W, chars), strict=False))
-    given = _split_rows(get_weights(source, "W"), source)
-    for layer, weights in zip(source.layers, given, strict=False):
-        feature = features[layer.name]
-        inputs[feature][:] = weights
+    features, W = _by_table(chars), _NEW_FEATURE_SCALE * get_weights(chars, "W")
+    inputs, given = _split_rows(W, chars), _split_rows(get_weights(source, "W"), source)
+    for table, layer in _by_table(source).items():
+        feature = features[table]
+        inputs[feature][:] = given[layer]
         set_weights(feature, "E", np.zeros_like(get_weights(feature, "E")))
         feature.attrs["fixed"] = get_fixed(layer)
-        if layer.name == "softlexicon":
+        if table == "words":
             _graft_words(feature, get_lexicon(chars), layer, get_lexicon(source))
     set_weights(chars, "W", W)
     set_weights(chars, "b", get_weights(source, "b").copy())
-    for layer, trained in zip(chars.layers[-1].walk(), source.layers[-1].walk(), strict=True):
+    for layer, trained in _pair_encoders(chars, source):
         for name in trained.param_names:
             set_weights(layer, name, get_weights(trained, name).copy())
 
 
 def is_pretrained(chars: Model) -> bool:
-    return any(map(get_fixed, chars.layers))
+    return any(map(get_fixed, get_features(chars)))
 
 
-def _name_features(chars: Model) -> dict[str, Model]:
-    return {feature.name: feature for feature in chars.layers[:-1]}
+def _by_table(chars: Model) -> dict[str, Model]:
+    return {table: layer for layer in get_features(chars) if (table := get_traits(layer).table)}
+
+
+def _pair_encoders(chars: Model, source: Model) -> list[tuple[Model, Model]]:
+    return list(zip_longest(get_encoder(chars).walk(), get_encoder(source).walk()))
 
 
 def _describe(layer: Model | None) -> str:
@@ -69,17 +73,19 @@ def _describe(layer: Model | None) -> str:
     return f"{layer.name} ({', '.join([*sorted(widths), *settings])})"
 
 
-def _split_rows(W: np.ndarray, chars: Model) -> list[np.ndarray]:
+def _split_rows(W: np.ndarray, chars: Model) -> dict[Model, np.ndarray]:
     """Return a view of the rows that read each feature."""
-    return np.split(W, np.cumsum(measure_features(chars))[:-1])
+    parts = np.split(W, np.cumsum(measure_features(chars))[:-1])
+    return dict(zip(get_features(chars), parts, strict=True))
 
 
 def _graft_words(feature: Model, lexicon: Lexicon, source: Model, known: Lexicon) -> None:
     places = _find_words(lexicon, known)
     if (share := (places >= 0).sum() / len(known.tags)) < 0.4:
-        msg.warn(
+        warnings.warn(
             f"The lexicon has only {share:.0%} of the words that the encoder was pretrained with. "
-            'For the best accuracy, keep "jieba" and "pkuseg" in `lexicon`, beside your own lists.'
+            'For the best accuracy, keep "jieba" and "pkuseg" in `lexicon`, beside your own lists.',
+            stacklevel=2,
         )
     fixed = get_fixed(source)
     feature.attrs["fixed"] = replace(fixed, index=fixed.index[places])

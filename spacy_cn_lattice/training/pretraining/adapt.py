@@ -2,8 +2,7 @@
 
 import hashlib
 import random
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +48,6 @@ def adapt(
     cache: Path,
     *,
     seed: int = 0,
-    echo: Callable[[str], None] = print,
 ) -> PretrainedEncoder:
     """Teach it BERT's states, and its own tags so that it keeps them. A rerun reuses the cache."""
     fix_random_seed(seed)
@@ -63,12 +61,6 @@ def adapt(
     missing = {path: texts for path, texts in lessons.items() if not path.exists()}
     n_chars, n_new = sum(map(len, pieces)), sum(len(t) for part in missing.values() for t in part)
     n_passes = int(np.clip(_TOTAL // n_chars, _MIN_PASSES, _MAX_PASSES))
-    reading, training = _time_one_char(encoder, bert, next(batch_by_size(pieces, len, 1500)))
-    minutes = np.ceil((n_new * reading + n_passes * n_chars * training) / 60)
-    echo(
-        f"{n_chars:,} characters: BERT reads the {n_new:,} that are not in {cache}, and the "
-        f"encoder reads all {n_passes} times. That takes about {minutes:.0f} min."
-    )
     with tqdm(total=n_new, desc="BERT", unit="char", unit_scale=True) as progress:
         for path, texts in missing.items():
             parts = []
@@ -79,8 +71,7 @@ def adapt(
             TextLesson(texts, np.concatenate(states), np.concatenate(tags)).write(path)
     course = Course(n_passes, rate=0.0005, table_rate=0.05, batch_size=3000, tag_weight=1.0)
     student = Student.resume(encoder, pieces, course)
-    (first, _), *_, (last, _) = student.study(list(lessons))
-    echo(f"The error in predicting BERT's states went from {first:.3f} to {last:.3f}.")
+    student.study(list(lessons))
     return student.graduate()
 
 
@@ -95,19 +86,3 @@ def _make_lesson(encoder: PretrainedEncoder, bert: BertReader, texts: list[str])
     return TextLesson.quantize(
         texts, (states - heads["mean"]) / heads["std"] @ heads["basis"], tags
     )
-
-
-def _time_one_char(
-    encoder: PretrainedEncoder, bert: BertReader, texts: list[str]
-) -> tuple[float, float]:
-    """Return the seconds to make a lesson of it and to learn from it, once the code is warm."""
-    chars = encoder.chars.copy()
-    inputs = read_input(get_lexicon(chars), texts)
-    for _ in range(2):
-        started = time.perf_counter()
-        n_chars = len(_make_lesson(encoder, bert, texts).states)
-        middle = time.perf_counter()
-        X, backprop = chars.begin_update(inputs)
-        backprop(X)
-    # The heads and the optimizers take as long again as the layers.
-    return (middle - started) / n_chars, 2 * (time.perf_counter() - middle) / n_chars

@@ -25,7 +25,7 @@ class BertReader:
         except (OSError, ValueError) as error:
             raise InputError(
                 f"Cannot load {name}. Pretraining downloads it once from the Hugging Face hub; "
-                f"with no network, give a folder that holds a copy as --vars.bert.\n{error}"
+                f"with no network, give a folder that holds a copy as `bert`.\n{error}"
             ) from None
         del self.module.encoder.layer[DEPTH:]
         self.ids: dict[str, int] = {}

@@ -9,15 +9,16 @@ from ...layers.features.embed import close_keys, find_keys
 from ...layers.features.words import lay_out_rows
 from ...layers.ops import get_weights, set_weights, sum_rows
 from ...layers.pretrained.fixed import FixedTable, get_fixed
-from ...layers.tagger import get_lexicon
+from ...layers.tagger import get_features, get_lexicon
+from ...layers.traits import get_traits
 from ...lexicon.table import Lexicon
 
 
 def fold_tables(chars: Model) -> None:
     """Add each feature's own table to its fixed one, and empty it. Word vectors go in too."""
     lexicon = get_lexicon(chars)
-    for feature in chars.layers[:-1]:
-        if feature.name == "softlexicon":
+    for feature in get_features(chars):
+        if get_traits(feature).table == "words":
             _fold_words(feature, lexicon)
         else:
             _fold_keys(feature)
@@ -39,9 +40,9 @@ def round_weights(array: np.ndarray) -> np.ndarray:
 def _fold_keys(feature: Model) -> None:
     fixed, own, E = get_fixed(feature), feature.attrs["keys"], get_weights(feature, "E")
     keys = np.union1d(own[:-1], fixed.index[:-1])
-    table = sum_rows(E, find_keys(own, keys)[None])
+    table = sum_rows(E, find_keys(own, keys, 0)[None])
     if fixed:
-        fixed.add_rows(table, find_keys(fixed.index, keys))
+        fixed.add_rows(table, find_keys(fixed.index, keys, 0))
     feature.attrs.update(fixed=FixedTable.quantize(close_keys(keys), table), keys=own[-1:])
     set_weights(feature, "E", E[:0])
 

@@ -1,6 +1,6 @@
 """An encoder that learns to predict, at once, BERT's states and a general tagger's tags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ...layers.ops import get_gradient, get_weights, set_weights
 from ...layers.pretrained.encoder import PretrainedEncoder, Shape
 from ...layers.pretrained.graft import graft
-from ...layers.tagger import get_lexicon
+from ...layers.tagger import get_features, get_lexicon
 from ...layers.types import ModelInput
 from ...lexicon.lattice import build_lattice
 from ...lexicon.normalize import encode
@@ -51,7 +51,7 @@ class Student:
     ) -> None:
         self.shape, self.chars, self.course = shape, chars, course
         self.heads = {name: torch.tensor(array).float() for name, array in heads.items()}
-        self.features = list(chars.layers[:-1])
+        self.features = get_features(chars)
         self.squares = [np.full(len(f.get_param("E")), 1e-3, np.float32) for f in self.features]
         named = [
             (name, _share(layer, name))
@@ -78,10 +78,10 @@ class Student:
         graft(chars, encoder.chars)
         return cls(encoder.shape, chars, encoder.heads, course)
 
-    def study(self, lessons: Sequence[Path]) -> Iterator[tuple[float, float]]:
-        """Yield the mean errors of the states and of the tags on each lesson that is read."""
+    def study(self, lessons: Sequence[Path]) -> list[list[float]]:
+        """Return the mean errors of the states and of the tags on each lesson that is read."""
         n_lessons = max(1, round(self.course.n_passes * len(lessons)))
-        progress = tqdm(range(n_lessons), "Training", unit="lesson")
+        progress, means = tqdm(range(n_lessons), "Training", unit="lesson"), []
         for number in progress:
             lesson = TextLesson.read(lessons[number % len(lessons)])
             bounds = list(pairwise(np.cumsum([0, *map(len, lesson.texts)]).tolist()))
@@ -97,9 +97,10 @@ class Student:
                 )
                 done = (number + (i + 0.5) / len(batches)) / n_lessons
                 self._step(min(1.0, 100 * done, 1.6 * (1 - done)))
-            state_error, tag_error = np.mean(errors, axis=0).tolist()
-            progress.set_postfix_str(f"states {state_error:.3f}, tags {tag_error:.3f}", False)
-            yield state_error, tag_error
+            means.append(np.mean(errors, axis=0).tolist())
+            (first, _), (states, tags) = means[0], means[-1]
+            progress.set_postfix_str(f"states {first:.3f} to {states:.3f}, tags {tags:.3f}", False)
+        return means
 
     def graduate(self) -> PretrainedEncoder:
         """Return the encoder. The student can learn no more after this."""
