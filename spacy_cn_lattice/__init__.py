@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .corpus import read_corpus, write_corpus
     from .corpus.examples import make_example
     from .lexicon.wordlists import read_word_list
+    from .mining.expansion import expand
     from .pipeline.general import load
-    from .recipes.bootstrap import expand
     from .recipes.package import package
     from .recipes.suggest import suggest
     from .recipes.train import train
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "evaluate": "reports.result",
-    "expand": "recipes.bootstrap",
+    "expand": "mining.expansion",
     "load": "pipeline.general",
     "make_example": "corpus.examples",
     "package": "recipes.package",

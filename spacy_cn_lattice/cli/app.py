@@ -10,6 +10,7 @@ import typer
 from tqdm import tqdm
 from typer.core import TyperGroup
 
+from ..corpus import FORMATS
 from ..errors import InputError
 from ..textio.lines import printable_lines
 
@@ -17,7 +18,7 @@ from ..textio.lines import printable_lines
 RawText = Annotated[str, typer.Argument(help="Text or JSON lines: a file, a folder, or -.")]
 Encoding = Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")]
 CorpusFormat = Annotated[
-    str | None, typer.Option(metavar="F", help="The format, if the content leaves a doubt.")
+    str | None, typer.Option(help=f"Only if the content leaves a doubt: {', '.join(FORMATS)}.")
 ]
 
 Keys = Annotated[

@@ -1,29 +1,19 @@
 """`cn-lattice convert`: annotation files to a DocBin, or to another format."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
-from ..corpus import FORMATS, Record, read_corpus, write_corpus
+from ..corpus import Record, read_corpus, write_corpus
 from ..corpus.source import quote
 from ..corpus.tasks import describe_interface
 from ..corpus.writing import WRITERS, choose_format
 from ..errors import InputError
 from ..textio.files import check_outputs
-from .app import Encoding, Ends, Keys, Offsets, Tags, app, echo
+from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
 
 _FLAT = ("bmes", "bio")
-
-
-class Join(StrEnum):
-    NONE = "none"
-    SPACE = "space"
-
-    @property
-    def text(self) -> str:
-        return " " if self is Join.SPACE else ""
 
 
 @app.command("convert")
@@ -33,13 +23,12 @@ def convert_command(
         Path,
         typer.Argument(help="A .spacy, .bmes, .bio, .jsonl or .json file, or a folder for shards."),
     ],
-    format: Annotated[
-        str | None, typer.Option(help=f"Only if the content leaves a doubt: {', '.join(FORMATS)}.")
-    ] = None,
+    format: CorpusFormat = None,
     encoding: Encoding = "utf-8",
     join: Annotated[
-        Join, typer.Option(help="What goes between units: space for English CoNLL.")
-    ] = Join.NONE,
+        Literal["none", "space"],
+        typer.Option(help="What goes between units: space for English CoNLL."),
+    ] = "none",
     to: Annotated[
         str | None, typer.Option(help=f"Only if the suffix does not say: {', '.join(WRITERS)}.")
     ] = None,
@@ -55,18 +44,9 @@ def convert_command(
     # A DocBin inside the input folder is an earlier run's output; anything else there is input.
     if not (input.is_dir() and output.suffix == ".spacy"):
         check_outputs([output], inputs=[input], folders=True)
-    corpus = read_corpus(
-        input,
-        format=format,
-        encoding=encoding,
-        join=join.text,
-        strict=strict,
-        exclude=output,
-        keys=keys,
-        ends=ends,
-        offsets=offsets,
-        tags=tags,
-    )
+    options: dict[str, Any] = {"format": format, "encoding": encoding, "keys": keys, "ends": ends}
+    options |= {"offsets": offsets, "tags": tags, "join": " " * (join == "space")}
+    corpus = read_corpus(input, strict=strict, exclude=output, **options)
     check_outputs([output], inputs=corpus.files, folders=True)
     to = choose_format(output, to)
     write_corpus(map(_check_flat, corpus) if strict and to in _FLAT else corpus, output, to=to)

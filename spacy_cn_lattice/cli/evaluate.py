@@ -46,20 +46,14 @@ def evaluate_command(
     """Score a pipeline on gold data, and sort its errors."""
     options: dict[str, Any] = {"format": format, "encoding": encoding, "keys": keys, "ends": ends}
     options |= {"offsets": offsets, "tags": tags}
-    files = [
-        file for path in filter(None, [data, train]) for file in read_corpus(path, **options).files
+    inputs = [data, train, *list_model_files(model)]
+    inputs += [
+        f for path in filter(None, [data, train]) for f in read_corpus(path, **options).files
     ]
     # The training set beside the data is read too, and the dev set is as hard to replace.
-    neighbours = [
-        path
-        for split in SPLITS
-        for path in data.parent.glob(f"{split}.*")
-        if path.suffix == data.suffix
-    ]
-    neighbours += data.parent.glob("train.*") if train is None else []
-    check_outputs(
-        [html, json_path], inputs=[data, train, *files, *neighbours, *list_model_files(model)]
-    )
+    inputs += [f for s in SPLITS for f in data.parent.glob(f"{s}.*") if f.suffix == data.suffix]
+    inputs += data.parent.glob("train.*") if train is None else []
+    check_outputs([html, json_path], inputs=inputs)
     metrics = run_evaluation(model, data, train=train, html=html, **options)
     if json_path:
         write_metrics(json_path, metrics)
@@ -71,12 +65,7 @@ def write_metrics(path: Path, metrics: dict[str, Any]) -> None:
 
 
 def run_evaluation(
-    model: str,
-    data: Path,
-    *,
-    train: Path | None = None,
-    html: Path | None = None,
-    **options: Any,
+    model: str, data: Path, *, train: Path | None = None, html: Path | None = None, **options: Any
 ) -> dict[str, Any]:
     """Print the tables, write the page if `html` is given, and return the JSON-ready metrics."""
     corpus = read_corpus(data, **options)

@@ -1,7 +1,7 @@
 """Set expansion: from a few names of each class to more, by templates and the encoder."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from ..errors import InputError
 from ..lexicon.dictionaries import check_word
 from ..lexicon.vectors import Vectors, read_vectors
+from ..textio.texts import Texts, read_texts
 from . import scoring
 from .candidates import Candidates, collect_candidates
 from .encoded import ask_encoder
@@ -45,7 +46,7 @@ class Expansion:
 
 
 def expand(
-    texts: Iterable[str],
+    texts: Texts,
     seeds: Mapping[str, Sequence[str]],
     *,
     top: int | None = 50,
@@ -55,7 +56,7 @@ def expand(
     """Find up to `top` more names for each label. A name goes to the label that it fits best."""
     keys = _check_seeds(seeds)
     table = None if vectors is None else read_vectors(vectors)
-    units = cut_units(texts, list(keys))
+    units = cut_units(read_texts(texts), list(keys))
     candidates, found = collect_candidates(units, list(keys))
     missing = [seed for key, (seed, _) in keys.items() if key not in found]
     if not found:

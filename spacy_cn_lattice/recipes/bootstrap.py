@@ -1,29 +1,13 @@
-"""From seeds to names, from names to weak labels, and the score that a model has to beat."""
+"""Weak labels from a list of names, and the score that a model of them has to beat."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
 
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation, score
 from ..lexicon.wordlists import Entry
-from ..mining import expansion
 from ..mining.weak import NO_MATCH, annotate, gather_names, label_matches
 from ..types import UNSCORED, Record, ScoredMention, split_outermost
-from .texts import Texts, open_texts
-
-
-def expand(
-    texts: Texts,
-    seeds: Mapping[str, Sequence[str]],
-    *,
-    top: int | None = 50,
-    min_confidence: float = expansion.MIN_CONFIDENCE,
-    vectors: str | Path | None = None,
-) -> expansion.Expansion:
-    """Find in raw text up to `top` more names for each label, like its seeds."""
-    texts = open_texts(texts)
-    return expansion.expand(texts, seeds, top=top, min_confidence=min_confidence, vectors=vectors)
 
 
 def label_texts(texts: Iterable[str], entries: Iterable[Entry], *, complete: bool) -> list[Record]:

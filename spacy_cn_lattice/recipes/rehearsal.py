@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..pipeline.runner import run_pipeline
+from ..textio.texts import Texts, read_texts
 from ..types import Mention, Record
 from .babble import babble
 from .base import Base
-from .texts import Texts, open_texts
 
 # The least extra text, in characters. A smaller corpus than half of it is repeated, to keep a say.
 EXTRA_CHARS = 40_000
@@ -48,7 +48,7 @@ class Rehearsal:
         n_extra = max(EXTRA_CHARS, n_chars // 2)
         known = {record.text.strip() for record in chain(gold, unseen)}
         if self.source is not None:
-            real = _choose(open_texts(self.source), n_extra, known, gold, base)
+            real = _choose(read_texts(self.source), n_extra, known, gold, base)
         else:
             # The base may know more than its corpora show, so they fill only half.
             earlier = (record.text for record in chain(*self.earlier))

@@ -20,8 +20,8 @@ from ..mining.suggest import choose_texts
 from ..pipeline.runner import load_pipeline, run_pipeline
 from ..textio.files import check_outputs, replacing
 from ..textio.jsonlines import JsonObject
+from ..textio.texts import Texts, read_texts
 from ..types import Record
-from .texts import Texts, open_texts
 
 
 def suggest(
@@ -42,7 +42,7 @@ def suggest(
         to = choose_format(Path(output), to, TOOLS)
         source = Path(texts) if isinstance(texts, str | Path) else None
         check_outputs([Path(output)], inputs=[source, *(known.files if known else ())])
-    items: Iterator[tuple[str, JsonObject]] = ((text, {}) for text in open_texts(texts))
+    items: Iterator[tuple[str, JsonObject]] = ((text, {}) for text in read_texts(texts))
     tasks, _ = choose_tasks(
         load_pipeline(nlp), items, top, read_known(known, set()) if known else ()
     )

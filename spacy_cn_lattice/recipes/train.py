@@ -22,13 +22,13 @@ from ..errors import InputError, NoLabelsError
 from ..evaluation.kept import excuse_kept
 from ..layers.pretrained.encoder import find_encoder
 from ..lexicon.vectors import check_vectors_source
+from ..textio.texts import Texts
 from ..training.calibrate import MIN_MENTIONS
 from ..types import Record, list_labels
 from .base import load_base
 from .config import explain_config_errors, find_config, load_config
 from .loop import BEST, LAST, make_bar, run_steps
 from .rehearsal import Rehearsal
-from .texts import Texts
 
 
 def train(

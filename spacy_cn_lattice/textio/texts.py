@@ -41,6 +41,9 @@ _WHOLE_JSON_START = re.compile(r'\[\s*[{"\]]|[\[{]\s*$')
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
+Texts = str | Path | Iterable[str]
+
+
 class Format(StrEnum):
     AUTO = "auto"
     TEXT = "text"
@@ -230,9 +233,14 @@ def read_records(source: str | Path, **options: Any) -> Iterator[tuple[str, Json
         raise InputError(f"{source} holds no text. Give a file with a text on each line.")
 
 
-def read_texts(source: str | Path, **options: Any) -> Iterator[str]:
-    """Yield the texts alone, and stop at a bad line."""
-    return (text for text, _ in read_records(source, strict=True, **options))
+def read_texts(source: Texts, **options: Any) -> Iterator[str]:
+    """Yield the texts alone, and stop at a bad line. Strings in memory pass through."""
+    if isinstance(source, str | Path):
+        source = (text for text, _ in read_records(source, strict=True, **options))
+    for number, text in enumerate(source, 1):
+        if not isinstance(text, str):
+            raise InputError(f"Text {number} is a {type(text).__name__}. Give strings, or a path.")
+        yield text
 
 
 def _name_columns(path: Path, header: list[str], text_field: str) -> list[str]:
