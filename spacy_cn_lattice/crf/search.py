@@ -39,7 +39,7 @@ def search_paths(
     (scores, transitions), n_chars = potentials, len(roles)
     n_tags = scores.shape[1] // 4 * 4 + 1
     check_shapes(potentials, (n_chars, n_tags), offsets)
-    arguments = (
+    arguments: tuple = (
         np.ascontiguousarray(scores, np.float32),
         np.ascontiguousarray(transitions, np.float64),
         get_masks_by_role(n_tags),
@@ -51,7 +51,7 @@ def search_paths(
     end = n_chars if min_score is None else 2 * n_chars
     while True:
         rows, found = np.empty((end, 3), np.int64), np.empty(end)
-        start, end = _search(*arguments, rows, found)  # type: ignore[call-arg]
+        start, end = _search(*arguments, rows, found)
         if end <= len(rows):
             break
     best = MentionArrays(rows[start:n_chars], found[start:n_chars])

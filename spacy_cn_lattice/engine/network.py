@@ -56,7 +56,7 @@ def _join(features: tuple[np.ndarray, ...], width: int) -> np.ndarray:
     row = allocate((1, width), np.float32)
     row[:] = 0
     cells = allocate((len(features[0]), width // DEPTH + LANES), np.float32)
-    rows = cells.view(_ROW_TYPE)
+    rows: np.ndarray = cells.view(_ROW_TYPE)
     for i in range(len(cells)):
         _copy_side_by_side(features, i, row)
         _quantize(row, 0, False, rows, cells, i)
@@ -81,7 +81,8 @@ def _run(
     X, gates = allocate((size, width), np.float32), allocate((size, 2 * width), np.float32)
     cells = allocate((size, width // DEPTH + LANES), np.float32)
     scores = allocate((len(inputs), plan[-1, 1] * COLUMNS), np.float32)
-    rows, low = cells.view(_ROW_TYPE), 0
+    rows: np.ndarray = cells.view(_ROW_TYPE)
+    low = 0
     while low < len(offsets) - 1:
         start, high = offsets[low], low + 1
         while high < len(offsets) - 1 and offsets[high + 1] - start <= GROUP_SIZE:

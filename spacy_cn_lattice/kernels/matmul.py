@@ -77,7 +77,7 @@ def _convolve(
 
 @vector_kernel
 def convolve_rows(
-    layout: tuple[int, int, int],
+    layout: tuple[np.int64, int, int],
     W: np.ndarray,
     b: np.ndarray,
     shifts: np.ndarray,

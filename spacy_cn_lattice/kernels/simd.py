@@ -64,17 +64,6 @@ def _fill(kind: Any, value: float) -> Any:
     return kind([value] * kind.count)
 
 
-def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """A number becomes a vector like the first argument."""
-    dtype = signature.args[0].dtype
-    return [
-        value
-        if isinstance(kind, _Vector)
-        else broadcast(builder, context.cast(builder, value, kind, dtype))
-        for kind, value in zip(signature.args, args, strict=True)
-    ]
-
-
 def _define(function: Callable[..., Any], write: Callable[..., Any], *, folds: bool = False) -> Any:
     """Let kernels call a function on a vector and more. `write` gets them all as vectors."""
 
@@ -84,7 +73,12 @@ def _define(function: Callable[..., Any], write: Callable[..., Any], *, folds: b
 
     @lower_builtin(function, _Vector, types.VarArg(types.Any))
     def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vectors = _as_vectors(context, builder, signature, args)
+        vectors = [
+            value
+            if isinstance(kind, _Vector)
+            else broadcast(builder, context.cast(builder, value, kind, signature.args[0].dtype))
+            for kind, value in zip(signature.args, args, strict=True)
+        ]
         return _fold(builder, vectors[0], write) if folds else write(builder, *vectors)
 
     return function

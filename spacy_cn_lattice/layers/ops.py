@@ -1,5 +1,7 @@
 """Compiled row operations that the layers share, and the handling of their parameters."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from thinc.api import Model
 
@@ -39,6 +41,26 @@ def add_gradient(model: Model, name: str, value: np.ndarray) -> None:
 
 def draw_weights(*shape: int, scale: float) -> np.ndarray:
     return np.random.normal(0.0, scale, shape)
+
+
+class Param(NamedTuple):
+    """A parameter's shape, and the normal distribution that it starts from."""
+
+    shape: tuple[int, ...]
+    scale: float = 0.0
+    mean: float | np.ndarray = 0.0
+
+
+class Params(dict[str, Param]):
+    """A layer's parameters, described once for its `init` and for its `check`."""
+
+    def init(self, model: Model, X: Any = None, Y: Any = None) -> None:
+        for name, (shape, scale, mean) in self.items():
+            noise = draw_weights(*shape, scale=scale) if scale else np.zeros(shape)
+            set_weights(model, name, mean + noise)
+
+    def check(self, model: Model, sizes: Any = None) -> None:
+        check_params(model, **{name: param.shape for name, param in self.items()})
 
 
 @vector_helper

@@ -117,20 +117,16 @@ def mark_sets(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, flags: np
 
 @kernel
 def mark_best_path(
-    starts: np.ndarray, ends: np.ndarray, costs: np.ndarray, skip_cost: float, offsets: np.ndarray
+    starts: np.ndarray, ends: np.ndarray, costs: np.ndarray, skip_cost: float, n_chars: int
 ) -> np.ndarray:
-    """Flag the matches of each sequence's cheapest segmentation."""
-    totals = np.zeros(offsets[-1] + 1)
-    choices = np.full(offsets[-1], -1)
-    match = len(starts) - 1
-    for sequence in range(len(offsets) - 2, -1, -1):
-        totals[offsets[sequence + 1]] = 0.0
-        for i in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
-            totals[i] = totals[i + 1] + skip_cost
-            while match >= 0 and starts[match] == i:
-                if totals[ends[match]] + costs[match] < totals[i]:
-                    totals[i], choices[i] = totals[ends[match]] + costs[match], match
-                match -= 1
+    """Flag the cheapest segmentation's matches. Sums are exact, so no sequence affects another."""
+    totals, choices, match = np.zeros(n_chars + 1), np.full(n_chars, -1), len(starts) - 1
+    for i in range(n_chars - 1, -1, -1):
+        totals[i] = totals[i + 1] + skip_cost
+        while match >= 0 and starts[match] == i:
+            if totals[ends[match]] + costs[match] < totals[i]:
+                totals[i], choices[i] = totals[ends[match]] + costs[match], match
+            match -= 1
     flags = np.zeros(len(starts), np.int64)
     i = 0
     while i < len(choices):

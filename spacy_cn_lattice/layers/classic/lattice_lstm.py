@@ -27,7 +27,7 @@ import numpy as np
 from spacy.util import registry
 
 from ..features.words import check_words, embed_words, get_word_attrs, init_words
-from ..ops import Dropout, check_params, draw_weights, set_weights
+from ..ops import Dropout, Param, Params
 from ..traits import Sizes, Traits
 from ..types import Encoder, Rows
 from .bridge import TorchLayer, Weights, apply_torch, place, take, torch
@@ -64,35 +64,34 @@ def LatticeLSTM(
 ) -> Encoder:
     """Each direction has half of `width`. `features.words` describes the last three arguments."""
     check_even(width)
+    params, half = Params(), width // 2
+    for cell, n_in, n in (
+        ("", input_width, 3),
+        ("word_", word_width, 3),
+        ("link_", input_width, 1),
+    ):
+        params[f"{cell}W"] = Param((2, n_in, n * half), n_in**-0.5)
+        params[f"{cell}U"] = Param((2, half, n * half), 0.5 * half**-0.5)
+        params[f"{cell}b"] = Param((2, 1, n * half))
     return TorchLayer(
         "lattice_lstm",
         _forward,
-        _init,
+        partial(_init, params),
         params=["E", "V", *PARAMS],
-        traits=Traits(reads_lexicon=True, check=_check),
+        traits=Traits(reads_lexicon=True, check=partial(_check, params)),
         dims={"nI": input_width, "nO": width, "word_width": word_width},
         attrs={**get_word_attrs(min_count, 0, id_dropout, word_dropout), "dropout_rate": 0.0},
     )
 
 
-def _init(model: Encoder, X: Rows, Y: None = None) -> None:
-    n_in, n_word = model.get_dim("nI"), model.get_dim("word_width")
-    width = model.get_dim("nO") // 2
-    init_words(model, X.get_lattice(), n_word)
-    for cell, size, n_gates in (("", n_in, 3), ("word_", n_word, 3), ("link_", n_in, 1)):
-        n_out = n_gates * width
-        set_weights(model, f"{cell}W", draw_weights(2, size, n_out, scale=size**-0.5))
-        set_weights(model, f"{cell}U", draw_weights(2, width, n_out, scale=0.5 * width**-0.5))
-        set_weights(model, f"{cell}b", np.zeros((2, 1, n_out)))
+def _init(params: Params, model: Encoder, X: Rows, Y: None = None) -> None:
+    init_words(model, X.get_lattice(), model.get_dim("word_width"))
+    params.init(model)
 
 
-def _check(model: Encoder, sizes: Sizes) -> None:
-    n_in, n_word = model.get_dim("nI"), model.get_dim("word_width")
-    width = model.get_dim("nO") // 2
-    check_words(model, sizes.lexicon, n_word)
-    for cell, size, n_gates in (("", n_in, 3), ("word_", n_word, 3), ("link_", n_in, 1)):
-        heights = {"W": size, "U": width, "b": 1}
-        check_params(model, **{cell + k: (2, n, n_gates * width) for k, n in heights.items()})
+def _check(params: Params, model: Encoder, sizes: Sizes) -> None:
+    check_words(model, sizes.lexicon, model.get_dim("word_width"))
+    params.check(model)
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

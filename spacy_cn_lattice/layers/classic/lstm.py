@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from spacy.util import registry
-from thinc.api import Model
 
 from ...errors import InputError
 from ..encoders.chain import Chain
-from ..ops import check_params, draw_weights, set_weights
+from ..ops import Param, Params
 from ..settings import Setting
-from ..traits import Sizes, Traits
+from ..traits import Traits
 from ..types import Encoder, Rows
 from .bridge import TorchLayer, Weights, apply_torch, torch
 from .padding import Padding
@@ -44,16 +43,11 @@ def name_lstms(*names: str) -> list[str]:
     return [f"{name}_{part}" for name in names for part in ("W", "U", "b")]
 
 
-def init_lstm(model: Model, name: str, n_in: int, width: int) -> None:
+def describe_lstms(names: Sequence[str], n_in: int, width: int) -> Params:
     """The gates are in torch's order: input, forget, candidate, output."""
-    set_weights(model, f"{name}_W", draw_weights(4 * width, n_in, scale=n_in**-0.5))
-    set_weights(model, f"{name}_U", draw_weights(4 * width, width, scale=0.5 * width**-0.5))
-    set_weights(model, f"{name}_b", np.repeat([0, 1, 0, 0], width))
-
-
-def check_lstm(model: Model, name: str, n_in: int, width: int) -> None:
-    shapes = (4 * width, n_in), (4 * width, width), (4 * width,)
-    check_params(model, **dict(zip(name_lstms(name), shapes, strict=True)))
+    W, U = Param((4 * width, n_in), n_in**-0.5), Param((4 * width, width), 0.5 * width**-0.5)
+    b = Param((4 * width,), mean=np.repeat([0, 1, 0, 0], width))
+    return Params(zip(name_lstms(*names), [W, U, b] * len(names), strict=True))
 
 
 def run_lstm(weights: Weights, name: str, X: torch.Tensor, padding: Padding) -> torch.Tensor:
@@ -71,30 +65,19 @@ def run_lstm(weights: Weights, name: str, X: torch.Tensor, padding: Padding) -> 
 def _stack(name: str, directions: tuple[str, ...], width: int, n_in: int, depth: int) -> Encoder:
     if depth < 1:
         raise InputError(f"An LSTM's depth is 1 or more, not {depth}.")
+    params = describe_lstms(directions, n_in, width // len(directions))
     layer = TorchLayer(
         name,
         _forward,
-        _init,
-        params=name_lstms(*directions),
+        params.init,
+        params=list(params),
         dims={"nI": n_in, "nO": width},
-        traits=Traits(check=_check),
+        traits=Traits(check=params.check),
         attrs={"directions": Setting(directions)},
     )
     if depth == 1:
         return layer
     return Chain(first=layer, second=_stack(name, directions, width, width, depth - 1))
-
-
-def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
-    directions = model.attrs["directions"].value
-    for name in directions:
-        init_lstm(model, name, model.get_dim("nI"), model.get_dim("nO") // len(directions))
-
-
-def _check(model: Encoder, sizes: Sizes) -> None:
-    directions = model.attrs["directions"].value
-    for name in directions:
-        check_lstm(model, name, model.get_dim("nI"), model.get_dim("nO") // len(directions))
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

@@ -19,11 +19,11 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ...types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, NO_MENTIONS, MentionArrays
-from ..ops import Dropout, check_params, draw_weights, get_weights, set_weights
+from ..ops import Dropout, Param, Params, draw_weights, get_weights, set_weights
 from ..traits import Sizes, Traits
 from ..types import Decoder, Frame, Target
 from .bridge import TorchLayer, Weights, apply_torch, load_weights, place, take, to_numpy, torch
-from .lstm import check_lstm, init_lstm, name_lstms, run_lstm
+from .lstm import describe_lstms, name_lstms, run_lstm
 from .padding import Padding
 
 # REDUCE of label `i` is `REDUCE + i`.
@@ -81,24 +81,24 @@ class _StackDecoder(Decoder):
         set_weights(head, "b", np.append(b, np.full(n_new, b[like] - handicap)))
 
 
+def _describe(n_in: int, width: int, n_labels: int) -> Params:
+    return Params(
+        describe_lstms(_LSTMS, n_in, width),
+        compose=Param((width, n_in), width**-0.5),
+        labels=Param((n_labels, n_in)),
+        hidden=Param((3 * width, width), width**-0.5),
+        hidden_b=Param((width,)),
+        W=Param((width, REDUCE + n_labels), 0.1 * width**-0.5),
+        b=Param((REDUCE + n_labels,)),
+    )
+
+
 def _init(model: Model, X: np.ndarray, Y: None = None) -> None:
-    n_in, width = X.shape[1], model.get_dim("width")
-    for name in _LSTMS:
-        init_lstm(model, name, n_in, width)
-    set_weights(model, "compose", draw_weights(width, n_in, scale=width**-0.5))
-    set_weights(model, "labels", np.zeros((0, n_in)))
-    set_weights(model, "hidden", draw_weights(3 * width, width, scale=width**-0.5))
-    set_weights(model, "hidden_b", np.zeros(width))
-    set_weights(model, "W", draw_weights(width, REDUCE, scale=0.1 * width**-0.5))
-    set_weights(model, "b", np.zeros(REDUCE))
+    _describe(X.shape[1], model.get_dim("width"), 0).init(model)
 
 
 def _check(model: Model, sizes: Sizes) -> None:
-    n_in, width, n_actions = sizes.width, model.get_dim("width"), REDUCE + sizes.n_labels
-    for name in _LSTMS:
-        check_lstm(model, name, n_in, width)
-    check_params(model, compose=(width, n_in), labels=(sizes.n_labels, n_in), b=(n_actions,))
-    check_params(model, hidden=(3 * width, width), hidden_b=(width,), W=(width, n_actions))
+    _describe(sizes.width, model.get_dim("width"), sizes.n_labels).check(model)
 
 
 def _forward(model: Model, X: np.ndarray, is_train: bool) -> tuple[_Buffer, Callable]:

@@ -9,8 +9,8 @@ import numpy as np
 from spacy.util import registry
 
 from ...errors import InputError
-from ..ops import Dropout, check_params, draw_weights, set_weights
-from ..traits import RunHints, Sizes, Traits
+from ..ops import Dropout, Param, Params
+from ..traits import RunHints, Traits
 from ..types import Encoder, Rows
 from .bridge import TorchLayer, Weights, apply_torch, place, torch
 from .padding import Padding
@@ -29,41 +29,29 @@ def Transformer(
     """
     if n_heads < 1 or width % n_heads:
         raise InputError(f"The Transformer's {n_heads} heads cannot share a width of {width}.")
+    scale = width**-0.5
+    parts = (
+        Param((width, 3 * width), 0.5 * scale),
+        Param((3 * width,)),
+        Param((n_heads, width // n_heads, 2 * max_distance + 1), 0.5),
+        Param((width, width), 0.5 * scale),
+        Param((width, 2 * width), scale),
+        Param((2 * width,)),
+        Param((2 * width, width), 0.25 * scale),
+    )
+    params = Params(
+        {f"{k}{i}": v for i in range(depth) for k, v in zip(_PARTS, parts, strict=True)}
+    )
     return TorchLayer(
         "transformer",
         _forward,
-        _init,
-        params=[f"{part}{i}" for i in range(depth) for part in _PARTS],
+        params.init,
+        params=list(params),
         # Attention costs the square of a length.
-        traits=Traits(hints=RunHints(window=512), check=_check),
+        traits=Traits(hints=RunHints(window=512), check=params.check),
         dims={"nI": width, "nO": width, "depth": depth, "n_heads": n_heads, "reach": max_distance},
         attrs={"dropout_rate": 0.0},
     )
-
-
-def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
-    width, n_heads, reach = (model.get_dim(name) for name in ("nO", "n_heads", "reach"))
-    scale = width**-0.5
-    for i in range(model.get_dim("depth")):
-        values = (
-            draw_weights(width, 3 * width, scale=0.5 * scale),
-            np.zeros(3 * width),
-            draw_weights(n_heads, width // n_heads, 2 * reach + 1, scale=0.5),
-            draw_weights(width, width, scale=0.5 * scale),
-            draw_weights(width, 2 * width, scale=scale),
-            np.zeros(2 * width),
-            draw_weights(2 * width, width, scale=0.25 * scale),
-        )
-        for part, value in zip(_PARTS, values, strict=True):
-            set_weights(model, f"{part}{i}", value)
-
-
-def _check(model: Encoder, sizes: Sizes) -> None:
-    n, n_heads, reach = (model.get_dim(name) for name in ("nO", "n_heads", "reach"))
-    relative = (n_heads, n // n_heads, 2 * reach + 1)
-    shapes = (n, 3 * n), (3 * n,), relative, (n, n), (n, 2 * n), (2 * n,), (2 * n, n)
-    for i in range(model.get_dim("depth")):
-        check_params(model, **{f"{k}{i}": shape for k, shape in zip(_PARTS, shapes, strict=True)})
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

@@ -9,12 +9,13 @@ import numpy as np
 from spacy.util import registry
 
 from ...lexicon.lattice import Lattice, Words
+from ...lexicon.table import Lexicon
 from ..features.embed import Embed, get_chars
-from ..ops import check_params, draw_weights, set_weights
+from ..ops import Param, Params
 from ..traits import Sizes, Traits
 from ..types import Encoder, ModelInput, Rows
 from .bridge import TorchLayer, Weights, apply_torch, place, take, torch
-from .lstm import DIRECTIONS, check_even, check_lstm, init_lstm, name_lstms, run_lstm
+from .lstm import DIRECTIONS, check_even, describe_lstms, name_lstms, run_lstm
 from .padding import Padding
 from .word_level import WordDecoder
 
@@ -62,20 +63,19 @@ def _hash_words(lattice: Lattice) -> np.ndarray:
     return (np.add.reduceat(terms, offsets[:-1]) >> np.uint64(2)).astype(np.int64)
 
 
+def _describe(model: Encoder, lexicon: Lexicon) -> Params:
+    word_width = model.layers[0].get_dim("nO")
+    lstms = describe_lstms(DIRECTIONS, model.get_dim("nI"), (model.get_dim("nO") - word_width) // 2)
+    return Params(lstms, V=Param((lexicon.vectors.shape[1], word_width), 0.01))
+
+
 def _init(model: Encoder, X: Rows, Y: None = None) -> None:
-    lattice, (embed,) = X.get_lattice(), model.layers
-    embed.initialize(X=ModelInput(lattice))
-    word_width = embed.get_dim("nO")
-    for name in DIRECTIONS:
-        init_lstm(model, name, model.get_dim("nI"), (model.get_dim("nO") - word_width) // 2)
-    set_weights(model, "V", draw_weights(lattice.lexicon.vectors.shape[1], word_width, scale=0.01))
+    model.layers[0].initialize(X=ModelInput(lattice := X.get_lattice()))
+    _describe(model, lattice.lexicon).init(model)
 
 
 def _check(model: Encoder, sizes: Sizes) -> None:
-    word_width = model.layers[0].get_dim("nO")
-    for name in DIRECTIONS:
-        check_lstm(model, name, model.get_dim("nI"), (model.get_dim("nO") - word_width) // 2)
-    check_params(model, V=(sizes.lexicon.vectors.shape[1], word_width))
+    _describe(model, sizes.lexicon).check(model)
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

@@ -8,16 +8,9 @@ from thinc.api import Model
 
 from ...kernels.compiled import kernel
 from ..linear import apply_convolution
-from ..ops import (
-    Dropout,
-    backprop_normalize,
-    check_params,
-    draw_weights,
-    normalize,
-    set_weights,
-)
+from ..ops import Dropout, Param, Params, backprop_normalize, normalize
 from ..settings import Setting
-from ..traits import BLOCKS, CONVOLUTION, Sizes, Traits
+from ..traits import BLOCKS, CONVOLUTION, Traits
 from ..types import Encoder, Rows
 from .context import GatedAverage
 
@@ -46,13 +39,14 @@ def DilatedCNN(
 def _Block(width: int, dilation: int) -> Model:
     """X + dropout(relu(convolve(normalize(X))))"""
     shifts = Setting(np.array([-dilation, 0, dilation]), fixed_by="dilations")
-    traits = Traits(check=_check_block, step=CONVOLUTION)
+    params = Params(W=Param((3, width, width), 0.5 * (3 * width) ** -0.5), b=Param((width,)))
+    traits = Traits(check=params.check, step=CONVOLUTION)
     return Model(
         "residual_convolution",
         _forward_block,
-        init=_init_block,
+        init=params.init,
         dims={"nO": width},
-        params={"W": None, "b": None},
+        params=dict.fromkeys(params),
         attrs={"traits": traits, "shifts": shifts, "dropout_rate": 0.0},
     )
 
@@ -60,17 +54,6 @@ def _Block(width: int, dilation: int) -> Model:
 def _init(model: Encoder, X: Rows | None = None, Y: None = None) -> None:
     for block in model.layers:
         block.initialize()
-
-
-def _init_block(model: Model, X: None = None, Y: None = None) -> None:
-    width = model.get_dim("nO")
-    set_weights(model, "W", draw_weights(3, width, width, scale=0.5 * (3 * width) ** -0.5))
-    set_weights(model, "b", np.zeros(width))
-
-
-def _check_block(model: Model, sizes: Sizes) -> None:
-    width = model.get_dim("nO")
-    check_params(model, W=(3, width, width), b=(width,))
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:

@@ -92,7 +92,7 @@ def embed_words(
     lexicon, (starts, ends, words), fixed = lattice.lexicon, lattice.matches, get_fixed(model)
     log_counts = np.log1p(lexicon.counts.take(words))
     by_word = lexicon.tags, lexicon.sources, attrs["rows"], attrs["first_rows"]
-    ids = _describe_words(starts, ends, words, log_counts, lattice.offsets, *by_word)
+    ids = _describe_words(starts, ends, words, log_counts, len(lattice.codes), *by_word)
     fixed_rows = fixed.index.take(words) if fixed else None
     vectors, backprop_tables = look_up(model, ids, fixed_rows, is_train)
     V = get_weights(model, "V")
@@ -120,7 +120,7 @@ def _describe_words(
     ends: np.ndarray,
     words: np.ndarray,
     log_counts: np.ndarray,
-    offsets: np.ndarray,
+    n_chars: int,
     tags: np.ndarray,
     sources: np.ndarray,
     rows: np.ndarray,
@@ -130,7 +130,7 @@ def _describe_words(
     if len(rows) != len(tags):
         raise ValueError("The words' table is for another lexicon.")
     costs = np.float32(LOG_TOTAL) - log_counts
-    is_best = mark_best_path(starts, ends, costs, LOG_TOTAL + 1, offsets)
+    is_best = mark_best_path(starts, ends, costs, LOG_TOTAL + 1, n_chars)
     ids = np.empty((5, len(words)), np.int64)
     for k, word in enumerate(words):
         ids[0, k], ids[1, k] = first_rows[0] + tags[word], first_rows[1] + sources[word]

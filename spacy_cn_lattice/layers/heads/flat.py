@@ -14,7 +14,7 @@ from ...crf.scheme import count_tags, mask_from_gold, mask_from_roles, transitio
 from ...crf.search import search_paths
 from ...types import MAY_END, MAY_GO_ON, MAY_START, MentionArrays
 from ..linear import apply_linear
-from ..ops import Dropout, add_gradient, check_params, draw_weights, get_weights, set_weights
+from ..ops import Dropout, Param, Params, add_gradient, draw_weights, get_weights, set_weights
 from ..traits import HEAD, Sizes, Traits
 from ..types import Decoder, Frame, Head, Target
 
@@ -86,19 +86,18 @@ def make_tag_head(name: str, decoder: TagDecoder, stack: tuple[int, ...] = ()) -
     return Model(name, _forward, init=partial(_init, stack), params=params, attrs=attrs)
 
 
-def _get_shapes(stack: tuple[int, ...], width: int, n_labels: int) -> dict[str, tuple[int, ...]]:
+def _describe(stack: tuple[int, ...], width: int, n_labels: int) -> Params:
     n_tags = count_tags(n_labels)
-    n_out = math.prod(stack) * n_tags
-    return {"W": (width, n_out), "b": (n_out,), "transitions": (*stack, n_tags + 1, n_tags + 1)}
+    n_out, moves = math.prod(stack) * n_tags, (*stack, n_tags + 1, n_tags + 1)
+    return Params(W=Param((width, n_out)), b=Param((n_out,)), transitions=Param(moves))
 
 
 def _init(stack: tuple[int, ...], model: Head, X: np.ndarray, Y: None = None) -> None:
-    for name, shape in _get_shapes(stack, X.shape[1], 0).items():
-        set_weights(model, name, np.zeros(shape))
+    _describe(stack, X.shape[1], 0).init(model)
 
 
 def _check(stack: tuple[int, ...], model: Head, sizes: Sizes) -> None:
-    check_params(model, **_get_shapes(stack, sizes.width, sizes.n_labels))
+    _describe(stack, sizes.width, sizes.n_labels).check(model)
 
 
 def _get_by_layer(head: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
