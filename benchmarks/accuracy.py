@@ -1,75 +1,188 @@
-"""Train and score the runs behind the accuracy table, then print them.
+"""How accurate the configs and the general pipeline are. See README.md for the methods."""
 
-    python benchmarks/accuracy.py [--config NAME ...] [--corpus NAME ...]
-
-Run it in a project, after `spacy project assets --extra`. It takes about three hours on one core,
-and skips the runs that have metrics already. A corpus such as `cluener:500` is 500 training
-sentences drawn at random, with 100 more as the only dev set. Each seed draws anew.
-"""
-
-import json
-import random
-import shutil
-import subprocess
-import sys
+import time
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from statistics import mean
-from typing import Annotated
+from typing import Annotated, Any
 
+import spacy
+import srsly
 import typer
+from baselines import STOCK, load_lac, train_stock
+from common import (
+    CLASSIC,
+    NER,
+    OPTIONS,
+    get_data,
+    get_f1,
+    load_script,
+    make_app,
+    read_splits,
+    show,
+    show_header,
+    tag,
+    train,
+)
 
-from spacy_cn_lattice.corpus import read_corpus, write_corpus
+import spacy_cn_lattice as cn
 
-MODEL = "components.cn_lattice_ner.model"
-CORPORA = ("resume", "weibo", "msra", "cluener", "cluener:500", "msra:500")
-
-
-def run_step(step: str, **variables: object) -> None:
-    options = [part for name, value in variables.items() for part in (f"--{name}", str(value))]
-    command = [sys.executable, "-m", "spacy_cn_lattice", "project", step, *options]
-    subprocess.run(command, check=True, stdout=sys.stderr)
-
-
-def prepare_corpus(corpus: str, seed: int) -> str:
-    """Return the name of its folder under corpus/."""
-    name, _, size = corpus.partition(":")
-    if not (source := Path("corpus", name)).exists():
-        run_step("convert", corpus=name)
-    if size and not (folder := Path("corpus", f"{name}_{size}_{seed}")).exists():
-        records = list(read_corpus(source / "train.spacy"))
-        drawn = random.Random(seed).sample(records, int(size) + 100)
-        write_corpus(drawn[100:], folder / "train.spacy")
-        write_corpus(drawn[:100], folder / "dev.spacy")
-        shutil.copyfile(source / "test.spacy", folder / "test.spacy")
-    return folder.name if size else name
+CORPORA = "resume,weibo,msra,cluener,ecommerce,agriculture,media_titles,law"
+PUBLISHED_BERT = 80.76
+app = make_app(__doc__)
 
 
-def get_metrics(
-    corpus: str, run: str, config: str = "scratch", seed: int = 0, **more: object
-) -> dict:
-    folder = prepare_corpus(corpus, seed)
-    if not (path := Path("metrics", folder, f"{run}.json")).exists():
-        run_step("train", corpus=folder, run=run, config=config, seed=seed, **more)
-        run_step("evaluate", corpus=folder, run=run, package="benchmark")
-    return json.loads(path.read_text(encoding="utf-8"))
+def run(corpus: str, config: str, seed: int) -> dict[str, Any]:
+    """Train and score one model, unless the results file has it. A stock config is `KIND STEPS`."""
+    key, path = {"corpus": corpus, "config": config, "seed": seed}, OPTIONS.work / "accuracy.jsonl"
+    for row in srsly.read_jsonl(path) if path.exists() else ():
+        if key.items() <= row.items() and OPTIONS.split in row:
+            return row
+    splits, (name, *settings) = read_splits(corpus, seed), config.split()
+    started = time.process_time()
+    if name in STOCK:
+        nlp = train_stock(name, *splits[:2], OPTIONS.steps or int(*settings or [2400]), seed)
+    else:
+        nlp = train(*splits[:2], config, seed=seed)
+    row = {**key, "cpu_seconds": time.process_time() - started}
+    whole = read_splits(corpus.partition(":")[0])
+    for split in {"dev", OPTIONS.split}:
+        row[split] = cn.evaluate(nlp, getattr(whole, split)).metrics()
+    srsly.write_jsonl(path, [row], append=True, append_new_line=False)
+    return row
 
 
-def main(
-    config: Annotated[list[str] | None, typer.Option()] = None,
-    corpus: Annotated[list[str] | None, typer.Option()] = None,
+def compare(
+    configs: Iterable[str],
+    corpora: Iterable[str],
+    seeds: Iterable[int] = (0,),
+    depths: bool = False,
 ) -> None:
-    for name in config or ("default", "accurate", "scratch"):
-        for data in corpus or CORPORA:
-            n_seeds = 1 if data in ("msra", "cluener") else 3
-            runs = [get_metrics(data, f"{name}{seed or ''}", name, seed) for seed in range(n_seeds)]
-            f1 = [round(100 * run["ents_f"], 2) for run in runs]
-            print(
-                f"{name}, {data}: F1 {mean(f1):.2f} {f1}, calibration error "
-                f"{[round(run['ece'], 3) for run in runs]}, "
-                f"trained in {mean(run['train_seconds'] for run in runs):.0f} s",
-                flush=True,
-            )
+    splits = list(dict.fromkeys(["dev", OPTIONS.split]))
+    recalls = ("outer", "inner") if depths else ()
+    titles = [f"{split} F1" for split in splits] + [f"{name} recall" for name in recalls]
+    show_header("Config", "Corpus", *titles, "Calibration error", "CPU seconds")
+    for config, corpus in product(configs, corpora):
+        runs = [run(corpus, config, seed) for seed in seeds]
+        cells: list[object] = [[100 * row[split]["ents_f"] for row in runs] for split in splits]
+        scored = [row[OPTIONS.split] for row in runs]
+        for name in recalls:
+            parts = [metrics[f"ents_{name}"] for metrics in scored]
+            cells.append([100 * p["r"] for p in parts if p and p["r"] is not None] or "")
+        errors = [metrics["ece"] for metrics in scored if metrics["ece"] is not None]
+        seconds = round(mean(row["cpu_seconds"] for row in runs))
+        show(config, corpus, *cells, f"{mean(errors):.3f}" if errors else "", seconds)
+
+
+@app.command()
+def configs(
+    names: Annotated[list[str], typer.Argument(help="Such as default, or 'scratch KEY=VALUE'.")],
+    corpora: str = CORPORA,
+    sizes: Annotated[str, typer.Option(help="Numbers of training sentences, or all.")] = "all",
+    seeds: str = "0,1,2",
+) -> None:
+    """Any configs, on any corpora, sizes and seeds."""
+    pairs = product(sizes.split(","), corpora.split(","))
+    drawn = [corpus if size == "all" else f"{corpus}:{size}" for size, corpus in pairs]
+    compare(names, drawn, [int(seed) for seed in seeds.split(",")])
+
+
+@app.command()
+def ablations() -> None:
+    """Remove or replace one part of `scratch` at a time."""
+    changes = [
+        "model.features.words=null model.features.profiles=null",
+        "model.features.bigrams=null",
+        "model.features.words.pooling=mean",
+        "model.head.@architectures=spacy-cn-lattice.SoftmaxHead.v1",
+    ]
+    compare(["scratch", *(f"scratch {change}" for change in changes)], ["weibo"])
+
+
+@app.command()
+def nested() -> None:
+    """The config `nested` against `default` and stock `spancat`, over all spans."""
+    compare(["nested", "default"], ["chinese_nested", "cmeee", "resume"], range(3), depths=True)
+    compare(["stock-spancat 2500"], ["chinese_nested", "cmeee"], depths=True)
+
+
+@app.command()
+def tok2vec(corpus: str = "weibo") -> None:
+    """Stock `ner` with its own Tok2Vec, and with ours."""
+    compare(["stock-ner 2400", "stock-ner-with-our-tok2vec 2400"], [corpus])
+
+
+@app.command()
+def classic(vectors: str = "zh_core_web_md") -> None:
+    """The classic models; then without a lexicon, with word vectors, and with other LSTMs."""
+    compare(CLASSIC, ["resume", "weibo"])
+    readers = ["lattice_lstm", "softlexicon_lstm", "softlexicon_transformer"]
+    compare([f"{name} initialize.components.{NER}.lexicon=[]" for name in readers], ["weibo"])
+    compare([f"{name} paths.vectors={vectors}" for name in readers[:2]], ["weibo"])
+    show_header("Before the CNN, on the sample", "P", "R", "F1")
+    for layer in ("LSTM", "BiLSTM", "LatticeLSTM"):
+        first = f"model.encoder.first.@architectures=spacy-cn-lattice.{layer}.v1"
+        metrics = run("sample", f"lattice_lstm_cnn {first}", 0)[OPTIONS.split]
+        show(layer, *(100 * metrics[f"ents_{key}"] for key in "prf"))
+
+
+@app.command()
+def curve(picture: Path, untrained: int = 2) -> None:
+    """F1 against the number of sentences. Models with no pretraining get the first few sizes."""
+    from matplotlib.figure import Figure
+
+    corpora = ["cluener:100", "cluener:500", "cluener:2000", "cluener"]
+    sizes = [len(read_splits(corpus).train) for corpus in corpora]
+    lines = {
+        ("accurate", "#0b3c8a"): ["accurate"] * 4,
+        ("default", "#2b8cde"): ["default"] * 4,
+        ("scratch", "#d98200"): ["scratch"] * untrained,
+        ("stock ner", "#777777"): [f"stock-ner {n}" for n in (600, 1200, 2000, 6000)][:untrained],
+    }
+    figure, ticks = Figure((7, 4), layout="constrained"), [f"{size:,}" for size in sizes]
+    axes = figure.subplots()
+    axes.plot(sizes[-1], PUBLISHED_BERT, "k*", markersize=10, label="BERT-CRF, published")
+    show_header("Labelled sentences", *ticks)
+    for (name, colour), own in lines.items():
+        runs = [run(corpus, config, 0) for corpus, config in zip(corpora, own, strict=False)]
+        show(name, *(scores := [100 * row[OPTIONS.split]["ents_f"] for row in runs]))
+        axes.plot(sizes[: len(scores)], scores, "o-", color=colour, label=name)
+    title = f"{OPTIONS.split.title()} F1 on CLUENER"
+    axes.set(xscale="log", xlabel="Labelled sentences", ylabel=title)
+    axes.set_xticks(sizes, ticks)
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False, loc="lower right")
+    figure.savefig(picture, metadata={"Date": None})
+
+
+@app.command()
+def general(others: bool = True) -> None:
+    """The general pipeline, zh_core_web_md and LAC: F1 on names, and speed."""
+    texts, nlp = load_script("pretraining/texts.py"), cn.load()
+    sets = texts.read_name_sets(get_data(), OPTIONS.split)
+    sets = {name: records[: OPTIONS.limit] for name, records in sets.items()}
+    taggers = {"general": lambda records: tag(nlp, records)}
+    if others:
+        stock, lac = spacy.load("zh_core_web_md", enable=["tok2vec", "ner"]), load_lac()
+        taggers["zh_core_web_md"] = lambda records: tag(stock, records)
+        taggers["LAC"] = lambda records: [lac(record.text) for record in records]
+    show_header("Tagger", *sets, "Characters/s")
+    n_chars = sum(len(record.text) for records in sets.values() for record in records)
+    for name, tagger in taggers.items():
+        tagger(sets["weibo"])
+        started = time.process_time()
+        found = {corpus: tagger(records) for corpus, records in sets.items()}
+        speed = round(n_chars / (time.process_time() - started))
+        show(name, *(get_f1(sets[c], list(map(texts.keep_names, found[c]))) for c in sets), speed)
+    if OPTIONS.split == "test":
+        records = list(texts.read_labelled(get_data(), "held_out"))[: OPTIONS.limit]
+        predicted, labels = tag(nlp, records), nlp.pipe_labels[NER]
+        show_header("Held out, model-labelled", *labels)
+        show("general", *(get_f1(records, predicted, [label]) for label in labels))
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

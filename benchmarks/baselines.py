@@ -1,8 +1,10 @@
 """The taggers that ours is measured against: stock `ner` and `spancat`, LAC, and a feature CRF."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pycrfsuite
 import spacy
@@ -11,33 +13,33 @@ from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 
+from spacy_cn_lattice import write_corpus
 from spacy_cn_lattice.types import Mention, Record
 
-
-def train_stock(corpus: Path, folder: Path, n_steps: int, tok2vec: dict | None = None) -> Language:
-    """Train spaCy's efficiency config on characters, unless `folder` holds it already."""
-    if not (folder / "model-best").exists():
-        config = init_config(lang="zh", pipeline=["ner"], optimize="efficiency")
-        config["paths"] |= {split: str(corpus / f"{split}.spacy") for split in ("train", "dev")}
-        config["training"]["max_steps"] = n_steps
-        if tok2vec:
-            config["components"]["tok2vec"]["model"] = tok2vec
-            config["components"]["ner"]["model"]["tok2vec"]["width"] = tok2vec["width"]
-        folder.mkdir(parents=True, exist_ok=True)
-        train(init_nlp(config), folder)
-    return spacy.load(folder / "model-best")
+OUR_TOK2VEC = {"@architectures": "spacy-cn-lattice.SoftLexiconTok2Vec.v2", "width": 128}
+STOCK = ("stock-ner", "stock-ner-with-our-tok2vec", "stock-spancat")
 
 
-def train_spancat(corpus: Path, folder: Path, n_steps: int = 2500, longest: int = 16) -> Language:
-    """The same for `spancat`, which is offered every span of up to `longest` characters."""
-    if not (folder / "model-best").exists():
-        config = init_config(lang="zh", pipeline=["spancat"], optimize="efficiency")
-        config["paths"] |= {split: str(corpus / f"{split}.spacy") for split in ("train", "dev")}
-        config["training"] |= {"max_steps": n_steps, "eval_frequency": 500}
-        config["components"]["spancat"]["suggester"]["sizes"] = list(range(1, longest + 1))
-        folder.mkdir(parents=True, exist_ok=True)
-        train(init_nlp(config), folder)
-    return spacy.load(folder / "model-best")
+def train_stock(
+    kind: str, records: list[Record], dev: list[Record], n_steps: int, seed: int = 0
+) -> Language:
+    """Train spaCy's efficiency config on characters. `spancat` is offered spans of up to 16."""
+    component = kind.split("-")[1]
+    config = init_config(lang="zh", pipeline=[component], optimize="efficiency")
+    config["system"]["seed"] = seed
+    config["training"] |= {"max_steps": n_steps, "eval_frequency": min(n_steps, 200)}
+    if component == "spancat":
+        config["training"]["eval_frequency"] = min(n_steps, 500)
+        config["components"]["spancat"]["suggester"]["sizes"] = list(range(1, 17))
+    if kind.endswith("tok2vec"):
+        config["components"]["tok2vec"]["model"] = OUR_TOK2VEC
+        config["components"]["ner"]["model"]["tok2vec"]["width"] = OUR_TOK2VEC["width"]
+    with TemporaryDirectory() as folder:
+        for split, part in {"train": records, "dev": dev}.items():
+            write_corpus(part, path := f"{folder}/{split}.spacy")
+            config["paths"][split] = path
+        train(init_nlp(config), Path(folder), stdout=sys.stderr)
+        return spacy.load(f"{folder}/model-best")
 
 
 def load_lac() -> Callable[[str], list[Mention]]:

@@ -1,6 +1,6 @@
-"""One tagger in a process of its own, for speed.py. It times each job that it is told to run.
+"""One tagger in a process of its own, for speed.py. It runs each job that it is told to.
 
-It may run under an earlier release of the plugin, so it uses only spaCy until asked for more.
+It may run under another checkout of the plugin, so it uses only spaCy until asked for more.
 """
 
 import cProfile
@@ -24,7 +24,7 @@ def make_jobs(model: str, texts: list[str]) -> Jobs:
         from baselines import FeatureCRF, load_lac
 
         tag = load_lac() if model == "LAC" else FeatureCRF([], Path(model))
-        return dict.fromkeys(["find", "one"], lambda: [tag(text) for text in texts])
+        return {"each": lambda: [tag(text) for text in texts]}
     nlp: Any = spacy.load(model)
     nlp("林知远毕业于江城理工大学。")
 
@@ -32,9 +32,9 @@ def make_jobs(model: str, texts: list[str]) -> Jobs:
         return list(nlp.get_pipe("cn_lattice_ner").find_mentions(texts))
 
     return {
-        "pipe": lambda: list(nlp.pipe(texts)),
-        "one": lambda: [nlp(text) for text in texts],
-        "find": find,
+        "nlp.pipe": lambda: list(nlp.pipe(texts)),
+        "nlp": lambda: [nlp(text) for text in texts],
+        "find_mentions": find,
         "one thread": lambda: list(ThreadPoolExecutor(1).map(find, range(4))),
         "two threads": lambda: list(ThreadPoolExecutor(2).map(find, range(4))),
     }
@@ -54,14 +54,13 @@ def main(model: str, path: str) -> None:
     memory, start = psutil.Process().memory_info().rss, time.perf_counter()
     jobs = make_jobs(model, texts)
     loading = [time.perf_counter() - start, psutil.Process().memory_info().rss - memory]
-    print(json.dumps(loading), flush=True)
+    print(json.dumps([*loading, sys.modules["spacy_cn_lattice"].__file__]), flush=True)
     for name in map(str.strip, sys.stdin):
         if name.startswith("profile "):
             print(json.dumps(profile(jobs[name.removeprefix("profile ")])), flush=True)
         else:
-            start = time.perf_counter()
             jobs[name]()
-            print(time.perf_counter() - start, flush=True)
+            print("null", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ TEXT = f"他去过{'、'.join(CITIES)}，也去过{'、'.join(TOWNS)}。"
 
 @pytest.fixture(scope="module")
 def client(repo):
-    script = SimpleNamespace(**runpy.run_path(str(repo / "benchmarks" / "service.py")))
+    script = SimpleNamespace(**runpy.run_path(str(repo / "tests" / "serving.py")))
     with script.serve() as port:
         yield SimpleNamespace(connect=lambda: script.connect(port), post=script.post)
 

@@ -1,4 +1,4 @@
-"""Label Studio's tasks, and the exports that benchmarks/label_studio.py got from a real one."""
+"""Label Studio's tasks, and the exports that data/label_studio/record.py got from a real one."""
 
 import json
 

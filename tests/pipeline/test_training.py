@@ -191,7 +191,7 @@ def test_a_new_label_is_learnt_and_the_old_ones_stay(nlp, sample):
         for batch in minibatch(mixed, 16):
             nlp.update(batch, sgd=optimizer, drop=0.2)
     assert get_entities(nlp("记者采访了王小梅。")) == [(5, 8, "PER")]
-    # On 378 entities any training moves F1 by about 1. benchmarks/robustness.py measures finer.
+    # On 378 entities any training moves F1 by about 1. benchmarks/features.py measures finer.
     assert nlp.evaluate(dev)["ents_f"] >= before["ents_f"] - 0.025
 
 

@@ -1,7 +1,7 @@
 """Run a round trip through a real Label Studio: suggest, import, correct, export and convert.
 
     python -m venv /tmp/studio && /tmp/studio/bin/pip install label-studio
-    python benchmarks/label_studio.py /tmp/studio/bin/label-studio tests/data/label_studio
+    python tests/data/label_studio/record.py /tmp/studio/bin/label-studio tests/data/label_studio
 
 Run it in a clone. The server listens on loopback, and reports to nobody. The corrections are the
 sample's labels, sent through the API. One task is skipped, and one is never opened.

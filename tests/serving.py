@@ -1,10 +1,4 @@
-"""Requests a second of the FastAPI example in docs/deployment.md, while its words change.
-
-    python benchmarks/service.py [--n-clients 8] [--seconds 20]
-
-One uvicorn process serves it. Each request is a sentence of the sample, on a connection that is
-kept open. The clients are threads of this process, so run it on a quiet machine.
-"""
+"""The FastAPI example of docs/deployment.md under uvicorn, for the tests and the benchmark."""
 
 import json
 import os
@@ -13,18 +7,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
-from itertools import count, cycle
 from pathlib import Path
-from statistics import mean, quantiles
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import typer
-
-from spacy_cn_lattice.corpus import read_corpus
 
 ROOT = Path(__file__).parent.parent
 
@@ -60,37 +47,3 @@ def post(connection: HTTPConnection, path: str, body: object) -> tuple[int, Any]
     response = connection.getresponse()
     content = response.read()
     return response.status, json.loads(content) if response.status == 200 else content
-
-
-def main(n_clients: int = 8, seconds: float = 20) -> None:
-    texts = [record.text for record in read_corpus(ROOT / "assets" / "sample" / "train.bmes")]
-
-    def ask(number: int) -> list[float]:
-        waits, own = [], cycle(texts[number::n_clients])
-        with connect(port) as connection:
-            while (sent := time.perf_counter()) < end:
-                status, answer = post(connection, "/mentions", {"text": next(own)})
-                assert status == 200, answer
-                waits.append(time.perf_counter() - sent)
-        return waits
-
-    with serve() as port, ThreadPoolExecutor(n_clients) as pool, connect(port) as connection:
-        end, numbers = time.perf_counter() + seconds, count()
-        clients = pool.map(ask, range(n_clients))
-        while time.perf_counter() < end:
-            number = next(numbers)
-            ids = {f"青禾{number}号院": f"Q{number}"}
-            status, answer = post(connection, "/words", {"label": "ORG", "ids": ids})
-            assert status == 204, answer
-            time.sleep(0.1)
-        waits = [1000 * wait for client in clients for wait in client]
-    cuts = quantiles(waits, n=100)
-    print(
-        f"{len(waits) / seconds:,.0f} requests a second from {n_clients} clients, with "
-        f"{mean(map(len, texts)):.0f} characters each and {next(numbers)} updates in all. "
-        f"Median {cuts[49]:.1f} ms, 99th percentile {cuts[98]:.1f} ms"
-    )
-
-
-if __name__ == "__main__":
-    typer.run(main)

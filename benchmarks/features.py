@@ -1,0 +1,292 @@
+"""What each feature gains or costs in accuracy. See README.md for the methods."""
+
+import math
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from statistics import mean
+from typing import Any
+from unittest.mock import patch
+
+import spacy
+from common import (
+    NER,
+    OPTIONS,
+    count_names,
+    get_data,
+    get_f1,
+    get_model,
+    get_names,
+    get_path,
+    get_texts,
+    load_script,
+    make_app,
+    measure,
+    read_splits,
+    run_command,
+    show,
+    show_header,
+    tag,
+    take,
+    train,
+)
+from opencc import OpenCC
+from spacy.language import Language
+from spacy.util import fix_random_seed, minibatch
+from thinc.api import Adam
+
+import spacy_cn_lattice as cn
+from spacy_cn_lattice.lexicon.dictionaries import read_dictionary
+from spacy_cn_lattice.recipes.assemble import assemble
+from spacy_cn_lattice.recipes.distill import label_for_student
+from spacy_cn_lattice.types import Mention, Record
+
+# The other corpora's labels whose names stand in for each of Weibo's.
+STAND_INS = {
+    "PER.NAM": ("PER", "name"),
+    "GPE.NAM": ("LOC",),
+    "LOC.NAM": ("scene", "address"),
+    "ORG.NAM": ("company", "organization"),
+}
+app = make_app(__doc__)
+
+
+@app.command()
+def dictionary(corpus: str, config: str = "default") -> None:
+    """Word lists added after training. They hold names of the scored set, on purpose."""
+    splits, rng = read_splits(corpus), random.Random(0)
+    nlp: Any = spacy.load(get_model(corpus, config))
+    ner, seen, gold = nlp.get_pipe(NER), get_names(splits.train), splits.scored
+    unseen, unrelated = (
+        {name: label for name, label in get_names(records).items() if name not in seen}
+        for records in (gold, splits.dev)
+    )
+    words = {word for r in splits.train for *_, word in ner.match_words(r.text) if word[1:]}
+    wrong = rng.sample(sorted(words - seen.keys() - unseen.keys()), len(unseen) // 2)
+    labels = list(unseen.values())
+    lists = {
+        "None": {},
+        "The names that training never saw": unseen,
+        "Those, and half as many wrong entries": {w: rng.choice(labels) for w in wrong} | unseen,
+        **({} if gold is splits.dev else {"Unrelated names, from dev": unrelated}),
+    }
+    plain = list(zip(get_texts(gold), tag(nlp, gold), strict=True))
+    show_header("List", "Words", "With add_words", "As an override")
+    for title, names in lists.items():
+        for label in ner.labels:
+            ner.add_words([name for name in names if names[name] == label], label=label)
+        overridden = [override(text, found, names) for text, found in plain]
+        show(title, len(names), measure(nlp, gold), get_f1(gold, overridden))
+        ner.remove_words(names)
+
+
+def override(text: str, predicted: Sequence[Mention], names: dict[str, str]) -> list[Mention]:
+    """The longest match from the list always wins."""
+    listed, start = [], 0
+    while start < len(text):
+        ends = [end for end in range(start + 1, len(text) + 1)[:50] if text[start:end] in names]
+        if ends:
+            listed.append(Mention(start, ends[-1], names[text[start : ends[-1]]]))
+        start = ends[-1] if ends else start + 1
+    apart = [m for m in predicted if all(m.end <= x.start or x.end <= m.start for x in listed)]
+    return sorted(listed + apart)
+
+
+@app.command()
+def robustness(corpus: str, host: str = "zh_core_web_sm") -> None:
+    """Other forms of the text, other tokenizers, and a new label. `--host ''` leaves out pkuseg."""
+    splits, model = read_splits(corpus), get_model(corpus)
+    nlp, gold, convert = spacy.load(model), splits.scored, OpenCC("s2t").convert
+    show_header("Text or pipeline", "F1")
+    show("As trained", get_f1(gold, expected := tag(nlp, gold)))
+    show("Joined into one Doc", measure(nlp, [join(gold)]))
+    show("Traditional characters", measure(nlp, [r._replace(text=convert(r.text)) for r in gold]))
+    hosts = {"jieba": spacy.blank("zh", config={"nlp": {"tokenizer": {"segmenter": "jieba"}}})}
+    if host:
+        hosts["pkuseg"] = spacy.load(host, exclude=spacy.info(host)["components"])
+        hosts[host] = spacy.load(host, exclude=["ner", "parser"])
+    for title, other in hosts.items():
+        ner: Any = other.add_pipe(NER, source=nlp, first=True)
+        for ner.boundaries in ("split", "tokens"):
+            same = ", the same entities" if (found := tag(other, gold)) == expected else ""
+            show(f"{title}, {ner.boundaries}{same}", get_f1(gold, found))
+
+    nlp, gold = spacy.load(model), list(map(mark_years, gold))
+    old = list(nlp.pipe_labels[NER])
+    learn_years(nlp, map(mark_years, splits.train))
+    show("After add_label, the old labels", measure(nlp, gold, old))
+    show("After add_label, YEAR", measure(nlp, gold, ["YEAR"]))
+
+
+def join(records: list[Record]) -> Record:
+    pairs = list(zip(accumulate(map(len, get_texts(records)), initial=0), records, strict=False))
+    return Record(
+        "".join(get_texts(records)),
+        [Mention(i + m.start, i + m.end, m.label) for i, r in pairs for m in r.mentions],
+        [(i + start, i + end) for i, r in pairs for start, end in r.unknown],
+    )
+
+
+def mark_years(record: Record) -> Record:
+    years = [Mention(*m.span(), "YEAR") for m in re.finditer(r"\d{4}年", record.text)]
+    taken = {i for m in record.mentions for i in range(m.start, m.end)}
+    free = [m for m in years if taken.isdisjoint(range(m.start, m.end))]
+    return record._replace(mentions=sorted(record.mentions + free))
+
+
+def learn_years(nlp: Any, records: Iterable[Record]) -> None:
+    fix_random_seed(0)
+    nlp.get_pipe(NER).add_label("YEAR")
+    examples = [cn.make_example(nlp, r.text, r.mentions, unknown=r.unknown) for r in records]
+    optimizer = Adam(0.0005)
+    for _ in range(2):
+        random.shuffle(examples)
+        for batch in minibatch(examples, 32):
+            nlp.update(batch, sgd=optimizer, drop=0.3)
+
+
+@app.command()
+def int8(corpora: list[str], config: str = "default", seed: int = 0) -> None:
+    """What the integer engine changes, on the dev sets."""
+    show_header("Corpus", "float32", "int8", "Entities that differ", "Mean change of a score")
+    for corpus in corpora:
+        nlp: Any = spacy.load(get_model(corpus, config, seed))
+        ner, dev, scores, found = nlp.get_pipe(NER), read_splits(corpus).dev, [], []
+        for ner.int8 in (False, True):
+            scores.append(measure(nlp, dev))
+            results = enumerate(ner.find_mentions(get_texts(dev)))
+            found.append({(i, m.mention): m.score for i, mentions in results for m in mentions})
+        plain, quick = found
+        changes = [abs(plain[key] - quick[key]) for key in plain.keys() & quick.keys()]
+        differing = f"{len(plain.keys() ^ quick.keys())} of {len(plain):,}"
+        show(corpus, *scores, differing, f"{mean(changes or [math.nan]):.4f}")
+
+
+@app.command()
+def base(n_seeds: int = 3) -> None:
+    """Going on from a trained pipeline: what it gains, and what it forgets."""
+    texts, seeds = load_script("pretraining/texts.py"), range(n_seeds)
+    uner = list(texts.read_uner(get_data(), OPTIONS.split))[: OPTIONS.limit]
+
+    def score_on(corpus: str, nlp: Language) -> float:
+        """Only the corpus's own labels count."""
+        if corpus == "uner":
+            return get_f1(uner, list(map(texts.keep_names, tag(nlp, uner))))
+        gold = read_splits(corpus).scored
+        return measure(nlp, gold, {mention.label for r in gold for mention in r.spans})
+
+    def report(title: str, models: Iterable[Path | None], *corpora: str) -> None:
+        loaded = [spacy.load(model) if model else cn.load() for model in models]
+        show(title, *([score_on(corpus, nlp) for nlp in loaded] for corpus in corpora))
+
+    first = get_model("resume:500")
+    for own, model in {"uner": None, "resume": first}.items():
+        start, corpora = str(model or "general"), (own, "sample")
+        show_header("Training on the sample", *corpora)
+        report("The base", [model], *corpora)
+        report("From it", [get_model("sample", seed=s, base=start) for s in seeds], *corpora)
+        with (
+            patch("spacy_cn_lattice.recipes.rehearsal.Rehearsal.teach", lambda *args: args[2]),
+            patch("spacy_cn_lattice.recipes.base.KEEPING_RATE", 1.0),
+        ):
+            plain = get_model("sample", base=start, tag="plain")
+        report("With no rehearsal or slowing", [plain], *corpora)
+        report("With no base", [get_model("sample")], *corpora)
+    recipes: dict[str, dict[str, Any]] = {
+        "From general": {"base": "general"},
+        "From general, with its labels dropped": {"base": "general", "drop": "all"},
+        "default": {},
+        "scratch": {"config": "scratch"},
+    }
+    show_header("100 clinical sentences", "cmeee")
+    for title, recipe in recipes.items():
+        report(title, [get_model("cmeee:100", seed=seed, **recipe) for seed in seeds], "cmeee")
+
+
+@app.command()
+def adapt(corpus: str, n_seeds: int = 2, bert: str = "google-bert/bert-base-chinese") -> None:
+    """Training on 500 sentences, after adapting the encoder to the corpus's training text."""
+    splits, drawn, seeds = read_splits(corpus), f"{corpus}:500", range(n_seeds)
+    project = get_path("adapt", corpus, n_seeds, bert)
+    if not (encoder := project / "encoders" / "adapted.encoder").exists():
+        if not project.exists():
+            run_command("init", project)
+        held_out = [splits.dev, splits.test, *(read_splits(drawn, seed).dev for seed in seeds)]
+        known = {record.text for records in held_out for record in records}
+        lines = [text for text in get_texts(splits.train) if text not in known]
+        (project / "raw.txt").write_text("\n".join(lines), "utf-8")
+        options = ["--run", "adapted", "--config", "default", "--raw", "raw.txt", "--bert", bert]
+        run_command("project", "pretrain", *options, cwd=project)
+    # These configs are flat, so only the outermost spans count.
+    gold = [record._replace(overlapping=()) for record in splits.scored]
+    show_header("Config", "F1")
+    for config in ("scratch", "default", f"default paths.pretrained={encoder}"):
+        show(config, [measure(spacy.load(get_model(drawn, config, seed)), gold) for seed in seeds])
+
+
+@app.command()
+def distill(
+    teacher: str = "bert_softlexicon components.transformer.model.bfloat16=true",
+    student: str = "scratch",
+    n_chars: int = 600_000,
+) -> None:
+    """A student on Weibo, with raw text that is made of training sets alone."""
+    splits, nlp = read_splits("weibo"), spacy.load(get_model("weibo", teacher))
+    others = [r for name in ("msra", "cluener", "people_daily") for r in read_splits(name).train]
+    sources = rank_sentences(splits.train, others), swap_names(splits.train, others)
+    texts = [text for source in sources for text in take(source, n_chars // 2)]
+    lessons = label_for_student(nlp, texts, splits.train, splits.dev + splits.test)
+    alone = [spacy.load(get_model("weibo", student, seed)) for seed in range(3)]
+    show_header("On Weibo", "F1")
+    show("With no teacher", [measure(model, splits.scored) for model in alone])
+    show("The student", measure(train(splits.train + lessons, splits.dev, student), splits.scored))
+    show("The teacher", measure(nlp, splits.scored))
+
+
+def rank_sentences(own: Sequence[Record], others: Sequence[Record]) -> list[str]:
+    """Return the others' sentences, from those whose characters are most like our own."""
+    ours, theirs = (Counter("".join(get_texts(records))) for records in (own, others))
+    scale = ours.total() / theirs.total()
+    odds = {char: math.log((ours[char] + 2) / (n * scale + 2)) for char, n in theirs.items()}
+    sentences = {s for r in others for s in re.split("(?<=[。！？])", r.text) if 10 <= len(s) <= 60}
+    return sorted(sentences, key=lambda s: (-sum(map(odds.__getitem__, s)) / (len(s) + 5), s))
+
+
+def swap_names(own: Sequence[Record], others: Sequence[Record], margin: int = 12) -> Iterator[str]:
+    """A nominal mention, such as 同学, gives way to a noun that ends as some nominal does."""
+    names, jieba, rng = defaultdict(set), read_dictionary("jieba"), random.Random(0)
+    for name, label in count_names([*own, *others]):
+        names[label].add(name)
+    entries = zip(jieba.words, jieba.tags, jieba.counts, strict=True)
+    nouns = [word for word, kind, count in entries if kind == "n" and count >= 100]
+    mentions = [(record.text, *mention) for record in own for mention in record.mentions]
+    pools = {}
+    for label in {mention[3] for mention in mentions}:
+        endings = {name[-1] for name in names[label]}
+        found = [name for other in STAND_INS.get(label, ()) for name in names[other]]
+        pools[label] = sorted(found) or [noun for noun in nouns if noun[-1] in endings]
+    while True:
+        text, start, end, label = rng.choice(mentions)
+        yield text[:start][-margin:] + rng.choice(pools[label]) + text[end : end + margin]
+
+
+@app.command()
+def vote(threshold: float | None = None) -> None:
+    """Four classic models on Resume, and three seeds of `scratch` on Weibo."""
+    voters = {
+        "resume": [get_model("resume", name) for name in ("hmm", "crf", "bilstm", "bilstm_crf")],
+        "weibo": [get_model("weibo", "scratch", seed) for seed in range(3)],
+    }
+    show_header("Corpus", "The voters", "Majority", "Weighted")
+    for corpus, paths in voters.items():
+        gold, models = read_splits(corpus).scored, list(map(str, paths))
+        votes = (assemble(models, method=m, threshold=threshold) for m in ("majority", "weighted"))
+        alone = [measure(spacy.load(path), gold) for path in paths]
+        show(corpus, alone, *(measure(nlp, gold) for nlp in votes))
+
+
+if __name__ == "__main__":
+    app()
