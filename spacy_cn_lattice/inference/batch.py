@@ -58,7 +58,8 @@ def stream_batches(texts: Iterable[str]) -> Iterator[Batch]:
 def _join_apart(texts: Sequence[str]) -> Batch:
     """A Doc's roles say that nothing goes on past its end. That moves a score's last bit."""
     batch = join_texts(texts)
-    batch.roles[batch.text_offsets[batch.text_offsets > 0] - 1] &= ANY_ROLE ^ MAY_GO_ON
+    if len(batch.codes):
+        batch.roles[batch.text_offsets - 1] &= ANY_ROLE ^ MAY_GO_ON
     return batch
 
 

@@ -71,7 +71,7 @@ class Recognizer(NamedTuple):
             for (rows, scores), start, kept in zip(found, starts, (best, candidates), strict=True):
                 if len(rows):
                     rows = rows + np.array([first, first, 0]) if first else rows
-                    low, high = rows[:, 0].searchsorted((start, piece.end))
+                    low, high = rows[:, 0].searchsorted((start, piece.end)).tolist()
                     if low < high:
                         kept.append(MentionArrays(rows[low:high], scores[low:high]))
             reached = best[-1].rows[-1, 1] if best and not traits.decoder.nests else 0

@@ -16,7 +16,7 @@ def get_sets(lattice, char, by_count):
     names = [TEXT[start:end] for start, end in zip(starts, ends, strict=True)]
     counts = np.array([COUNTS[name] for name in names if by_count], np.int32)
     names, rows = [*names, *["NONE"] * 4], np.zeros((4 * len(TEXT), len(names) + 4), np.float32)
-    pool(rows, np.eye(len(names), dtype=np.float32), starts, ends, counts, False)
+    pool(rows, *np.split(np.eye(len(names), dtype=np.float32), [-4]), starts, ends, counts, False)
     sets = [
         {name: weight for name, weight in zip(names, row, strict=True) if weight} for row in rows
     ]

@@ -67,16 +67,16 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
     attrs, width, n_chars = model.attrs, model.get_dim("width"), len(inputs.lattice.codes)
     lattice, vectors, backprop_words = embed_words(model, inputs.lattice, is_train)
     starts, ends, words = lattice.matches
-    vectors = np.concatenate([vectors, get_weights(model, "none")])
+    none = get_weights(model, "none").copy()  # `pool` may write, and a loaded array is read-only
     counts = attrs["counts"].take(words) if attrs["pooling"].value == "count" else _NO_COUNTS
     Y = np.zeros((n_chars * N_SETS, width), np.float32)
-    pool(Y, vectors, starts, ends, counts, False)
+    pool(Y, vectors, none, starts, ends, counts, False)
 
     def backprop(dY: np.ndarray) -> None:
-        d_vectors = np.zeros_like(vectors)
-        pool(dY.reshape(-1, width), d_vectors, starts, ends, counts, True)
-        add_gradient(model, "none", d_vectors[-N_SETS:])
-        backprop_words(d_vectors[:-N_SETS])
+        d_vectors, d_none = np.zeros_like(vectors), np.zeros_like(none)
+        pool(dY.reshape(-1, width), d_vectors, d_none, starts, ends, counts, True)
+        add_gradient(model, "none", d_none)
+        backprop_words(d_vectors)
 
     return Y.reshape(n_chars, N_SETS * width), backprop
 
@@ -85,12 +85,13 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
 def pool(
     sets: np.ndarray,
     vectors: np.ndarray,
+    none: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
     counts: np.ndarray,
     is_backward: bool,
 ) -> None:
-    """Add the members' vectors to their sets, or the reverse. The last four vectors are NONE's.
+    """Add the members' vectors to their sets, or the reverse. An empty set holds NONE.
 
     A member weighs 4 x its count / the total over its character's four sets. Every count is raised
     by one, so a word unseen in training weighs as much as NONE, not nothing. With no counts, each
@@ -108,7 +109,7 @@ def pool(
         for k in range(first, first + N_SETS):
             totals[k] = mean if len(counts) else sizes[k] or 1.0
             if not sizes[k]:
-                _add(sets, k, vectors, len(starts) + k - first, 1 / totals[k], is_backward)
+                _add(sets, k, none, k - first, 1 / totals[k], is_backward)
     for match in range(len(starts)):
         weight = counts[match] + 1 if len(counts) else 1
         for i in range(starts[match], ends[match]):
