@@ -51,7 +51,7 @@ def search_paths(
     end = n_chars if min_score is None else 2 * n_chars
     while True:
         rows, found = np.empty((end, 3), np.int64), np.empty(end)
-        start, end = _search(*arguments, rows, found)
+        start, end = _search(*arguments, rows, found)  # type: ignore[call-arg]
         if end <= len(rows):
             break
     best = MentionArrays(rows[start:n_chars], found[start:n_chars])
