@@ -21,8 +21,8 @@ import typer
 from spacy.language import Language
 
 import spacy_cn_lattice as cn
+from spacy_cn_lattice.corpus.public import RECIPES
 from spacy_cn_lattice.corpus.report import Report
-from spacy_cn_lattice.corpus.splits import RECIPES
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.pipeline.runner import run_pipeline
 from spacy_cn_lattice.types import UNSCORED, Mention, Record, ScoredMention

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from ..textio.files import check_new_folder, replacing
-from .app import app, echo
-from .words import read_words
+from ..textio.files import check_outputs, replacing
+from .app import app, echo, read_words
 
 
 @app.command("add-words")
@@ -22,7 +21,7 @@ def add_words_command(
     from ..pipeline.runner import load_pipeline
     from ..pipeline.words import add_entries
 
-    check_new_folder(output)
+    check_outputs([output], replace="nothing")
     entries = [(path, entry) for path in words for entry in read_words(path, words_encoding)]
     if not entries:
         raise InputError("There are no words to add. Check the list.")

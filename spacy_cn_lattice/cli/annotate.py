@@ -10,8 +10,7 @@ import typer
 from ..corpus import write_corpus
 from ..textio.files import check_outputs
 from ..types import Record
-from .app import Encoding, RawText, app, echo
-from .words import read_words
+from .app import Encoding, RawText, app, echo, read_words
 
 
 @app.command("annotate")

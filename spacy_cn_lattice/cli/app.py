@@ -4,6 +4,7 @@ import re
 import sys
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ from typer.core import TyperGroup
 
 from ..corpus import FORMATS
 from ..errors import InputError
+from ..lexicon.wordlists import Entry, read_entries
 from ..textio.lines import printable_lines
 
 # What several commands take.
@@ -81,6 +83,17 @@ def echo(message: str, *, err: bool = False) -> None:
     """A message may quote a user's text or a file's name, which a terminal must not obey."""
     with tqdm.external_write_mode(sys.stderr):
         typer.echo(printable_lines(respell(message)), err=err)
+
+
+def read_words(path: Path, encoding: str) -> list[Entry]:
+    """Read the word list that a `--words` option names."""
+    try:
+        entries = read_entries(path, encoding=encoding)
+    except InputError as error:
+        raise InputError(respell(str(error), {"encoding": "--words-encoding"})) from None
+    if not entries:
+        echo(f"{path} holds no words.", err=True)
+    return entries
 
 
 def respell(message: str, flags: Mapping[str, str] = _flags) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..textio.files import check_new_folder, replacing
+from ..textio.files import check_outputs, replacing
 from .app import app, echo
 
 
@@ -26,7 +26,7 @@ def assemble_command(
     """Combine trained pipelines into one that votes."""
     from ..recipes.assemble import assemble
 
-    check_new_folder(output)
+    check_outputs([output], replace="nothing")
     nlp = assemble(models, method=method, threshold=threshold)
     with replacing(output) as scratch:
         nlp.to_disk(scratch)

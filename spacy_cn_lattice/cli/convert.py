@@ -7,8 +7,7 @@ import typer
 
 from ..corpus import Record, read_corpus, write_corpus
 from ..corpus.source import quote
-from ..corpus.tasks import describe_interface
-from ..corpus.writing import WRITERS, choose_format
+from ..corpus.writing import WRITERS, choose_format, describe_interface
 from ..errors import InputError
 from ..textio.files import check_outputs
 from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
@@ -43,11 +42,11 @@ def convert_command(
     """Convert annotation files to spaCy's DocBin, BMES, BIO, doccano or Label Studio."""
     # A DocBin inside the input folder is an earlier run's output; anything else there is input.
     if not (input.is_dir() and output.suffix == ".spacy"):
-        check_outputs([output], inputs=[input], folders=True)
+        check_outputs([output], inputs=[input], replace="folders")
     options: dict[str, Any] = {"format": format, "encoding": encoding, "keys": keys, "ends": ends}
     options |= {"offsets": offsets, "tags": tags, "join": " " * (join == "space")}
     corpus = read_corpus(input, strict=strict, exclude=output, **options)
-    check_outputs([output], inputs=corpus.files, folders=True)
+    check_outputs([output], inputs=corpus.files, replace="folders")
     to = choose_format(output, to)
     write_corpus(map(_check_flat, corpus) if strict and to in _FLAT else corpus, output, to=to)
     echo(f"{corpus.report}\nWrote {output} ({to})")

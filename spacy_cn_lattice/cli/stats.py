@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ..corpus.splits import find_splits, pair_with_train
 from ..corpus.stats import describe_corpus, find_in_lexicon, load_default_segmenter
-from ..corpus.stats_splits import find_splits, pair_with_train
 from ..reports.stats_tables import find_stats_warnings, stats_tables
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs

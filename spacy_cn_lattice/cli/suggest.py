@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..corpus import Corpus, read_corpus
-from ..corpus.tasks import TOOLS, describe_interface
-from ..corpus.writing import choose_format
+from ..corpus.writing import TOOLS, choose_format, describe_interface
 from ..errors import InputError
 from ..textio.files import check_outputs, replacing
 from ..textio.texts import Format

@@ -18,8 +18,7 @@ from ..errors import InputError
 from ..textio.files import STREAM
 from ..textio.lines import check_encoding
 from ..textio.texts import Format, Reader
-from .app import app, echo
-from .words import read_words
+from .app import app, echo, read_words
 
 
 class OutputFormat(StrEnum):

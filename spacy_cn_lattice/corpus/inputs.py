@@ -2,22 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from ..textio.files import is_hidden, list_inputs
 from ..textio.lines import BOM
-from .layout import find_layout
-from .readers.parallel import holds_only_tags
+from .readers.columns import find_layout
+from .readers.rows import holds_only_tags
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e)\b.*|.*\.(md|conf|bak)|thumbs\.db|desktop\.ini|~\$.*|.*~", re.IGNORECASE
 )
 _PEEK_CHARS = 50_000
-_TAG_WORDS = re.compile("tags?|labels?|out|target|tgt|y|bio|ner|标签|标注")
-_TEXT_WORDS = re.compile(
+# The words in which the names of a file of tags and a file of texts may differ.
+_HALF_WORDS = re.compile(
+    "tags?|labels?|out|target|tgt|y|bio|ner|标签|标注|"
     "sentences?|sents?|texts?|words?|chars?|tokens?|in|source|src|x|txt|文本|句子"
 )
 
@@ -42,18 +43,11 @@ def list_files(path: Path) -> list[Path]:
     return files
 
 
-def pair_files(files: Iterable[Path], encoding: str) -> list[Input]:
+def pair_files(files: Sequence[Path], encoding: str) -> list[Input]:
     """Pair each file with its other half, whether or not that is among the files."""
-    pairs: dict[Path, Input] = {}
-    seen: set[Path] = set()
-    inputs: dict[Input, None] = {}
-    for file in files:
-        if file.parent not in seen:
-            seen.add(file.parent)
-            for pair in _find_pairs(file.parent, encoding):
-                pairs.update(dict.fromkeys(filter(None, pair), pair))
-        inputs[pairs.get(file, Input(file))] = None
-    return list(inputs)
+    folders = dict.fromkeys(file.parent for file in files)
+    pairs = {half: pair for at in folders for pair in _find_pairs(at, encoding) for half in pair}
+    return list(dict.fromkeys(pairs.get(file, Input(file)) for file in files))
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:
@@ -71,10 +65,7 @@ def _find_pairs(folder: Path, encoding: str) -> Iterator[Input]:
                 yield Input(path, text)
         elif path.is_file() and not name.endswith((".spacy", ".json", ".jsonl", ".xlsx")):
             words = re.findall(r"[^\W_]+", name)
-            rest = [
-                w for w in words if not _TAG_WORDS.fullmatch(w) and not _TEXT_WORDS.fullmatch(w)
-            ]
-            groups[tuple(rest)].append(path)
+            groups[tuple(word for word in words if not _HALF_WORDS.fullmatch(word))].append(path)
     candidates = list(groups.values())
     if sum(map(len, candidates)) == 2:
         candidates = [[path for group in candidates for path in group]]

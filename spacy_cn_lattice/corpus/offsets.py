@@ -23,11 +23,6 @@ class RawSpan(NamedTuple):
     text: str | None = None
 
 
-class Passage(NamedTuple):
-    text: str
-    tokens: Sequence[Range] | None = None  # where the file gives the text as tokens
-
-
 class Unit(NamedTuple):
     """What an offset counts."""
 
@@ -51,16 +46,34 @@ CHARS, UTF16, TOKENS = UNITS["chars"], UNITS["utf16"], UNITS["tokens"]
 SLIPS = [UNITS[name] for name in ("chars", "utf16", "crlf", "utf16-crlf")]
 
 
-def locate(passage: Passage, unit: Unit, start: int, end: int) -> Range | None:
-    """Return the characters from `start` to before `end`, if there are any."""
-    text, tokens = passage
-    if unit is TOKENS:
-        is_range = tokens is not None and 0 <= start < end <= len(tokens)
-        return (tokens[start][0], tokens[end - 1][1]) if tokens and is_range else None
-    start, end = start - unit.first, end - unit.first
-    if unit is not CHARS and (index := _index(text, unit)):
-        start, end = index.get(start, -1), index.get(end, -1)
-    return (start, end) if 0 <= start < end <= len(text) else None
+class Passage(NamedTuple):
+    text: str
+    tokens: Sequence[Range] | None = None  # where the file gives the text as tokens
+
+    def locate(self, unit: Unit, start: int, end: int) -> Range | None:
+        """Return the characters from `start` to before `end`, if there are any."""
+        text, tokens = self
+        if unit is TOKENS:
+            is_range = 0 <= start < end <= len(tokens or ())
+            return (tokens[start][0], tokens[end - 1][1]) if tokens and is_range else None
+        start, end = start - unit.first, end - unit.first
+        if unit is not CHARS and (index := _index(text, unit)):
+            start, end = index.get(start, -1), index.get(end, -1)
+        return (start, end) if 0 <= start < end <= len(text) else None
+
+    def fit(self, unit: Unit, span: RawSpan) -> Range | None:
+        """Return the span's characters, if its own text is what stands there."""
+        found = self.locate(unit, span.start, span.end)
+        if found and span.text is not None:
+            name = self.text[found[0] : found[1]]
+            return found if name == span.text or squeeze(name) == squeeze(span.text) else None
+        return found
+
+    def explain_misfit(self, unit: Unit, span: RawSpan) -> str:
+        if found := self.locate(unit, span.start, span.end):
+            name = self.text[found[0] : found[1]]
+            return f"the span says {quote(span.text)}, but the text at its offsets is {quote(name)}"
+        return explain_range(self.text, span, unit).rpartition(". Correct")[0]
 
 
 @lru_cache(maxsize=16)
@@ -78,15 +91,6 @@ def _index(text: str, unit: Unit) -> dict[int, int] | None:
     return {offset: i for i, offset in enumerate(accumulate(widths, initial=0))}
 
 
-def fit(passage: Passage, unit: Unit, span: RawSpan) -> Range | None:
-    """Return the span's characters, if its own text is what stands there."""
-    found = locate(passage, unit, span.start, span.end)
-    if found and span.text is not None:
-        name = passage.text[found[0] : found[1]]
-        return found if name == span.text or squeeze(name) == squeeze(span.text) else None
-    return found
-
-
 def squeeze(text: str) -> str:
     """Tools trim a span's own text, and write a line end in it as a space or as `\\n`."""
     return re.sub(r"\s|\\n", "", text)
@@ -100,11 +104,11 @@ def place_spans(
     A span whose own text is not at its offsets gives None.
     """
     for unit in units if all(span.text for span in spans) else units[:1]:
-        if all(ranges := [fit(passage, unit, span) for span in spans]):
+        if all(ranges := [passage.fit(unit, span) for span in spans]):
             break
     else:
         unit = units[0]
-        ranges = [fit(passage, unit, span) for span in spans]
+        ranges = [passage.fit(unit, span) for span in spans]
     placed = [
         span._replace(start=found[0], end=found[1], text=None) if found else None
         for span, found in zip(spans, ranges, strict=True)
@@ -119,8 +123,8 @@ def place_spans(
 
 def excuse_misfit(source: SourceFile, passage: Passage, unit: Unit, span: RawSpan) -> list[Range]:
     """Report it, and return all that it may have meant: its offsets, and its text's occurrences."""
-    source.note(Finding.MISFIT, span.line, explain_misfit(passage, unit, span))
-    at_offsets = locate(passage, unit, span.start, span.end)
+    source.note(Finding.MISFIT, span.line, passage.explain_misfit(unit, span))
+    at_offsets = passage.locate(unit, span.start, span.end)
     return [*filter(None, [at_offsets]), *find_occurrences(passage.text, span.text or "")]
 
 
@@ -133,14 +137,11 @@ def mark_names(
     the text may be a misspelling of any part of it.
     """
     spans, unknown, taken = [], [], bytearray(len(text))
-    labels: dict[str, str] = {}
     distinct = {(n.text, n.label): n for n in reversed(names) if n.text and n.text.strip()}
     for (name, label), span in sorted(distinct.items(), key=lambda pair: -len(pair[0][0])):
         if not (ranges := find_occurrences(text, name)):
             source.note(Finding.ABSENT, span.line, f"{label} {quote(name)} is not in {quote(text)}")
             unknown = [(0, len(text))] if text else []
-        elif (other := labels.setdefault(name.strip(), label)) != label:
-            source.note(Finding.TWO_LABELS, span.line, f"{quote(name)} is {label} and {other}")
         for start, end in [r for r in ranges if taken.find(0, *r) >= 0] or ranges:
             taken[start:end] = b"\1" * (end - start)
             spans.append(RawSpan(start, end, label, span.line))
@@ -155,13 +156,6 @@ def find_occurrences(text: str, name: str) -> list[Range]:
         return not (i and re.fullmatch("[A-Za-z]{2}|[0-9]{2}", text[i - 1 : i + 1]))
 
     return [(start, end) for start, end in ranges if is_edge(start) and is_edge(end)] or ranges
-
-
-def explain_misfit(passage: Passage, unit: Unit, span: RawSpan) -> str:
-    if found := locate(passage, unit, span.start, span.end):
-        name = passage.text[found[0] : found[1]]
-        return f"the span says {quote(span.text)}, but the text at its offsets is {quote(name)}"
-    return explain_range(passage.text, span, unit).rpartition(". Correct")[0]
 
 
 def explain_range(text: str, span: RawSpan, unit: Unit = CHARS) -> str:

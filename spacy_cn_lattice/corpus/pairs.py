@@ -9,10 +9,9 @@ from typing import Any
 from ..errors import GoldWarning, InputError
 from ..types import Record
 from .offsets import RawSpan, mark_names
-from .options import Options
 from .records import make_record
-from .report import Report
-from .source import SourceFile, quote
+from .report import Finding, Report
+from .source import Options, SourceFile, quote
 
 Pairs = Iterable[Record | Sequence[Any]]
 _SHAPES = (
@@ -53,7 +52,12 @@ def _read_pair(source: SourceFile, place: str, item: Any) -> Record:
         marks = marks["entities"]
     if isinstance(marks, Mapping):
         names = [RawSpan(0, 0, label, place, name) for label, name in _list_names(marks)]
-        return make_record(source, place, text, *mark_names(source, text, names))
+        found, unknown = mark_names(source, text, names)
+        labels: dict[str, str] = {}
+        for name, label in dict.fromkeys((text[s.start : s.end], s.label) for s in found):
+            if (other := labels.setdefault(name, label)) != label:
+                source.note(Finding.TWO_LABELS, place, f"{quote(name)} is {label} and {other}")
+        return make_record(source, place, text, found, unknown)
     spans = []
     for span in _list(marks):
         match _list(span):

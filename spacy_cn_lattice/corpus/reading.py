@@ -1,6 +1,7 @@
-"""Reading files and folders of any format."""
+"""Reading files and folders, and telling each file's format from its content."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
@@ -9,17 +10,15 @@ from pathlib import Path
 from ..errors import InputError, check_choice
 from ..textio.lines import check_encoding
 from ..types import Record
-from .detect import detect_format
-from .gaps import GapCheck
 from .inputs import Input, is_data, list_files, pair_files
-from .merging import Opinion, merge_opinions
-from .options import ENDS, OFFSETS, Options, parse_keys, parse_tags
 from .pairs import Pairs, read_pairs
-from .readers import brat, chunks, columns, docbin, inline, parallel, people_daily, rows, structured
+from .readers import brat, columns, docbin, inline, rows, slashes, structured
+from .readers.structured import items
 from .readers.structured.tools import DIALECTS
+from .records import Opinion, merge_opinions
 from .report import Finding, Report
-from .source import SourceFile, quote
-from .tags import SCHEMES
+from .source import ENDS, OFFSETS, Options, SourceFile, parse_keys, parse_tags, quote
+from .tags import SCHEMES, parse_tag
 
 FORMATS: dict[str, Callable[[SourceFile], Iterator[Record | Opinion]]] = {
     "columns": columns.read,
@@ -29,11 +28,11 @@ FORMATS: dict[str, Callable[[SourceFile], Iterator[Record | Opinion]]] = {
     "brat": brat.read,
     "inline": inline.read,
     "yedda": partial(inline.read, markup=inline.YEDDA),
-    "people-daily": people_daily.read,
-    "chunks": chunks.read,
+    "people-daily": slashes.read_people_daily,
+    "chunks": slashes.read_chunks,
     "rows": rows.read,
     "lac": rows.read_lac,
-    "parallel": parallel.read,
+    "parallel": rows.read_parallel,
     "spacy": docbin.read,
 }
 _ALIASES = {
@@ -44,6 +43,8 @@ _ALIASES = {
 }
 _WORKBOOKS = (".xls", ".ods", ".et")
 _ARCHIVES = (".zip", ".gz", ".tgz", ".7z", ".rar")
+# A run of texts with no entities is suspect if it is this long, this share of all, and this rare.
+_GAP_LENGTH, _GAP_SHARE, _GAP_CHANCE = 20, 0.2, 1e-6
 
 
 @dataclass
@@ -109,7 +110,12 @@ def read_corpus(
     if not isinstance(path, str | PathLike):
         report = Report()
         return Corpus([], report=report, records=list(read_pairs(path, report, strict=strict)))
-    options = make_options(format, encoding, join, strict, keys, ends, offsets, tags)
+    check_encoding(encoding)
+    name = (format or "").lower().replace("_", "-")
+    format = check_choice("format", _ALIASES.get(name, name), FORMATS)
+    ends, offsets = check_choice("ends", ends, ENDS), check_choice("offsets", offsets, OFFSETS)
+    keys, numbered = parse_keys(keys), parse_tags(tags)
+    options = Options(format, encoding, join, strict, keys, ends, offsets, numbered)
     path = Path(path)
     files, skipped = list_files(path), []
     if path.is_dir():
@@ -124,52 +130,51 @@ def read_corpus(
     return Corpus(pair_files(files, encoding), options, skipped)
 
 
-def make_options(
-    format: str | None = None,
-    encoding: str = "utf-8",
-    join: str = "",
-    strict: bool = False,
-    keys: Mapping[str, str] | str | None = None,
-    ends: str | None = None,
-    offsets: str | None = None,
-    tags: Sequence[str] | str | None = None,
-) -> Options:
-    check_encoding(encoding)
-    name = (format or "").lower().replace("_", "-")
-    format = check_choice("format", _ALIASES.get(name, name), FORMATS)
-    ends, offsets = check_choice("ends", ends, ENDS), check_choice("offsets", offsets, OFFSETS)
-    return Options(
-        format, encoding, join, strict, parse_keys(keys), ends, offsets, parse_tags(tags)
-    )
-
-
 def read_inputs(inputs: Sequence[Input], options: Options, report: Report) -> Iterator[Record]:
     """Read the files as one corpus, and count its records in the report."""
     sources = (
         SourceFile(path, options, report, partner, len(inputs) > 1) for path, partner in inputs
     )
-    found, gaps = (item for source in sources for item in _read_file(source)), GapCheck()
-    for record in merge_opinions(found):
-        if record.text.strip():
-            report.count(record.spans)
-            gaps.add(record)
-            yield record
-    gaps.warn(SourceFile(inputs[0].path, options, report))
+    found = merge_opinions(item for source in sources for item in _read_file(source))
+    records = (record for record in found if record.text.strip())
+    for record in _check_gaps(SourceFile(inputs[0].path, options, report), records):
+        report.count(record.spans)
+        yield record
+
+
+def _check_gaps(source: SourceFile, records: Iterable[Record]) -> Iterator[Record]:
+    """Notice texts that are exported as having no entities, when nobody has looked at them."""
+    n_texts = n_bare = run = length = 0
+    first = longest = ""  # where this run of bare texts starts, and where the longest does
+    for n_texts, record in enumerate(records, 1):
+        run = 0 if record.mentions or record.unknown else run + 1
+        n_bare += run > 0
+        if run == 1:
+            first = f"text {n_texts:,}, {quote(record.text)}"
+        if run > length:
+            length, longest = run, first
+        yield record
+    chance = ((n_bare - length + 1) / (n_texts - length + 2)) ** length
+    if length and length == n_texts:
+        message = f"none of the corpus's {length:,} texts has an entity"
+    elif length >= max(_GAP_LENGTH, _GAP_SHARE * n_texts) and chance < _GAP_CHANCE:
+        message = f"{length:,} texts in a row have no entity, from {longest}"
+    else:
+        return
+    source.note(Finding.BARE, None, f"{message}. Remove any that nobody has labelled")
 
 
 def _read_file(source: SourceFile) -> Iterator[Record | Opinion]:
     name, format = source.path.name.lower(), source.options.format
     if name.endswith(_WORKBOOKS):
-        raise source.error(
-            None,
-            "this kind of workbook cannot be read. Save it as .xlsx, or its sheet as CSV UTF-8.",
-        )
+        remedy = "Save it as .xlsx, or its sheet as CSV UTF-8."
+        raise source.error(None, f"this kind of workbook cannot be read. {remedy}")
     if name.endswith(_ARCHIVES):
         raise source.error(None, "this is an archive. Unpack it first.")
     # Any file could be read as a text in which nothing is marked.
-    if format == "yedda" and (found := detect_format(source)) not in (None, "yedda"):
+    if format == "yedda" and (found := _detect_format(source)) not in (None, "yedda"):
         raise source.refuse_shape(found)
-    format = format or detect_format(source)
+    format = format or _detect_format(source)
     if format is None:
         number, line = next(source.filled_lines())
         raise source.error(
@@ -179,3 +184,46 @@ def _read_file(source: SourceFile) -> Iterator[Record | Opinion]:
             f"Or, if it is annotated, give `format` ({', '.join(FORMATS)}) to see its fault.",
         )
     return FORMATS[format](source)
+
+
+def _detect_format(source: SourceFile) -> str | None:
+    """Return the name of the file's reader, or None if it does not look annotated."""
+    if docbin.is_docbin(source):
+        return "spacy"
+    head = source.head
+    is_ann = source.path.name.lower().endswith(".ann")
+    if any(map(brat.SPAN_LINE.match, head[:200])) or (is_ann and source.partner and not head):
+        return "brat"
+    if not head:
+        raise source.error(None, "the file is empty. Check the path, or export it again.")
+    if "\0" in head[0]:
+        remedy = 'Save it as UTF-8 text. Or try `encoding="utf-16-le"`.'
+        raise source.error(None, f"the file holds NUL bytes. {remedy}")
+    if items.is_json(head):
+        return "json"
+    markup = inline.find_markup(head)
+    if markup is inline.YEDDA:
+        return "yedda"
+    if source.partner and not is_ann:
+        return "parallel"
+    if found := rows.find_columns(head):
+        return "lac" if rows.is_lac(head, found) else "rows"
+    if items.is_piped(head) or items.is_table(head):
+        return "table"
+    if format := slashes.detect_slashes(head):
+        return format
+    if rows.holds_only_tags(head) and any(len(line.split()) > 2 for line in head):
+        return "parallel"
+    if columns.find_layout(head) and not (markup and _is_running_text(head)):
+        return "columns"
+    if markup:
+        return "inline"
+    if is_ann:
+        return "brat" if re.match(r"[TREAMN#*]\d*\t", head[0]) else "yedda"
+    return None
+
+
+def _is_running_text(head: list[str]) -> bool:
+    """Running text may have a 0 or an O between spaces, but a column file has a tag at its end."""
+    ends = [re.split(r"[\s,;|]", line.strip())[-1] for line in head]
+    return 2 * sum(not parse_tag(end) for end in ends) > len(head)

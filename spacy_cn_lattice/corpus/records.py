@@ -1,14 +1,15 @@
-"""The annotated text that every reader yields, and the checks that all its spans pass."""
+"""Spans to records: the checks that every span passes, and merging several annotations."""
 
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from ..textio.lines import SURROGATE
 from ..types import Mention, Record, split_outermost
-from .offsets import RawSpan, explain_range
+from .offsets import Range, RawSpan, explain_range
 from .report import Finding
 from .source import SourceFile, quote
 
@@ -18,16 +19,16 @@ def make_record(
     line: int | str,
     text: str,
     spans: Sequence[RawSpan],
-    unknown: Sequence[tuple[int, int]] = (),
+    unknown: Sequence[Range] = (),
 ) -> Record:
     """Check and trim the spans, and settle their overlaps."""
     if SURROGATE.search(text + "".join(span.label for span in spans)):
         raise source.error(line, "half of a UTF-16 surrogate pair stands alone. Remove it.")
-    for start, end in unknown:
-        _check_range(source, text, RawSpan(start, end, "unknown", line))
+    for span in [*(RawSpan(start, end, "unknown", line) for start, end in unknown), *spans]:
+        if not 0 <= span.start < span.end <= len(text):
+            raise source.error(span.line, explain_range(text, span))
     lines: dict[Mention, int | str] = {}
     for span in spans:
-        _check_range(source, text, span)
         mention = _trim(source, text, span)
         if mention in lines:
             source.note(Finding.REPEATED, span.line, quote(text[span.start : span.end]))
@@ -46,11 +47,6 @@ def make_record(
             kind, relation = Finding.OVERLAP, "crosses a span at least as long"
         source.note(kind, lines[mention], f"{label} {quote(text[start:end])} {relation}")
     return Record(text, mentions, _subtract(unknown, mentions, len(text)), tuple(overlapping))
-
-
-def _check_range(source: SourceFile, text: str, span: RawSpan) -> None:
-    if not 0 <= span.start < span.end <= len(text):
-        raise source.error(span.line, explain_range(text, span))
 
 
 def _trim(source: SourceFile, text: str, span: RawSpan) -> Mention | None:
@@ -83,9 +79,7 @@ def _fold(label: str) -> str:
     return re.sub(r"[\s._。-]", "", unicodedata.normalize("NFKC", label)).casefold()
 
 
-def _subtract(
-    ranges: Sequence[tuple[int, int]], mentions: Iterable[Mention], length: int
-) -> list[tuple[int, int]]:
+def _subtract(ranges: Sequence[Range], mentions: Iterable[Mention], length: int) -> list[Range]:
     """Merge the ranges, and cut the mentions out of them."""
     if not ranges:
         return []
@@ -95,3 +89,53 @@ def _subtract(
     for start, end, _ in mentions:
         flags[start:end] = bytes(end - start)
     return [run.span() for run in re.finditer(b"\1+", flags)]
+
+
+class Opinion(NamedTuple):
+    """One annotator's spans. Those with the same text and the same `task` are merged."""
+
+    source: SourceFile
+    line: int | str
+    text: str
+    spans: Sequence[RawSpan]
+    unknown: Sequence[Range]
+    task: Hashable = None
+    may_be_idle: bool = False  # having no spans may mean that the annotator never saw the text
+
+
+def merge_opinions(items: Iterable[Record | Opinion]) -> Iterator[Record]:
+    """Keep the order. So from the first opinion that may have others on, all wait for the end."""
+    held: dict[Hashable, list] = {}
+    for number, item in enumerate(items):
+        if isinstance(item, Opinion) and item.task is not None:
+            held.setdefault((item.task, item.text), []).append(item)
+        elif held:
+            held[number] = [item]
+        else:
+            yield _merge([item])
+    yield from map(_merge, held.values())
+
+
+def _merge(group: list) -> Record:
+    if isinstance(group[0], Record):
+        return group[0]
+    opinions: list[Opinion] = [o for o in group if o.spans or not o.may_be_idle] or group
+    source, line, text, spans, unknown, *_ = opinions[0]
+    if len(group) > 1:
+        source.note(Finding.MERGED, line, quote(text))
+    if len(opinions) == 1:
+        return make_record(source, line, text, spans, unknown)
+    votes = [{span[:3] for span in opinion.spans} for opinion in opinions]
+    judges = [Record(text, [], sorted(opinion.unknown)).judges for opinion in opinions]
+    # What one annotator left unknown is settled by any other who did not.
+    unknown = [bounds for bounds in unknown if not any(judge(*bounds) for judge in judges)]
+    agreed = []
+    for start, end, label in sorted(set().union(*votes)):
+        lacking = (j for v, j in zip(votes, judges, strict=True) if (start, end, label) not in v)
+        if any(judge(start, end) for judge in lacking):
+            message = f"only some annotations have {label} {quote(text[start:end])}"
+            source.note(Finding.DISPUTED, line, message)
+            unknown.append((start, end))
+        else:
+            agreed.append(RawSpan(start, end, label, line))
+    return make_record(source, line, text, agreed, unknown)

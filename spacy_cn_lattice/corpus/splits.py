@@ -1,21 +1,17 @@
-"""The train, dev and test sets of the public corpora, and splitting any other."""
+"""Train, dev and test sets: which files stand for them, and splitting off any that is missing."""
 
 import hashlib
 import re
-import zipfile
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..types import Record
 from .inputs import Input
-from .options import Options
-from .readers import chinese_nested
-from .readers.people_daily import read_articles
-from .reading import read_inputs
-from .report import Report
-from .source import SourceFile
+from .reading import Corpus, read_corpus
 
 SPLITS = ("train", "dev", "test")
 _SPLIT_WORDS = {
@@ -26,74 +22,10 @@ _SPLIT_WORDS = {
 Splits = dict[str, list[Record]]
 
 
-class PublicCorpus(NamedTuple):
-    """`extra` corpora are fetched only on request."""
-
-    files: tuple[str, ...]
-    read: Callable[[list[Path], Report], Splits]
-    extra: bool = False
-
-
-def _read_published(files: list[Path], report: Report) -> Splits:
-    return {split: _read(file, report) for split, file in zip(SPLITS, files, strict=True)}
-
-
-def _read_msra(files: list[Path], report: Report) -> Splits:
-    with zipfile.ZipFile(files[0]) as archive:
-        train = _read(_member(archive, "msra_train_bio"), report)
-        test = _read(_member(archive, "msra_test_bio"), report)
-    return {"train": train[:-3000], "dev": train[-3000:], "test": test}
-
-
-def _read_cluener(files: list[Path], report: Report) -> Splits:
-    """The official test labels are not public, so the official dev set is our test set."""
-    train, test = (_read(file, report) for file in files)
-    return {"train": train[:-1000], "dev": train[-1000:], "test": test}
-
-
-def _read_people_daily(files: list[Path], report: Report) -> Splits:
-    splits: Splits = {split: [] for split in SPLITS}
-    with zipfile.ZipFile(files[0]) as archive:
-        source = SourceFile(_member(archive, "199801.txt"), Options(encoding="gb18030"), report)
-        for article, record in read_articles(source):
-            split = "train" if article < "19980125" else "dev" if article < "19980127" else "test"
-            splits[split].append(record)
-    return splits
-
-
-def _read_cmeee(files: list[Path], report: Report) -> Splits:
-    """All three sets are cut from the official dev set."""
-    records = _read(files[0], report)
-    return {"train": records[:-1000], "dev": records[-1000:-500], "test": records[-500:]}
-
-
-def _read_chinese_nested(files: list[Path], report: Report) -> Splits:
-    """The official test set is our training set, and the official dev set is halved."""
-    train, rest = (list(chinese_nested.read(SourceFile(file, report=report))) for file in files)
-    return {"train": train, "dev": rest[: len(rest) // 2], "test": rest[len(rest) // 2 :]}
-
-
-RECIPES = {
-    "resume": PublicCorpus(tuple(f"{split}.char.bmes" for split in SPLITS), _read_published),
-    "weibo": PublicCorpus(tuple(f"{split}.all.bmes" for split in SPLITS), _read_published),
-    "msra": PublicCorpus(("MSRA.zip",), _read_msra, extra=True),
-    "cluener": PublicCorpus(("train.json", "dev.json"), _read_cluener, extra=True),
-    "people_daily": PublicCorpus(("199801.zip",), _read_people_daily, extra=True),
-    "cmeee": PublicCorpus(("CMeEE-V2_dev.json",), _read_cmeee, extra=True),
-    "chinese_nested": PublicCorpus(
-        ("new_test.json", "new_eval.json"), _read_chinese_nested, extra=True
-    ),
-}
-
-
-def _read(path: Path | zipfile.Path, report: Report) -> list[Record]:
-    return list(read_inputs([Input(cast(Path, path))], Options(), report))
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
-    if name not in archive.namelist():
-        raise zipfile.BadZipFile(f"it holds no {name}")
-    return zipfile.Path(archive, name)
+class Split(NamedTuple):
+    path: Path  # the argument that it came from
+    role: str | None  # one of SPLITS, if its name says so
+    corpus: Corpus
 
 
 def assign_splits(names: Sequence[str]) -> list[str | None]:
@@ -125,3 +57,40 @@ def split_off(train: list[Record], missing: list[str]) -> Splits:
     for record in train:
         splits[chosen.get(record.text, "train")].append(record)
     return splits
+
+
+def find_splits(paths: Sequence[Path], **options: Any) -> dict[str, Split]:
+    """Return the splits by name. A path is one split, unless it holds train, dev or test files."""
+    found: dict[str, Split] = {}
+    for path in {path.resolve(): path for path in paths}.values():
+        corpus = read_corpus(path, **options)
+        groups: dict[str | None, list[Input]] = defaultdict(list)
+        items = corpus.inputs if path.is_dir() else []
+        roles = assign_splits([item.path.relative_to(path).parts[0] for item in items])
+        for item, role in zip(items, roles, strict=True):
+            groups[role].append(item)
+        if not groups.keys() - {None}:
+            found[str(path)] = Split(path, assign_splits([path.resolve().name])[0], corpus)
+            continue
+        # As in the project's convert step, the folder's other files are left out, with a note.
+        skipped = [item.path for item in groups.get(None, [])]
+        for role in filter(groups.__contains__, SPLITS):
+            part = replace(corpus, inputs=groups[role], skipped=skipped)
+            found[str(path / role)] = Split(path, role, part)
+            skipped = []
+    short = {split.role or split.path.resolve().name: split for split in found.values()}
+    return short if len(short) == len(found) else found
+
+
+def pair_with_train(splits: dict[str, Split]) -> dict[str, str]:
+    """Return each other split's training set: the one in its own folder, or else the first."""
+
+    def home(split: Split) -> set[Path]:
+        return {split.path, split.path.parent}
+
+    trains = [name for name, split in splits.items() if split.role == "train"]
+    return {
+        name: max(trains, key=lambda train: len(home(splits[train]) & home(split)))
+        for name, split in splits.items()
+        if trains and split.role != "train"
+    }

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -13,13 +13,81 @@ from ..lexicon.normalize import build_normalizer
 from ..lexicon.segmenter import load_jieba
 from ..textio.sentences import CLOSERS, SENTENCE_ENDS
 from ..types import Record
-from .stats_conflicts import Conflict, count_labels, find_conflicts
 
 SplitWords = Callable[[str], Iterable[str]]
 
 _SENTENCE = re.compile(
     rf"[^\s{SENTENCE_ENDS}][^{SENTENCE_ENDS}\r\n]*[{SENTENCE_ENDS}]*[{CLOSERS}]*"
 )
+
+
+class Place(NamedTuple):
+    split: str
+    text_index: int
+    text: str
+    start: int
+
+
+class Conflict(NamedTuple):
+    name: str
+    counts: Counter[str | None]  # by label; None is "outside every entity"
+    example: Place  # of the rarest label, or of the name left outside
+
+
+def count_labels(records: Iterable[Record]) -> dict[str, Counter[str]]:
+    """Return how often each name has each label."""
+    labels: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in records:
+        for start, end, label in record.spans:
+            labels[record.text[start:end]][label] += 1
+    return dict(labels)
+
+
+def find_conflicts(splits: Mapping[str, Sequence[Record]]) -> tuple[list[Conflict], list[Conflict]]:
+    """Return the names with several labels, and the names that also stand outside every entity.
+
+    The most evenly divided come first: a name that is labelled once, and is an ordinary word a
+    thousand times, says less about the annotation than one that is labelled half the time.
+    """
+    labels = count_labels(record for records in splits.values() for record in records)
+    # A name of one character is nearly always also a plain word, so only longer ones are sought.
+    lengths: dict[str, set[int]] = defaultdict(set)  # by a name's first two characters
+    for name in labels:
+        lengths[name[:2]].add(len(name))
+    outside = Counter[str]()
+    first: dict[tuple[str, str | None], Place] = {}
+    for split, records in splits.items():
+        for i, record in enumerate(records):
+            text = record.text
+            for start, end, label in record.spans:
+                first.setdefault((text[start:end], label), Place(split, i, text, start))
+            for start, name in _list_outside(record, lengths):
+                if name in labels:
+                    outside[name] += 1
+                    first.setdefault((name, None), Place(split, i, text, start))
+
+    conflicts, omissions = [], []
+    for name, by_label in labels.items():
+        counts = Counter[str | None](dict(by_label.items()))
+        if len(counts) > 1:
+            conflicts.append(Conflict(name, counts, first[name, counts.most_common()[-1][0]]))
+        if n_outside := outside[name]:
+            omissions.append(Conflict(name, counts + Counter({None: n_outside}), first[name, None]))
+    conflicts.sort(key=lambda c: max(c.counts.values()) - c.counts.total())
+    omissions.sort(key=lambda c: -min(c.counts[None], c.counts.total() - c.counts[None]))
+    return conflicts, omissions
+
+
+def _list_outside(record: Record, lengths: Mapping[str, set[int]]) -> Iterator[tuple[int, str]]:
+    """Yield each string that could be a name, and touches no entity and no unknown range."""
+    text, cursor = record.text, 0
+    covered = sorted([*(mention[:2] for mention in record.spans), *record.unknown])
+    for gap_end, resume in [*covered, (len(text), len(text))]:
+        for start in range(cursor, gap_end - 1):
+            for length in lengths.get(text[start : start + 2], ()):
+                if start + length <= gap_end:
+                    yield start, text[start : start + length]
+        cursor = max(cursor, resume)
 
 
 class Cut(NamedTuple):

@@ -1,10 +1,13 @@
 """Records to a DocBin, a folder of DocBins, BMES, BIO, or an annotation tool's tasks."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
+from xml.sax.saxutils import quoteattr
 
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
@@ -12,20 +15,110 @@ from spacy.vocab import Vocab
 from ..errors import InputError, check_choice
 from ..textio.batches import batch_by_size
 from ..textio.files import check_outputs, replacing
-from ..types import Record
+from ..textio.jsonlines import JsonObject, encode_objects
+from ..types import Mention, Record
 from .examples import make_gold_doc
 from .pairs import read_pairs
 from .readers.docbin import ENT_ATTRS, SPANS_KEY
 from .reading import AnyCorpus, read_corpus
 from .report import Report
 from .tags import UNKNOWN_TAG
-from .tasks import TOOL_SUFFIXES, TOOLS, Task
 
 SHARD_CHARS = 500_000
 _SHARD_NAME = re.compile(r"part-\d{5,}\.spacy")
-_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio", **TOOL_SUFFIXES, "": "shards"}
+_SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio"}
+_SUFFIXES |= {".jsonl": "doccano", ".json": "label-studio", "": "shards"}
 # What would end a line, or not survive in one. The column reader undoes the escape.
 _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
+
+
+class Task(NamedTuple):
+    """A text with proposed spans, as doccano and Label Studio import it."""
+
+    record: Record
+    fields: JsonObject  # the user's own, such as an id
+    scores: Mapping[Mention, float]
+
+
+def _write_doccano(tasks: Iterable[Task], path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(encode_objects([_to_doccano(task)]) for task in tasks)
+
+
+def _write_label_studio(tasks: Iterable[Task], path: Path) -> None:
+    """It takes one JSON array, and no JSON lines."""
+    with path.open("wb") as file:
+        file.write(b"[")
+        for i, task in enumerate(tasks):
+            file.write((b",\n" if i else b"\n") + encode_objects([_to_label_studio(task)])[:-1])
+        file.write(b"\n]\n")
+
+
+TOOLS: dict[str, Callable[[Iterable[Task], Path], None]] = {
+    "doccano": _write_doccano,
+    "label-studio": _write_label_studio,
+}
+
+
+def describe_interface(labels: Iterable[str]) -> str:
+    """Label Studio shows a prediction only if the project has its names and its label."""
+    return "\n".join(
+        [
+            "Give the Label Studio project this code, under Settings, Labeling Interface:",
+            "<View>",
+            '  <Labels name="label" toName="text">',
+            *(f"    <Label value={quoteattr(label)}/>" for label in sorted(set(labels))),
+            "  </Labels>",
+            '  <Text name="text" value="$text"/>',
+            "</View>",
+        ]
+    )
+
+
+def _to_doccano(task: Task) -> JsonObject:
+    record, spans = task.record, _list_spans(task.record)
+    data: JsonObject = {"text": record.text, "label": spans}
+    if any(char > "\uffff" for char in record.text):
+        # doccano counts as a browser does. The field says so to whoever reads the file next.
+        units = [0, *accumulate(1 + (char > "\uffff") for char in record.text)]
+        data |= {
+            "label": [(units[s], units[e], label) for s, e, label in spans],
+            "offsets": "utf16",
+        }
+    if record.unknown:
+        data["unknown"] = record.unknown
+    return data | _rename(task.fields, "text", "label", "offsets", "unknown")
+
+
+def _to_label_studio(task: Task) -> JsonObject:
+    """Unlike doccano, its editor counts an emoji as one character."""
+    text, regions = task.record.text, []
+    for i, span in enumerate(_list_spans(task.record), 1):
+        value = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
+        region: JsonObject = {"id": f"span{i}", "from_name": "label", "to_name": "text"}
+        region |= {"type": "labels", "value": value | {"labels": [span.label]}}
+        if span in task.scores:
+            region["score"] = round(task.scores[span], 4)
+        regions.append(region)
+    return {
+        "data": {"text": text} | _rename(task.fields, "text"),
+        "predictions": [{"model_version": "cn-lattice", "result": regions}],
+    }
+
+
+def _list_spans(record: Record) -> list[Mention]:
+    """Of two spans with the same offsets, the first is the entity when this is read again."""
+    return sorted([*record.mentions, *record.overlapping], key=lambda span: span[:2])
+
+
+def _rename(fields: JsonObject, *reserved: str) -> JsonObject:
+    renamed = {}
+    for key, value in fields.items():
+        name = key
+        while name in reserved or (name != key and name in fields):
+            name = f"input_{name}"
+        renamed[name] = value
+    return renamed
 
 
 def write_corpus(records: AnyCorpus, path: str | Path, *, to: str | None = None) -> str:
@@ -34,7 +127,7 @@ def write_corpus(records: AnyCorpus, path: str | Path, *, to: str | None = None)
     to = choose_format(path, to)
     if isinstance(records, str | PathLike):
         records = read_corpus(records, exclude=path if Path(records).is_dir() else None)
-        check_outputs([path], inputs=records.files, folders=True)
+        check_outputs([path], inputs=records.files, replace="folders")
     with replacing(path) as scratch:
         WRITERS[to](read_pairs(records, Report()), scratch)
         if path.is_dir():
@@ -66,9 +159,9 @@ def _write_shards(records: Iterable[Record], folder: Path) -> None:
         write_docbin(shard, folder / f"part-{i:05}.spacy")
 
 
-def _write_text(render: Callable[[Record], str], records: Iterable[Record], path: Path) -> None:
+def _write_columns(letters: str, records: Iterable[Record], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(map(render, records))
+        file.writelines(_render_columns(letters, record) for record in records)
 
 
 def _render_columns(letters: str, record: Record) -> str:
@@ -96,8 +189,8 @@ def _write_tasks(tool: str, records: Iterable[Record], path: Path) -> None:
 WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
     "spacy": write_docbin,
     "shards": _write_shards,
-    "bmes": partial(_write_text, partial(_render_columns, "BMES")),
-    "bio": partial(_write_text, partial(_render_columns, "BIIB")),
+    "bmes": partial(_write_columns, "BMES"),
+    "bio": partial(_write_columns, "BIIB"),
     **{tool: partial(_write_tasks, tool) for tool in TOOLS},
 }
 

@@ -1,6 +1,6 @@
 """Merging dictionaries and vectors into a Lexicon."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -65,7 +65,7 @@ def _merge(
     if vectors:
         word_lists.append(vectors.words)
     words = sorted({word for word_list in word_lists for word in word_list})
-    index = _number(words)
+    index = {word: i for i, word in enumerate(words)}
     ids = [np.array([index[word] for word in word_list], np.int64) for word_list in word_lists]
 
     size = len(words) + 1
@@ -75,7 +75,8 @@ def _merge(
         sources[listed] |= 1
         sources = np.unique(sources, return_inverse=True)[1]
 
-    tag_ids = _number(sorted({"", *(tag for entry in dictionaries for tag in entry.tags)}))
+    tag_names = sorted({"", *(tag for entry in dictionaries for tag in entry.tags)})
+    tag_ids = {tag: i for i, tag in enumerate(tag_names)}
     tags, counts = np.zeros(size, np.int32), np.zeros(size, np.float32)
     for dictionary, listed in zip(dictionaries, ids, strict=False):
         own_counts = np.array(dictionary.counts, np.float32)
@@ -107,7 +108,3 @@ def _merge(
         char_rows=char_rows,
         char_profiles=profiles,
     )
-
-
-def _number(items: Iterable[str]) -> dict[str, int]:
-    return {item: i for i, item in enumerate(items)}

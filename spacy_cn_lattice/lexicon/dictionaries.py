@@ -1,12 +1,12 @@
 """The sources of a lexicon: the dictionaries of jieba and pkuseg, and users' word lists."""
 
 import pickle
-import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..textio.lines import SURROGATE
 from .wordlists import read_entries
 
 DEFAULT_SOURCES = ("jieba", "pkuseg")
@@ -49,7 +49,7 @@ def read_dictionary(source: str | Path) -> Dictionary:
 def check_word(word: str, place: str = "") -> None:
     if not isinstance(word, str) or len(word.strip().splitlines()) != 1:
         raise InputError(f"{place}{word!r} is not a word. Give a non-empty string of one line.")
-    if re.search("[\ud800-\udfff]", word):
+    if SURROGATE.search(word):
         raise InputError(f"{place}{word!r} holds half of a surrogate pair. Decode it again.")
     if len(word) > MAX_WORD_LENGTH:
         raise InputError(

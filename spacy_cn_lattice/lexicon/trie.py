@@ -38,9 +38,8 @@ class Trie(NamedTuple):
     def build(cls, words: str) -> "Trie":
         """Index words that each end with SEPARATOR; a word's id is its place among them."""
         codes = encode(words)
-        table = np.full(
-            (1 << int(_count_nodes(codes) * 1.5 + 16).bit_length(), 3), _EMPTY, np.int32
-        )
+        n_rows = 1 << int(_count_nodes(codes) * 1.5 + 16).bit_length()
+        table = np.full((n_rows, 3), _EMPTY, np.int32)
         _insert(table, codes)
         return cls(table)
 

@@ -59,12 +59,8 @@ def check_vectors_source(source: str | Path) -> None:
 def read_vectors(source: str | Path) -> Vectors:
     """Read a spaCy pipeline's vectors, by name or path, or a word2vec text file."""
     check_vectors_source(source)
-    if not Path(source).is_file():
-        return _read_pipeline(source)
-    return _read_text(Path(source))
-
-
-def _read_pipeline(source: str | Path) -> Vectors:
+    if Path(source).is_file():
+        return _read_text(Path(source))
     vocab = spacy.load(source).vocab
     key2row = {key: row for key, row in vocab.vectors.key2row.items() if key in vocab.strings}
     if not key2row:
@@ -108,10 +104,8 @@ def _read_text(path: Path) -> Vectors:
     if broken and len(broken) >= len(words):
         raise InputError(_NOT_UTF8.format(path))
     if broken:
-        message = (
-            f"{path}: skipped {len(broken):,} words that are not UTF-8, from line {broken[0]}."
-        )
-        warnings.warn(message, stacklevel=2)
+        skipped = f"skipped {len(broken):,} words that are not UTF-8, from line {broken[0]}"
+        warnings.warn(f"{path}: {skipped}.", stacklevel=2)
     if not words or len(words) + len(broken) < n_promised:
         raise InputError(
             f"{path} has {len(words)} vectors"

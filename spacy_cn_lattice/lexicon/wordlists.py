@@ -2,8 +2,6 @@
 
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -14,6 +12,7 @@ from ..errors import InputError
 from ..textio.lines import BOM
 from ..textio.tables import (
     find_delimiter,
+    is_mostly,
     is_workbook,
     normalize_heading,
     read_any_lines,
@@ -110,20 +109,16 @@ def _read_lines(path: Path, encoding: str) -> dict[int, str]:
     return {n: line for n, line in lines if line.strip() and not line.startswith(_COMMENTS)}
 
 
-def _most(flags: Iterable[object]) -> bool:
-    votes = Counter(map(bool, flags))
-    return votes[True] >= max(votes[False], 1)
-
-
 def _find_delimiter(path: Path, lines: list[str]) -> str | None:
     """A name may hold a comma, so commas divide only a .csv file or one that is full of them."""
     delimiter = find_delimiter([line.strip() for line in lines], shape=bool)
-    is_full, has_tabs = _most(delimiter in s for s in lines), any("\t" in s.strip() for s in lines)
+    is_full = is_mostly(delimiter in line for line in lines)
+    has_tabs = any("\t" in line.strip() for line in lines)
     if is_workbook(path) or (has_tabs and not is_full and path.suffix.lower() != ".csv"):
         return "\t"
     if is_full or has_tabs:
         return delimiter
-    if _most(re.fullmatch("[^，]+，[ -~]+", line) for line in lines):
+    if is_mostly(re.fullmatch("[^，]+，[ -~]+", line) for line in lines):
         return "，"
     return {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())
 
@@ -134,8 +129,8 @@ def _read_spaced(lines: dict[int, str], result: WordList) -> None:
     if rows and rows[0].isascii() and _HEADINGS.get(rows[0].lower()) == "word":
         del rows[0]
     entries = [_parse_jieba(row) for row in rows]
-    has_fields = _most(entry.count is not None or entry.tag for entry in entries)
-    has_labels = _most(map(_SPACED_LABEL.fullmatch, rows))
+    has_fields = is_mostly(entry.count is not None or entry.tag for entry in entries)
+    has_labels = is_mostly(map(_SPACED_LABEL.fullmatch, rows))
     for row, entry in zip(rows, entries, strict=True):
         if has_labels and not entry.tag and (match := _SPACED_LABEL.fullmatch(row)):
             entry = Entry(match[1], label=match[2])
@@ -229,7 +224,7 @@ def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
     width = max(map(len, rows), default=0)
     filled = [[row[i] for row in rows if i < len(row) and row[i]] for i in range(width)]
     used = [i for i in range(width) if filled[i]]
-    numeric = {i for i in used if _most(map(_COUNT.fullmatch, filled[i]))}
+    numeric = {i for i in used if is_mostly(map(_COUNT.fullmatch, filled[i]))}
     word = next((i for i in used if i not in numeric), 0)
     columns = {"word": word}
     rest = [i for i in used if i > word]
@@ -239,8 +234,8 @@ def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
         return {"word": word - 1, "label": word}  # The names were deleted.
     if rest and rest[0] in numeric:
         columns["count"] = rest.pop(0)
-    if rest and not _most(re.fullmatch(r"[\d.eE+-]+", cell) for cell in filled[rest[0]]):
-        is_pos = "count" in columns and _most(re.fullmatch(_POS, cell) for cell in filled[rest[0]])
+    if rest and not is_mostly(re.fullmatch(r"[\d.eE+-]+", cell) for cell in filled[rest[0]]):
+        is_pos = "count" in columns and is_mostly(re.fullmatch(_POS, c) for c in filled[rest[0]])
         columns["tag" if is_pos else "label"] = rest[0]
     return columns
 

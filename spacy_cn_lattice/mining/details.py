@@ -17,15 +17,16 @@ DEFAULT_TEMPLATES = Path(__file__).with_name("details.txt")
 _MAX_PLACES, _REACH = 200, 60
 # Private-use characters stand for the name, and flag the other names, while templates match.
 _NAME, _OTHER = "\ue000", "\ue001"
+_STOPS = rf"{SENTENCE_ENDS}，；：,;:（）()\s"
 _IN_GAP = f"[^{SENTENCE_ENDS}；;\\n{_NAME}{_OTHER}]"
 _PARTS = {
     "X": f"[”」』]?{_NAME}[”」』]?",
-    "Y": f"(?P<value>[^，。；：！？,;:!?（）()\\s{_NAME}]{{1,24}})",
+    "Y": f"(?P<value>[^{_STOPS}{_NAME}]{{1,24}})",
     # Only a name that opens its clause is still the subject of a later one.
     "…": f"(?:(?<![^\\W的]{_NAME})(?!的){_IN_GAP}{{0,24}}?[，,])?{_IN_GAP}{{0,2}}?",
     "，": "[，,（(]?",
 }
-_VALUE_END = "(?![^，。；：！？,;:!?（）()\\s])"
+_VALUE_END = f"(?![^{_STOPS}])"
 _SURNAMES = (
     "王李张刘陈杨赵吴周徐孙朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁"
     "任沈姚卢姜崔钟谭陆汪范廖贾夏韦付方邹孟熊秦邱尹薛闫段雷侯史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔"

@@ -13,8 +13,7 @@ from tqdm import tqdm
 from ..corpus import AnyCorpus, Corpus, read_corpus
 from ..corpus.readers.structured.tools import list_task_texts
 from ..corpus.source import SourceFile
-from ..corpus.tasks import TOOLS, Task
-from ..corpus.writing import choose_format
+from ..corpus.writing import TOOLS, Task, choose_format
 from ..errors import InputError
 from ..mining.suggest import choose_texts
 from ..pipeline.runner import load_pipeline, run_pipeline

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..corpus.stats import CorpusStats, Cut, SplitStats
-from ..corpus.stats_conflicts import Conflict
+from ..corpus.stats import Conflict, CorpusStats, Cut, SplitStats
 from ..textio.lines import printable
 from .tables import Table, shorten
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from ..errors import InputError
 
@@ -63,16 +63,21 @@ def write_text(path: Path, text: str) -> None:
 
 
 def check_outputs(
-    outputs: Iterable[Path | None], *, inputs: Iterable[Path | None], folders: bool = False
+    outputs: Iterable[Path | None],
+    *,
+    inputs: Iterable[Path | None] = (),
+    replace: Literal["files", "folders", "nothing"] = "files",
 ) -> None:
-    """Check where files, or whole `folders`, are to go, before the slow work starts."""
+    """Check, before the slow work starts, that outputs `replace` only that, and never an input."""
     given = list(filter(None, inputs))
     taken = {_identify(path, sys.stdin): path for path in given}
     holders = [path for path in given if path.is_dir()]
     for path in filter(None, outputs):
         clashes = [taken[key]] if (key := _identify(path, sys.stdout)) and key in taken else []
+        if replace == "nothing" and path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} exists. Delete it, or choose another folder.")
         if path.is_dir():
-            if not folders:
+            if replace == "files":
                 raise InputError(f"{path} is a folder. Give the name of a file to write.")
             clashes += [other for other in given if other.resolve().is_relative_to(path.resolve())]
         # A page is no data, so it may be written again beside the data that it describes.
@@ -99,8 +104,3 @@ def _identify(path: Path, stream: IO[str]) -> object:
     if not stat.S_ISREG(status.st_mode):
         return None
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
-
-
-def check_new_folder(output: Path) -> None:
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(f"{output} exists. Delete it, or choose another folder.")

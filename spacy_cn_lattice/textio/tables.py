@@ -42,6 +42,12 @@ def split_cells(line: str, delimiter: str) -> list[str]:
     return line.split(delimiter)
 
 
+def is_mostly(flags: Iterable[object]) -> bool:
+    """Tell whether at least half are true, and there are any."""
+    votes = Counter(map(bool, flags))
+    return votes[True] >= max(votes[False], 1)
+
+
 def normalize_heading(cell: str) -> str:
     return re.sub(r"[\s_#-]", "", cell.lower())
 

@@ -41,20 +41,20 @@ def test_nothing_is_merged_dropped_or_used_up():
 
 
 @pytest.mark.parametrize(
-    ("names", "shown", "finding"),
+    ("names", "shown", "in_a_file"),
     [
         ({"PER": ["苏小念"], "LOC": ["杭州"]}, "{苏念去了}[杭州 LOC]{。}", "ABSENT"),
-        ({"ORG": ["杭州"], "LOC": ["杭州"]}, "苏念去了[杭州 LOC]。", "TWO_LABELS"),
+        ({"ORG": ["杭州"], "LOC": ["杭州"]}, "苏念去了[杭州 LOC]。", "NESTED"),
     ],
 )
-def test_doubtful_names_are_problems_as_in_a_file(names, shown, finding, read, marked):
+def test_doubtful_names_are_problems_and_marked_as_in_a_file(names, shown, in_a_file, read, marked):
     with pytest.warns(GoldWarning, match="Problems: 2(?s:.*)item 2") as caught:
         corpus = read_corpus([(TEXT, names)] * 2)
     assert marked(corpus) == marked(corpus) == f"{shown}|{shown}"
     assert len(caught) == 1
     entities = [{"name": name, "type": label} for label in names for name in names[label]]
     in_file, findings = read([{"text": TEXT, "entities": entities}])
-    assert (in_file, findings[finding]) == (shown, 1)
+    assert (in_file, findings) == (shown, {in_a_file: 1})
     with pytest.raises(InputError, match=r"item 1.*`strict`"):
         read_corpus([(TEXT, names)], strict=True)
 

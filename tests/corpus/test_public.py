@@ -6,8 +6,8 @@ import pytest
 
 from spacy_cn_lattice.cli.project.corpora import find_sources
 from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.corpus.public import RECIPES
 from spacy_cn_lattice.corpus.report import Report
-from spacy_cn_lattice.corpus.splits import RECIPES
 
 
 def sizes(records):

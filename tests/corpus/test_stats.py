@@ -7,14 +7,14 @@ from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus, write_corpus
+from spacy_cn_lattice.corpus.splits import find_splits, pair_with_train
 from spacy_cn_lattice.corpus.stats import (
     Cut,
     describe_corpus,
+    find_conflicts,
     find_in_lexicon,
     load_default_segmenter,
 )
-from spacy_cn_lattice.corpus.stats_conflicts import find_conflicts
-from spacy_cn_lattice.corpus.stats_splits import find_splits, pair_with_train
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.reports.stats_tables import find_stats_warnings
 from spacy_cn_lattice.types import Mention, Record

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ...corpus.inputs import is_data, list_files, pair_files
-from ...corpus.options import Options
-from ...corpus.reading import make_options, read_inputs
+from ...corpus.public import RECIPES
+from ...corpus.reading import read_corpus, read_inputs
 from ...corpus.report import Finding, Report
-from ...corpus.splits import RECIPES, SPLITS, Splits, assign_splits, split_off
+from ...corpus.splits import SPLITS, Splits, assign_splits, split_off
 from ...corpus.writing import write_docbin
 from ...errors import InputError
 from ...textio.files import replacing
@@ -34,21 +34,15 @@ def find_sources(name: str, folder: str | Path) -> list[Path]:
     return [file for split in SPLITS for file in files[split]]
 
 
-def convert_corpus(
-    name: str, folder: str | Path, output: str | Path, *, join: str = "", **options: Any
-) -> None:
+def convert_corpus(name: str, folder: str | Path, output: str | Path, **options: Any) -> None:
     """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none.
 
-    `join` and the other options of `read_corpus` apply to a user's own files.
+    The options of `read_corpus` apply to a user's own files.
     """
     folder, report, recipe = Path(folder), Report(), RECIPES.get(name)
     files = find_sources(name, folder)
     try:
-        splits = (
-            recipe.read(files, report)
-            if recipe
-            else _read_own(folder, report, make_options(join=join, **options))
-        )
+        splits = recipe.read(files, report) if recipe else _read_own(folder, report, **options)
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{files[0]} is damaged ({error}). Delete it and fetch it again."
@@ -86,8 +80,8 @@ def _find_own_files(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _read_own(folder: Path, report: Report, options: Options) -> Splits:
-    files = _find_own_files(folder)
+def _read_own(folder: Path, report: Report, **given: Any) -> Splits:
+    files, options = _find_own_files(folder), read_corpus(folder, **given).options
     for file in files.pop("other"):
         report.add(
             Finding.SKIPPED_FILE, f"{file}: the name starts with none of train, dev and test"

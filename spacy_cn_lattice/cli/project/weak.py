@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ...corpus import read_corpus, write_corpus
-from ...corpus.splits import RECIPES, SPLITS, split_off
+from ...corpus.public import RECIPES
+from ...corpus.splits import SPLITS, split_off
 from ...errors import InputError
 from ...textio.files import write_text
 from ...textio.texts import read_texts

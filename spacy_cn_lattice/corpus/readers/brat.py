@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ...textio.lines import BOM, read_decoded
 from ...types import Record
-from ..offsets import CHARS, SLIPS, Passage, RawSpan, excuse_misfit, explain_misfit, place_spans
+from ..offsets import CHARS, SLIPS, Passage, RawSpan, excuse_misfit, place_spans
 from ..records import make_record
 from ..report import Finding
 from ..source import SourceFile, quote
@@ -30,7 +30,7 @@ def read(source: SourceFile) -> Iterator[Record]:
     placed = dict(zip(fragments, place_spans(source, passage, fragments, units), strict=True))
     misfits = [span for span, found in placed.items() if not found]
     if misfits and 2 * len(misfits) >= len(placed):
-        cause = explain_misfit(passage, CHARS, misfits[0])
+        cause = passage.explain_misfit(CHARS, misfits[0])
         remedy = "Correct the offsets, or restore the text that was annotated."
         raise source.error(misfits[0].line, f"{cause}. {remedy}")
     spans = []
@@ -39,9 +39,8 @@ def read(source: SourceFile) -> Iterator[Record]:
         parts = sorted(filter(None, map(placed.get, group)))
         if len(parts) < len(group):
             unknown += [(part.start, part.end) for part in parts]
-            continue
         # brat divides a span at a line end, so fragments with only whitespace between are one.
-        if any(text[a.end : b.start].strip() for a, b in pairwise(parts)):
+        elif any(text[a.end : b.start].strip() for a, b in pairwise(parts)):
             shown = quote(" … ".join(text[part.start : part.end] for part in parts))
             source.note(Finding.DISCONTINUOUS, parts[0].line, f"{shown} is discontinuous")
             unknown += [(part.start, part.end) for part in parts]

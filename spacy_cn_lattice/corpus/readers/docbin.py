@@ -12,7 +12,7 @@ from ..examples import get_mentions, get_unknown
 from ..offsets import RawSpan
 from ..records import make_record
 from ..source import SourceFile
-from ..tagged import UnitCheck
+from ..tags import UnitCheck
 
 ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
 
@@ -64,13 +64,6 @@ def _to_record(source: SourceFile, place: str, doc: Doc) -> Record:
         ents, unknown = group, []
     record = make_record(source, place, doc.text, [RawSpan(*ent, place) for ent in ents], unknown)
     # `doc.ents` has settled any overlaps already; the group only carries the losers along.
-    losers = [
-        mention
-        for mention in sorted(set(group) - set(ents))
-        if mention.label and _is_trimmed(record.text[mention.start : mention.end])
-    ]
-    return record._replace(overlapping=tuple(losers)) if losers else record
-
-
-def _is_trimmed(name: str) -> bool:
-    return bool(name) and name == name.strip()
+    names = {m: record.text[m.start : m.end] for m in sorted(set(group) - set(ents)) if m.label}
+    losers = tuple(mention for mention, name in names.items() if name and name == name.strip())
+    return record._replace(overlapping=losers) if losers else record

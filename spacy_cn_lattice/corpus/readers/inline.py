@@ -32,14 +32,11 @@ _MARKUPS = [
 
 
 def find_markup(lines: Sequence[str]) -> Markup | None:
-    counts = {
-        markup: sum(
-            bool(re.search(markup.opening, s) and re.search(markup.closing, s)) for s in lines
-        )
-        for markup in _MARKUPS
-    }
-    best = max(_MARKUPS, key=counts.__getitem__)
-    return best if counts[best] else None
+    def count(markup: Markup) -> int:
+        return sum(all(re.search(m, s) for m in (markup.opening, markup.closing)) for s in lines)
+
+    best = max(_MARKUPS, key=count)
+    return best if count(best) else None
 
 
 def read(source: SourceFile, markup: Markup | None = None) -> Iterator[Record]:

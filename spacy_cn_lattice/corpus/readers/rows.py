@@ -1,19 +1,19 @@
-"""A sentence and its tags on each line: ERNIE, Paddle and LAC."""
+"""A sentence and its tags on one line (ERNIE, Paddle, LAC), or on the same line of two files."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from ...textio.tables import find_delimiter, split_cells
 from ...types import Mention, Record
-from ..layout import is_header
 from ..report import Finding
 from ..source import SourceFile, quote
-from ..tagged import Sentence, count_fits, is_spaced, pair_up, read_tagged
-from ..tags import parse_tag
-from .people_daily import NAME_TAGS
+from ..tags import Sentence, count_fits, is_spaced, pair_up, parse_tag, read_tagged
+from .columns import is_headed
+from .slashes import NAME_TAGS
 
 _LAC_POS = re.compile("[a-z]{1,2}")
 
@@ -82,7 +82,7 @@ def _find_header(source: SourceFile, columns: Columns) -> int:
     """Return the number of the header's line, or 0. Lines above it are a title."""
     for number, line in islice(source.filled_lines(), 10):
         cells = split_cells(line, columns.delimiter)
-        if is_header(cells[columns.tags : columns.tags + 1]):
+        if is_headed(cells, columns.tags):
             return number
         if any(map(_is_sequence, cells)):
             break
@@ -95,7 +95,7 @@ def _read_sentences(source: SourceFile, columns: Columns) -> Iterator[Sentence]:
         cells = split_cells(line, columns.delimiter)
         cells += [""] * (max(columns.text, columns.tags) + 1 - len(cells))
         text, tags = cells[columns.text], split_tags(cells[columns.tags])
-        if not "".join(cells).strip() or is_header([cells[columns.tags]]):
+        if not "".join(cells).strip() or is_headed(cells, columns.tags):
             continue
         if number < header:
             source.note(Finding.SKIPPED_LINE, number, quote(line))
@@ -105,3 +105,32 @@ def _read_sentences(source: SourceFile, columns: Columns) -> Iterator[Sentence]:
             raise source.error(
                 number, f"{quote(line)} lacks its text or its tags. Give both, with a tab between."
             )
+
+
+def holds_only_tags(lines: list[str]) -> bool:
+    """A column file has a unit first on each line, and a list of the labels has one tag a line."""
+    rows = [[parse_tag(tag) is not None for tag in split_tags(line)] for line in lines[:200]]
+    hits = sum(bool(row) and row[0] and 4 * sum(row) >= 3 * len(row) for row in rows)
+    return 3 * hits > 2 * len(rows) and any(len(row) > 1 for row in rows)
+
+
+def read_parallel(source: SourceFile) -> Iterator[Record]:
+    if source.partner is None:
+        raise source.error(
+            None,
+            "parallel files come in pairs, and this has no partner. Put the two side by side, "
+            "with names such as sentences.txt and tags.txt.",
+        )
+    texts = replace(source, path=source.partner)
+    return read_tagged(source, partial(_read_both, texts), "parallel")
+
+
+def _read_both(texts: SourceFile, tags: SourceFile) -> Iterator[Sentence]:
+    spaced = is_spaced(list(zip(texts.head[:200], map(split_tags, tags.head), strict=False)))
+    pairs = zip_longest(texts.filled_lines(), tags.filled_lines(), fillvalue=(0, ""))
+    for (text_number, text), (number, line) in pairs:
+        if not line:
+            raise texts.error(text_number, f"{tags.path} has no line of tags left. Add one.")
+        if not text:
+            raise tags.error(number, f"{texts.path} has no sentence left. Add one.")
+        yield pair_up(tags, number, text, split_tags(line), spaced=spaced)

@@ -2,21 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...offsets import (
-    CHARS,
-    SLIPS,
-    TOKENS,
-    UNITS,
-    UTF16,
-    Passage,
-    RawSpan,
-    Unit,
-    explain_misfit,
-    fit,
-)
+from ...offsets import CHARS, SLIPS, TOKENS, UNITS, UTF16, Passage, RawSpan, Unit
 from ...report import Finding
 from ...source import SourceFile, quote
 from .items import Item
@@ -41,11 +30,6 @@ class Counting(NamedTuple):
         return [ends * bool(self.ends_reason) + unit] if self.unit_reason else []
 
 
-def extend(span: RawSpan, roles: Roles, extra: int) -> RawSpan:
-    has_end = roles.end is not None and roles.end_kind == OFFSET
-    return span._replace(end=span.end + extra) if extra and has_end else span
-
-
 class _Votes:
     """For each set of ways, how many spans fit just those, and the first that does."""
 
@@ -57,7 +41,7 @@ class _Votes:
         self.shifted: tuple[Passage, RawSpan] | None = None  # a span that UTF-16 would move
 
     def add(self, passage: Passage, span: RawSpan, roles: Roles) -> None:
-        found = {way: fit(passage, way[0], extend(span, roles, way[1])) for way in self.ways}
+        found = {way: passage.fit(way[0], roles.extend(span, way[1])) for way in self.ways}
         fitting = frozenset(way for way in self.ways if found[way])
         self.counts[fitting] += 1
         self.firsts.setdefault(fitting, (passage, span))
@@ -90,8 +74,11 @@ def settle_counting(
     is_browser = False
     for item in items:
         is_browser |= is_export(item.data) or item.data.get("offsets") == "utf16"
-        for passage, span, roles in _list_spans(source, item, schema):
-            votes.add(passage, span, roles)
+        passage = schema.get_passage(source, item)
+        for fields, roles in schema.list_spans(item, schema.keys):
+            label = str(next((fields[key] for key in roles.labels if key in fields), ""))
+            if span := get_span(fields, roles, label, item.line):
+                votes.add(passage, span, roles)
     # These tools' ends are exclusive, so a span of no length is a mistake, and proves nothing.
     is_tool = is_browser or dialect in ("label-studio", "prodigy", "tagged")
     ways = [way for way in votes.ways if given.ends or votes.n_named or not (is_tool and way[1])]
@@ -119,16 +106,6 @@ def settle_counting(
     return Counting(unit, extra, ends_reason, unit_reason)
 
 
-def _list_spans(
-    source: SourceFile, item: Item, schema: Schema
-) -> Iterator[tuple[Passage, RawSpan, Roles]]:
-    passage = schema.get_passage(source, item)
-    for fields, roles in (pair for key in schema.keys for pair in schema.list_spans(item, key)):
-        label = str(next((fields[key] for key in roles.labels if key in fields), ""))
-        if span := get_span(fields, roles, label, item.line):
-            yield passage, span, roles
-
-
 def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bool) -> None:
     (unit, extra), total = best, votes.counts.total()
     allowed = {best, *((slip, extra) for slip in SLIPS if unit in SLIPS)}
@@ -143,15 +120,15 @@ def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bo
         )
     if is_conflict:
         passage, span = votes.find([(unit, 0)])
-        remedy = ' Or say which they are, as with `ends="inclusive"`.'
         raise source.error(
             span.line,
             f"the span from {span.start} to {span.end} in {quote(passage.text)} fits only if its "
-            f"end is inclusive, but other spans' ends are exclusive. Make them alike.{remedy}",
+            "end is inclusive, but other spans' ends are exclusive. Make them alike. Or say which "
+            'they are, as with `ends="inclusive"`.',
         )
     if votes.n_named and 2 * n_misfits >= total:
         passage, span = votes.find(allowed)
-        cause = explain_misfit(passage, unit, span._replace(end=span.end + extra))
+        cause = passage.explain_misfit(unit, span._replace(end=span.end + extra))
         remedy = " Or, if that key is not the span's text, map the keys with `keys`."
         raise source.error(
             span.line,
@@ -160,7 +137,7 @@ def _check_proof(source: SourceFile, votes: _Votes, best: Way, *, has_choice: bo
 
 
 def _warn_of_unit(source: SourceFile, passage: Passage, span: RawSpan) -> None:
-    plain, shifted = (fit(passage, unit, span) or (0, 0) for unit in (CHARS, UTF16))
+    plain, shifted = (passage.fit(unit, span) or (0, 0) for unit in (CHARS, UTF16))
     names = [quote(passage.text[start:end]) for start, end in (plain, shifted)]
     message = (
         f"a span is {names[0]} in characters, but {names[1]} in UTF-16 units, as a browser counts"

@@ -12,10 +12,10 @@ from ....textio.tables import find_delimiter, split_rows
 from ...source import SourceFile, quote
 from ...tags import parse_tag
 from ..rows import split_tags
-from .fields import to_number
-from .keys import doubt, get_given, get_hint, keep_best
+from .fields import LINE, doubt, get_given, get_hint, keep_best, to_number
 
 _JSON_START = re.compile(r"""\s*(\[\s*){0,2}\{\s*["'}]|\s*\[\s*\]\s*$|\s*(\[\s*){1,2}"[^"]""")
+_COUNTERS = ("1", "no", "no.", "#", "index", "序号", "编号")  # the headings of row numbers
 _PIPED_SPAN = re.compile(r"\|\|\|\s*\d+\s+\d+\s+\S")
 
 
@@ -137,9 +137,8 @@ def _unwrap(source: SourceFile, line: int, value: Any) -> list | None:
 def _read_piped(source: SourceFile) -> Iterator[Item]:
     for number, line in source.filled_lines():
         text, *spans = line.split("|||")
-        yield Item(
-            number, {"text": text, "spans": [s.split(maxsplit=2) for s in spans if s.strip()]}
-        )
+        fields = [span.split(maxsplit=2) for span in spans if span.strip()]
+        yield Item(number, {"text": text, "spans": fields})
 
 
 def _read_table(source: SourceFile) -> Iterator[Item]:
@@ -175,21 +174,9 @@ def _read_table(source: SourceFile) -> Iterator[Item]:
         if not (text := row.pop(key, text)):
             raise source.error(number, f"the column {key!r} has no text. Add it.")
         spans = items.setdefault(text, Item(number, {key: text, "spans": []})).data["spans"]
-        if not all(get_hint("other", name) or _is_counter(name) for name in row):
-            spans.append(TableSpan(number, row))
+        if not all(get_hint("other", name) or name.lower() in _COUNTERS for name in row):
+            spans.append(row | {LINE: number})
     yield from items.values()
-
-
-class TableSpan(dict):
-    """A table's mention, which has a line of its own."""
-
-    def __init__(self, line: int, cells: JsonObject) -> None:
-        super().__init__(cells)
-        self.line = line
-
-
-def _is_counter(heading: str) -> bool:
-    return heading.lower() in ("1", "no", "no.", "#", "index", "序号", "编号")
 
 
 def _take_header(rows: dict[int, list[str]]) -> list[str]:

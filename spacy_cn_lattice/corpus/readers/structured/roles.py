@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
-from ...offsets import CHARS, SLIPS, TOKENS, UNITS, Passage, RawSpan, Unit, fit, locate, squeeze
+from ....textio.tables import is_mostly
+from ...offsets import CHARS, SLIPS, TOKENS, UNITS, Passage, RawSpan, Unit, squeeze
 from ...source import SourceFile
-from .fields import FIRST, LAST, LINE, Fields, to_number
-from .keys import doubt, get_given, get_hint, keep_best
+from .fields import FIRST, LAST, LINE, Fields, doubt, get_given, get_hint, keep_best, to_number
 
 Sample = Sequence[tuple[Passage, Fields]]
 # An end is an offset, a length, or the last of a list of all the span's places.
@@ -24,6 +24,10 @@ class Roles(NamedTuple):
     unit: Unit = CHARS  # the one in which most names are at their starts
     proof: float = 0.0  # the share of the spans whose own text is in the text
 
+    def extend(self, span: RawSpan, extra: int) -> RawSpan:
+        has_end = self.end is not None and self.end_kind == OFFSET
+        return span._replace(end=span.end + extra) if extra and has_end else span
+
     def describe(self) -> str:
         keys = {"start": self.start, self.end_kind: self.end, "label": self.labels[0]}
         keys["own text"] = self.name
@@ -33,12 +37,11 @@ class Roles(NamedTuple):
 
 def find_roles(source: SourceFile, line: int | str, sample: Sample) -> Roles:
     columns: dict[str, list[Any]] = defaultdict(list)
-    for _, fields in sample:
-        for key in fields.keys() - {LINE}:
-            columns[key].append(fields[key])
-    keys = [key for key in dict.fromkeys(k for _, fields in sample for k in fields) if key != LINE]
-    numeric = [k for k in keys if _most([_is_numeric(value) for value in columns[k]])]
-    strings = [k for k in keys if _most([isinstance(value, str) for value in columns[k]])]
+    for key, value in (pair for _, fields in sample for pair in fields.items()):
+        columns[key].append(value)
+    keys = [key for key in columns if key != LINE]
+    numeric = [k for k in keys if is_mostly(map(_is_numeric, columns[k]))]
+    strings = [k for k in keys if is_mostly(isinstance(value, str) for value in columns[k])]
     given = {r: get_given(source, line, r, keys) for r in ("start", "end", "label", "name")}
 
     # The spans' own texts overrule the keys' names. One key must be left for the label.
@@ -57,12 +60,8 @@ def find_roles(source: SourceFile, line: int | str, sample: Sample) -> Roles:
         end, kind = _find_end(source, line, sample, Roles((), name, start, None, unit=unit), ends)
     if start and end == start.replace(FIRST, LAST) and _lists_places(start, columns):
         kind = PLACES
-    if (
-        name
-        and end
-        and not given["name"]
-        and not _is_own_text(sample, name, start or "", end, kind)
-    ):
+    tried = Roles((), name, start, end, kind)
+    if name and end and not given["name"] and not _is_own_text(sample, tried):
         name = None
     if not name and not (start and end):
         cause = "the spans have neither offsets nor their own texts"
@@ -74,10 +73,6 @@ def find_roles(source: SourceFile, line: int | str, sample: Sample) -> Roles:
     if not labels:
         raise doubt(source, line, "cannot tell which key of a span is its label", "label", keys)
     return Roles(labels, name, start, end, kind, unit, _share_in_text(sample, name) if name else 0)
-
-
-def _most(flags: Sequence[object]) -> bool:
-    return 2 * sum(map(bool, flags)) >= max(len(flags), 1)
 
 
 def _is_numeric(value: Any) -> bool:
@@ -103,9 +98,7 @@ def _list_names(sample: Sample, strings: list[str], numeric: list[str], given: d
 
 
 def _is_offset_or_id(key: str) -> bool:
-    return any(
-        get_hint(role, key) > least for role, least in (("start", 1), ("end", 1), ("other", 0))
-    )
+    return get_hint("start", key) > 1 or get_hint("end", key) > 1 or get_hint("other", key) > 0
 
 
 def _prove_start(sample: Sample, names: list[str], keys: list[str]) -> tuple[Any, Any, Unit]:
@@ -138,7 +131,7 @@ def _is_proof(share: float, key: str) -> bool:
 def _starts_at(passage: Passage, unit: Unit, value: Any, name: Any) -> bool:
     if (start := to_number(value)) is None or not (name := squeeze(str(name))):
         return False
-    found = next(filter(None, (locate(passage, unit, start, start + n) for n in range(1, 5))), None)
+    found = next(filter(None, (passage.locate(unit, start, start + n) for n in range(1, 5))), None)
     return bool(found and squeeze(passage.text[found[0] :][: 3 * len(name) + 9]).startswith(name))
 
 
@@ -197,15 +190,12 @@ def _lists_places(start: str, columns: dict[str, list[Any]]) -> bool:
     return any(len(places) != 2 for places in lists) or (are_runs and is_index)
 
 
-def _is_own_text(sample: Sample, name: str, start: str, end: str, kind: str) -> bool:
-    """Unlike a normalised name or a context, it is about as long as its span."""
-    roles = Roles((), name, start, end, kind)
+def _is_own_text(sample: Sample, roles: Roles) -> bool:
+    """Unlike a normalised name or a context, it is about as long as its span, or at its start."""
     spans = [span for _, fields in sample if (span := get_span(fields, roles)) and span.text]
     gaps = [abs(span.end - span.start - len(span.text or "")) for span in spans]
-    return name == "text" or _most([gap <= 1 for gap in gaps]) or _is_at_start(sample, roles)
-
-
-def _is_at_start(sample: Sample, roles: Roles) -> bool:
+    if roles.name == "text" or is_mostly(gap <= 1 for gap in gaps):
+        return True
     return _prove_start(sample, [roles.name or ""], [roles.start or ""])[1] is not None
 
 
@@ -240,4 +230,4 @@ def could_fit(passage: Passage, fields: Fields, roles: Roles) -> bool:
     if (span := get_span(fields, roles)) is None:
         return not roles.start and str(fields.get(roles.name or "")) in passage.text
     ends = (span.end, span.end + (roles.end_kind == OFFSET))
-    return any(fit(passage, roles.unit, span._replace(end=end)) for end in ends)
+    return any(passage.fit(roles.unit, span._replace(end=end)) for end in ends)

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 from ....errors import InputError
 from ...offsets import SLIPS, TOKENS, Passage
 from ...source import SourceFile, quote
-from ...tagged import join_units
-from ...tags import parse_tag
+from ...tags import join_units, parse_tag
 from ..rows import split_tags
-from .fields import Fields, list_spans
+from .fields import Fields, doubt, get_given, get_hint, keep_best, list_spans
 from .items import Item
-from .keys import doubt, get_given, get_hint, keep_best
 from .roles import Roles, could_fit, find_roles
 
 # The spans under one key that call their start by one name. Most files have one kind.
 Kind = tuple[str, str]
 _SAMPLE_SIZE = 200
+NOT_A_SPAN = (
+    'is not a span. Give [start, end, label], or an object with "start", "end" and "label".'
+)
 
 
 class Schema(NamedTuple):
@@ -38,16 +39,15 @@ class Schema(NamedTuple):
             raise source.error(item.line, f"{cause}. Correct it.")
         return passage
 
-    def list_spans(self, item: Item, key: str) -> Iterator[tuple[Fields, Roles]]:
-        for fields in list_spans(item.data.get(key)):
-            if roles := self.roles.get(_get_kind(key, fields)):
-                yield fields, roles
+    def list_spans(self, item: Item, keys: list[str]) -> Iterator[tuple[Fields, Roles]]:
+        for key in keys:
+            for fields in list_spans(item.data.get(key)):
+                if roles := self.roles.get(_get_kind(key, fields)):
+                    yield fields, roles
 
 
 def _get_kind(key: str, fields: Fields) -> Kind:
-    if "start" in fields or "start_offset" in fields:
-        return key, "start" if "start" in fields else "start_offset"
-    return key, "0" if "0" in fields else ""
+    return key, next((start for start in ("start", "start_offset", "0") if start in fields), "")
 
 
 def _to_passage(value: Any, join: str) -> Passage | None:
@@ -67,10 +67,9 @@ def _may_hold_spans(key: str, value: Any) -> bool:
     is_other = get_hint("other", key) and not get_hint("spans", key) and key != "id"
     if key == "unknown" or is_other:
         return False
-    is_list = isinstance(value, list) and (
-        not value or any(isinstance(v, list | dict) for v in value)
-    )
-    return is_list or isinstance(value, dict)
+    if isinstance(value, list):
+        return not value or any(isinstance(v, list | dict) for v in value)
+    return isinstance(value, dict)
 
 
 def make_schema(source: SourceFile, items: Iterable[Item]) -> Schema:
@@ -148,8 +147,7 @@ def _refuse(source: SourceFile, items: list[Item], keys: list[str]) -> None:
     for item in items:
         for key, value in item.data.items():
             if get_hint("spans", key) and _holds(value, str):
-                remedy = 'Give [start, end, label], or an object with "start", "end" and "label".'
-                raise source.error(item.line, f"{quote(value[0])} is not a span. {remedy}")
+                raise source.error(item.line, f"{quote(value[0])} {NOT_A_SPAN}")
     raise doubt(source, items[0].line, "there are no spans or tags", "spans", keys)
 
 
@@ -187,7 +185,7 @@ def _choose_schema(source: SourceFile, items: list[Item], schemas: list[Schema])
         fits = []
         for item in items:
             passage = _to_passage(item.data.get(schema.text), source.options.join) or Passage("")
-            for fields, roles in (pair for k in schema.keys for pair in schema.list_spans(item, k)):
+            for fields, roles in schema.list_spans(item, schema.keys):
                 fits.append(bool(passage.text) and could_fit(passage, fields, roles))
         proof = max((roles.proof for roles in schema.roles.values()), default=0)
         is_proven = proof >= 0.5 and 2 * sum(fits) >= len(fits)
@@ -208,17 +206,12 @@ def _read_tags(value: Any) -> list:
     return split_tags(value) if isinstance(value, str) else value if isinstance(value, list) else []
 
 
-def _measure(value: Any) -> int:
-    return len(value) if isinstance(value, str | list) else -1
-
-
 def _find_tags(source: SourceFile, items: list[Item], keys: list[str], texts: list[str]) -> Any:
     def holds_tags(key: str) -> bool:
         tags = [tag for item in items for tag in _read_tags(item.data.get(key))]
         if _holds(tags, int):
-            lengths = (
-                {_measure(i.data.get(k)) for k in (key, text)} for i in items for text in texts
-            )
+            pairs = ([i.data.get(key), i.data.get(text)] for i in items for text in texts)
+            lengths = ({len(v) if isinstance(v, str | list) else -1 for v in p} for p in pairs)
             return bool(get_hint("tags", key)) or any(len(pair) == 1 for pair in lengths)
         n_tags = sum(isinstance(tag, str) and tag != "0" and bool(parse_tag(tag)) for tag in tags)
         return 2 * n_tags > len(tags)

@@ -175,11 +175,8 @@ def _label_regions(regions: list[Any]) -> list[Any]:
     labelled = {repr([r.get("start"), r.get("end")]) for r in objects if r.get("labels")}
     spans = []
     for region in regions:
-        if (
-            not isinstance(region, dict)
-            or region.get("labels")
-            or not isinstance(paths := region.get("taxonomy"), list)
-        ):
+        paths = isinstance(region, dict) and not region.get("labels") and region.get("taxonomy")
+        if not isinstance(paths, list):
             spans.append(region)
         elif repr([region.get("start"), region.get("end")]) not in labelled:
             labels = ["/".join(map(str, p)) if isinstance(p, list) else p for p in paths]
