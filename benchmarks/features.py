@@ -41,7 +41,7 @@ from thinc.api import Adam
 import spacy_cn_lattice as cn
 from spacy_cn_lattice.lexicon.dictionaries import read_dictionary
 from spacy_cn_lattice.recipes.assemble import assemble
-from spacy_cn_lattice.recipes.distill import label_for_student
+from spacy_cn_lattice.recipes.labelling import label_for_student
 from spacy_cn_lattice.types import Mention, Record
 
 # The other corpora's labels whose names stand in for each of Weibo's.

@@ -40,7 +40,7 @@ from spacy_cn_lattice.lexicon.wordlists import Entry
 from spacy_cn_lattice.mining.details import find_details, read_templates
 from spacy_cn_lattice.mining.entity_vectors import add_name_vectors
 from spacy_cn_lattice.mining.units import cut_units
-from spacy_cn_lattice.recipes.bootstrap import keep_labels, label_texts
+from spacy_cn_lattice.recipes.labelling import keep_labels, label_texts
 from spacy_cn_lattice.types import Mention, Record
 
 # The labelled characters after each round, as a share of those of the random sentences.

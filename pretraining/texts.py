@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from spacy_cn_lattice.corpus import read_corpus
-from spacy_cn_lattice.training.pretraining.pieces import cut_line
+from spacy_cn_lattice.training.pretraining.lessons import cut_line
 from spacy_cn_lattice.types import Mention, Record
 
 LABELLED = Path(__file__).parent / "labels"

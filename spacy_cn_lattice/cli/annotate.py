@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from ..corpus import write_corpus
+from ..recipes.labelling import label_texts
 from ..textio.files import check_outputs
+from ..textio.texts import read_texts
 from ..types import Record
 from .app import Encoding, RawText, app, echo, read_words
 
@@ -16,20 +18,15 @@ from .app import Encoding, RawText, app, echo, read_words
 @app.command("annotate")
 def annotate_command(
     text: RawText,
-    output: Annotated[Path, typer.Argument(help="A .spacy file, or any that `convert` writes.")],
-    words: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="Names with labels. It may repeat.")
-    ],
+    output: Annotated[Path, Argument(help="A .spacy file, or any that `convert` writes.")],
+    words: Annotated[list[Path], Option(metavar="FILE", help="Names with labels. It may repeat.")],
     complete: Annotated[
-        bool, typer.Option("--complete", help="Mark all that is not listed as no entity.")
+        bool, Option("--complete", help="Mark all that is not listed as no entity.")
     ] = False,
     encoding: Encoding = "utf-8",
     words_encoding: Encoding = "utf-8",
 ) -> None:
     """Label raw text from lists of names. What they do not settle is left unknown."""
-    from ..recipes.bootstrap import label_texts
-    from ..textio.texts import read_texts
-
     check_outputs([output], inputs=[Path(text), *words])
     entries = [entry for path in words for entry in read_words(path, words_encoding)]
     records = label_texts(read_texts(text, encoding=encoding), entries, complete=complete)

@@ -3,29 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
+from ..recipes.assemble import assemble
 from ..textio.files import check_outputs, replacing
 from .app import app, echo
 
 
 @app.command("assemble")
 def assemble_command(
-    models: Annotated[list[str], typer.Argument(help="The voters: pipelines' names or folders.")],
+    models: Annotated[list[str], Argument(help="The voters: pipelines' names or folders.")],
     output: Annotated[
         Path,
-        typer.Option(
-            "--output", "-o", metavar="DIR", help="Such as training/CORPUS/vote/model-best."
-        ),
+        Option("--output", "-o", metavar="DIR", help="Such as training/CORPUS/vote/model-best."),
     ],
-    method: Annotated[str, typer.Option(metavar="M", help="majority or weighted.")] = "majority",
+    method: Annotated[str, Option(metavar="M", help="majority or weighted.")] = "majority",
     threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="The share of the vote that a mention needs.")
+        float | None, Option(metavar="T", help="The share of the vote that a mention needs.")
     ] = None,
 ) -> None:
     """Combine trained pipelines into one that votes."""
-    from ..recipes.assemble import assemble
-
     check_outputs([output], replace="nothing")
     nlp = assemble(models, method=method, threshold=threshold)
     with replacing(output) as scratch:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from ..errors import InputError
 from ..evaluation.comparison import ModelRuns, find_metrics, read_models
@@ -15,13 +15,13 @@ from .app import app, echo
 
 @app.command("compare")
 def compare_command(
-    metrics: Annotated[list[Path], typer.Argument(help="Metrics files, or folders of them.")],
+    metrics: Annotated[list[Path], Argument(help="Metrics files, or folders of them.")],
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a page with the tables and plots.")
+        Path | None, Option(metavar="FILE", help="Write a page with the tables and plots.")
     ] = None,
     chart: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write one corpus's F1 against speed as SVG."),
+        Option(metavar="FILE", help="Write one corpus's F1 against speed as SVG."),
     ] = None,
 ) -> None:
     """Compare runs. Those that differ only in their seed share a row."""
@@ -38,7 +38,7 @@ def compare_command(
 
 
 def _write_chart(path: Path, corpora: dict[str, list[ModelRuns]]) -> None:
-    from ..reports.comparison_plots import speed_plot
+    from ..reports.plots import speed_plot
 
     models, *others = corpora.values()
     if others or not any(model.get_mean("speed") for model in models):

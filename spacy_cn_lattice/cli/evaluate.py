@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from ..corpus import Record, read_corpus
 from ..corpus.splits import SPLITS
@@ -20,21 +20,21 @@ from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
 
 @app.command("evaluate")
 def evaluate_command(
-    model: Annotated[str, typer.Argument(help="Any spaCy pipeline: its name or its folder.")],
-    data: Annotated[Path, typer.Argument(help="Gold data, in any format that `convert` reads.")],
+    model: Annotated[str, Argument(help="Any spaCy pipeline: its name or its folder.")],
+    data: Annotated[Path, Argument(help="Gold data, in any format that `convert` reads.")],
     train: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             metavar="FILE",
             help="The training set, which tells seen names from unseen. "
             "By default, a train.* file beside DATA.",
         ),
     ] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a page with plots and every error.")
+        Path | None, Option(metavar="FILE", help="Write a page with plots and every error.")
     ] = None,
     json_path: Annotated[
-        Path | None, typer.Option("--json", metavar="FILE", help="Write the figures as JSON.")
+        Path | None, Option("--json", metavar="FILE", help="Write the figures as JSON.")
     ] = None,
     format: CorpusFormat = None,
     encoding: Encoding = "utf-8",
@@ -47,9 +47,8 @@ def evaluate_command(
     options: dict[str, Any] = {"format": format, "encoding": encoding, "keys": keys, "ends": ends}
     options |= {"offsets": offsets, "tags": tags}
     inputs = [data, train, *list_model_files(model)]
-    inputs += [
-        f for path in filter(None, [data, train]) for f in read_corpus(path, **options).files
-    ]
+    for path in filter(None, [data, train]):
+        inputs += read_corpus(path, **options).files
     # The training set beside the data is read too, and the dev set is as hard to replace.
     inputs += [f for s in SPLITS for f in data.parent.glob(f"{s}.*") if f.suffix == data.suffix]
     inputs += data.parent.glob("train.*") if train is None else []

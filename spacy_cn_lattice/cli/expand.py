@@ -2,18 +2,18 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Option
 
 from ..errors import InputError
+from ..mining.details import DEFAULT_TEMPLATES, find_details, read_templates
+from ..mining.namelists import format_rows
 from ..textio.files import check_outputs, write_text
+from ..textio.texts import read_texts
 from .app import Encoding, RawText, app
-
-if TYPE_CHECKING:
-    from ..mining.expansion import Expansion
 
 DEFAULT_LABEL = "ENTITY"
 
@@ -21,45 +21,40 @@ DEFAULT_LABEL = "ENTITY"
 @app.command("expand")
 def expand_command(
     text: RawText,
-    seeds: Annotated[
-        list[str], typer.Option(metavar="[LABEL=]A,B,C", help="Repeat it for each class.")
-    ],
-    top: Annotated[int, typer.Option(metavar="N", min=1, help="The most for each class.")] = 50,
-    min_confidence: Annotated[float, typer.Option(metavar="C", min=0, max=1)] = 0.2,
+    seeds: Annotated[list[str], Option(metavar="[LABEL=]A,B,C", help="Repeat it for each class.")],
+    top: Annotated[int, Option(metavar="N", min=1, help="The most for each class.")] = 50,
+    min_confidence: Annotated[float, Option(metavar="C", min=0, max=1)] = 0.2,
     details: Annotated[
-        bool, typer.Option("--details", help="Add each name's class, attributes and aliases.")
+        bool, Option("--details", help="Add each name's class, attributes and aliases.")
     ] = False,
     templates: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own templates for --details.")
+        Path | None, Option(metavar="FILE", help="Your own templates for --details.")
     ] = None,
     vectors: Annotated[
-        str | None, typer.Option(metavar="V", help="A pipeline or a word2vec text file.")
+        str | None, Option(metavar="V", help="A pipeline or a word2vec text file.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Not standard output.")
+        Path | None, Option("--output", "-o", metavar="FILE", help="Not standard output.")
     ] = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Find more names like the seeds: name, label, confidence, template and sentence."""
-    from ..mining.details import DEFAULT_TEMPLATES, find_details, read_templates
     from ..mining.expansion import expand
-    from ..textio.texts import read_texts
 
     check_outputs([output], inputs=[Path(text), templates, Path(vectors) if vectors else None])
     classes, patterns = parse_seeds(seeds), read_templates(templates or DEFAULT_TEMPLATES)
     texts = read_texts(text, encoding=encoding)
     result = expand(texts, classes, top=top, min_confidence=min_confidence, vectors=vectors)
-    rows = list_rows(result)
+    rows = [name.to_row() for name in result.names]
     if details or templates:
         names = [row[0] for row in rows] + [seed for group in classes.values() for seed in group]
         found = find_details(result.units, names, patterns)
         for row in rows:
             row += [f"{field}={value}" for field, value in found[row[0]].items()]
-    write_rows(rows, output)
-
-
-def list_rows(result: "Expansion") -> list[list[str]]:
-    return [[n.text, n.label, f"{n.confidence:.3f}", n.template, n.sentence] for n in result.names]
+    if output:
+        write_text(output, format_rows(rows))
+    else:
+        sys.stdout.write(format_rows(rows))
 
 
 def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
@@ -76,12 +71,3 @@ def parse_seeds(values: Iterable[str]) -> dict[str, list[str]]:
     if not classes:
         raise InputError("There are no seeds. Give some, as in PRODUCT=香梨,鸭梨.")
     return classes
-
-
-def write_rows(rows: Iterable[Sequence[str]], output: Path | None) -> None:
-    from ..mining.namelists import format_rows
-
-    if output:
-        write_text(output, format_rows(rows))
-    else:
-        sys.stdout.write(format_rows(rows))

@@ -7,7 +7,7 @@ import typer
 
 from ..corpus.splits import find_splits, pair_with_train
 from ..corpus.stats import describe_corpus, find_in_lexicon, load_default_segmenter
-from ..reports.stats_tables import find_stats_warnings, stats_tables
+from ..reports.stats import find_stats_warnings, stats_tables, write_stats_page
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs
 from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo, respell
@@ -57,7 +57,5 @@ def stats(
     for message in [*findings, *(f"Warning: {warning}" for warning in find_stats_warnings(result))]:
         echo(message, err=True)
     if html:
-        from ..reports.stats_page import write_stats_page
-
         write_stats_page(html, result, corpus=", ".join(map(str, corpus)), findings=findings)
         echo(f"Wrote {html}")

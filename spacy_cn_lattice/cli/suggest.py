@@ -9,8 +9,10 @@ from typer import Argument, Option
 from ..corpus import Corpus, read_corpus
 from ..corpus.writing import TOOLS, choose_format, describe_interface
 from ..errors import InputError
+from ..pipeline.runner import list_model_files, load_pipeline
+from ..recipes.suggest import choose_tasks, read_known
 from ..textio.files import check_outputs, replacing
-from ..textio.texts import Format
+from ..textio.texts import Format, read_records
 from .app import app, echo, respell
 
 
@@ -42,10 +44,6 @@ def suggest(
     encoding: Annotated[str, Option(metavar="E", help="The input's encoding.")] = "utf-8",
 ) -> None:
     """Choose the texts that are most worth labelling, and write them pre-annotated."""
-    from ..pipeline.runner import list_model_files, load_pipeline
-    from ..recipes.suggest import choose_tasks
-    from ..textio.texts import read_records
-
     to = choose_format(output, to, TOOLS)
     corpora = [read_corpus(path) for path in exclude or []]
     inputs = [Path(source), *(file for corpus in corpora for file in corpus.files)]
@@ -71,7 +69,6 @@ def suggest(
 
 
 def _read_known(corpus: Corpus, labels: set[str]) -> Iterator[str]:
-    from ..recipes.suggest import read_known
 
     try:
         yield from read_known(corpus, labels)

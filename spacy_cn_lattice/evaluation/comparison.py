@@ -18,7 +18,6 @@ _COSTS = ("speed", "size", "train_seconds")
 
 @dataclass(frozen=True)
 class ModelRuns:
-    corpus: str
     name: str
     runs: Sequence[dict[str, Any]]
 
@@ -53,7 +52,7 @@ def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
     """Return each corpus's models, best first. A model takes the shortest of its files' names."""
     groups: dict[tuple[str, str], dict[Path, dict[str, Any]]] = defaultdict(dict)
     for path in files:
-        if _has_no_scores(metrics := _read(path)):
+        if (metrics := _read(path)) is None:
             continue
         variables = metrics.get("vars") or {}
         kept = {k: v for k, v in variables.items() if k not in _NOT_THE_MODEL and v is not None}
@@ -69,25 +68,22 @@ def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
     models = defaultdict(list)
     for (corpus, key), path in firsts.items():
         name = path.stem if n_named[corpus, path.stem] == 1 else str(path)
-        models[corpus].append(ModelRuns(corpus, name, list(groups[corpus, key].values())))
+        models[corpus].append(ModelRuns(name, list(groups[corpus, key].values())))
     return {corpus: sorted(models[corpus], key=lambda m: -m.f1) for corpus in sorted(models)}
 
 
-def _has_no_scores(metrics: dict[str, Any]) -> bool:
-    return bool(metrics.get("is_weak")) or "learning_curve" in metrics
-
-
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> dict[str, Any] | None:
+    """Return None for a file that has no scores by design."""
     try:
         metrics = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
-    if isinstance(metrics, dict) and _has_no_scores(metrics):
-        return metrics
+    if isinstance(metrics, dict) and (metrics.get("is_weak") or "learning_curve" in metrics):
+        return None
     if not isinstance(metrics, dict) or not all(key in metrics for key in _SCORES):
         raise InputError(
-            f"{path} lacks {', '.join(_SCORES)}. Give a file from a project's metrics/, from "
-            "`cn-lattice evaluate --json` or from `spacy evaluate --output`."
+            f"{path} lacks {', '.join(_SCORES)}. Give a file from a project's metrics/, or the "
+            "JSON that `cn-lattice evaluate` or `spacy evaluate` writes."
         )
     for key in _SCORES + _COSTS:
         value, limit = metrics.get(key) or 0, 1 if key in _SCORES else 1e18

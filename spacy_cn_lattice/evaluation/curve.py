@@ -77,15 +77,10 @@ class Curve:
 
     def metrics(self) -> dict[str, Any]:
         keys = ("ents_p", "ents_r", "ents_f", "ents_interval", "ents_per_type")
-        points = [
-            {
-                "n_texts": point.n_texts,
-                **{key: scores[key] for key in keys},
-                "folds": point.per_fold,
-            }
-            for point in self.points
-            for scores in [point.result.metrics()]
-        ]
+        points = []
+        for n_texts, result, per_fold in self.points:
+            scores = {key: value for key, value in result.metrics().items() if key in keys}
+            points.append({"n_texts": n_texts, **scores, "folds": per_fold})
         return {
             "learning_curve": points,
             "gain": self.gain,

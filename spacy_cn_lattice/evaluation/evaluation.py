@@ -13,15 +13,7 @@ from ..pipeline.scorer import Tally, count_matches
 from ..types import Counts, Mention, Record, ScoredMention, split_outermost
 from .kept import find_marked, find_unmarked, leave_out
 from .mistakes import Kind, Mistake, find_mistakes
-from .scores import (
-    Outcome,
-    ScoreBin,
-    bin_scores,
-    bootstrap,
-    calibration_error,
-    macro_average,
-    threshold_curve,
-)
+from .scores import Outcome, ScoreBin, bin_scores, bootstrap, calibration_error, threshold_curve
 from .timing import run_timed
 
 
@@ -56,7 +48,8 @@ class Evaluation:
 
     @property
     def macro(self) -> dict[str, float]:
-        return macro_average(list(self.per_label.values()))
+        figures = [counts.prf() for counts in self.per_label.values()]
+        return {key: sum(each[key] for each in figures) / max(len(figures), 1) for key in "prf"}
 
     @property
     def ece(self) -> float | None:

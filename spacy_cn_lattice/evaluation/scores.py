@@ -21,13 +21,6 @@ class ScoreBin(NamedTuple):
     size: int
 
 
-def macro_average(per_label: Sequence[Counts]) -> dict[str, float]:
-    return {
-        key: sum(counts.prf()[key] for counts in per_label) / max(len(per_label), 1)
-        for key in "prf"
-    }
-
-
 def bootstrap(per_text: Sequence[Counts]) -> dict[str, list[float]] | None:
     """Return 95% percentile intervals of p, r and f, or None with too few texts to resample.
 

@@ -31,7 +31,7 @@ class Reduction(NamedTuple):
 
     @classmethod
     def fit(cls, table: np.ndarray, max_width: int) -> "Reduction":
-        sample = _to_unit_length(table[:: 1 + len(table) // 100_000]).astype(np.float64)
+        sample = to_unit_length(table[:: 1 + len(table) // 100_000]).astype(np.float64)
         mean = sample.mean(axis=0)
         sample -= mean
         variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
@@ -40,11 +40,11 @@ class Reduction(NamedTuple):
         return cls(mean.astype(np.float32), basis.astype(np.float32))
 
     def __call__(self, table: np.ndarray) -> np.ndarray:
-        reduced = (_to_unit_length(table) - self.mean) @ self.basis
+        reduced = (to_unit_length(table) - self.mean) @ self.basis
         return reduced * table.any(axis=1, keepdims=True)
 
 
-def _to_unit_length(table: np.ndarray) -> np.ndarray:
+def to_unit_length(table: np.ndarray) -> np.ndarray:
     return table / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
 
 

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from ..errors import InputError
+from .evidence import SIGNATURES
 
 HARD = math.inf
 HIDDEN = "label"
@@ -27,10 +28,6 @@ class Literal(NamedTuple):
     terms: tuple[Variable | str, ...]
     is_positive: bool
 
-    @property
-    def variables(self) -> list[Variable]:
-        return [term for term in self.terms if isinstance(term, Variable)]
-
 
 class Rule(NamedTuple):
     name: str
@@ -40,20 +37,15 @@ class Rule(NamedTuple):
     head: tuple[Literal, ...]
 
 
-class _Mistake(ValueError):
-    pass
-
-
-def parse_rules(text: str, source: str, signatures: Mapping[str, str]) -> list[Rule]:
-    """A signature has an `s` for each argument that is a span, and a `t` for each that is text."""
+def parse_rules(text: str, source: str) -> list[Rule]:
     rules = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             if len(line) > _MAX_LENGTH:
-                raise _Mistake(f"a line may have {_MAX_LENGTH} characters at most")
+                raise InputError(f"a line may have {_MAX_LENGTH} characters at most")
             if line := re.split(r'^((?:[^"#]|"[^"]*")*)#.*', line.lstrip("\ufeff"))[:2][-1].strip():
-                rules.append(_parse_rule(line, signatures))
-        except _Mistake as error:
+                rules.append(_parse_rule(line))
+        except InputError as error:
             raise InputError(f"{source}, line {number}: {error}.") from None
     return rules
 
@@ -66,58 +58,54 @@ def format_rules(rules: Iterable[Rule]) -> str:
     return "".join(lines)
 
 
-def _parse_rule(line: str, signatures: Mapping[str, str]) -> Rule:
+def _parse_rule(line: str) -> Rule:
     match = _RULE.fullmatch(line)
     if not match or len(sides := re.split(f"=>{_OUTSIDE}", match[3])) != 2:
-        raise _Mistake('expected a weight, a body, => and a head, as in `1.5 text(a, "梨") => …`')
+        raise InputError('expected a weight, a body, => and a head, as in `1.5 text(a, "梨") => …`')
     name, weight, formula = match.groups()
     if weight != "hard" and not re.fullmatch(r"[+-]?\d{0,6}\.?\d{1,20}(e-\d+)?", weight):
-        raise _Mistake(f"the weight is {weight!r}, and should be a number or `hard`")
-    body = [_parse_literal(part, signatures) for part in re.split(f"&{_OUTSIDE}", sides[0])]
+        raise InputError(f"the weight is {weight!r}, and should be a number or `hard`")
+    body = [_parse_literal(part) for part in re.split(f"&{_OUTSIDE}", sides[0])]
     parts = [] if sides[1].strip() == "false" else re.split(rf"\|{_OUTSIDE}", sides[1])
-    head = [_parse_literal(part, signatures) for part in parts]
-    _check_variables(body, head, signatures)
+    head = [_parse_literal(part) for part in parts]
+    _check_variables(body, head)
     value = HARD if weight == "hard" else float(weight)
     return Rule(name or formula, value, formula, tuple(body), tuple(head))
 
 
-def _parse_literal(text: str, signatures: Mapping[str, str]) -> Literal:
+def _parse_literal(text: str) -> Literal:
     if not (match := _LITERAL.fullmatch(text)):
-        raise _Mistake(
+        raise InputError(
             f'{text.strip()!r} is not an atom such as label(a, "ORG"). Join a body with &, and a '
             "head with |"
         )
     negation, predicate, arguments = match.groups()
-    if predicate not in signatures:
-        known = get_close_matches(predicate, signatures, n=1) or sorted(signatures)
-        raise _Mistake(f"there is no predicate {predicate!r}. Try {', '.join(known)}")
+    if predicate not in SIGNATURES:
+        known = get_close_matches(predicate, SIGNATURES, n=1) or sorted(SIGNATURES)
+        raise InputError(f"there is no predicate {predicate!r}. Try {', '.join(known)}")
     terms: list[Variable | str] = []
     for term in map(str.strip, re.findall(_TERM, arguments)):
         if term[0] != '"' and not re.fullmatch("[a-z][a-z0-9_]*", term):
-            raise _Mistake(f'{term} is not a variable, which is in lower case. Write "{term}"')
+            raise InputError(f'{term} is not a variable, which is in lower case. Write "{term}"')
         terms.append(term[1:-1] if term[0] == '"' else Variable(term))
-    if len(terms) != len(signatures[predicate]):
-        raise _Mistake(
-            f"{predicate} takes {len(signatures[predicate])} arguments, not {len(terms)}"
-        )
+    if len(terms) != (n_wanted := len(SIGNATURES[predicate])):
+        raise InputError(f"{predicate} takes {n_wanted} arguments, not {len(terms)}")
     return Literal(predicate, tuple(terms), not negation)
 
 
-def _check_variables(
-    body: list[Literal], head: list[Literal], signatures: Mapping[str, str]
-) -> None:
+def _check_variables(body: list[Literal], head: list[Literal]) -> None:
     kinds: dict[Variable, str] = {}
-    bound = {v for x in body if x.is_positive and x.predicate != "differ" for v in x.variables}
+    bound = {v for x in body if x.is_positive and x.predicate != "differ" for v in x.terms}
     for literal in body + head:
-        for term, kind in zip(literal.terms, signatures[literal.predicate], strict=True):
+        for term, kind in zip(literal.terms, SIGNATURES[literal.predicate], strict=True):
             if isinstance(term, str):
                 if kind == "s":
-                    raise _Mistake(
+                    raise InputError(
                         f'{literal.predicate} takes a span, not "{term}". Use text(a, …)'
                     )
             elif kinds.setdefault(term, kind) != kind:
-                raise _Mistake(f"{term.name} stands both for a span and for text")
+                raise InputError(f"{term.name} stands both for a span and for text")
             elif term not in bound:
-                raise _Mistake(f"{term.name} must also be in an atom of the body that has no !")
+                raise InputError(f"{term.name} must also be in an atom of the body that has no !")
     if all(literal.predicate != HIDDEN for literal in body + head):
-        raise _Mistake("the rule has no label(…), so it could change nothing")
+        raise InputError("the rule has no label(…), so it could change nothing")

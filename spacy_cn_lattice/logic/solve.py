@@ -1,5 +1,10 @@
-"""MAP inference: the world whose true clauses weigh most."""
+"""MAP inference: the world whose true clauses weigh most.
 
+The repeats of a string form a chain, which eliminating one atom at a time solves in linear time. An
+integer program may take time that is exponential in the chain's length, so it is the last resort.
+"""
+
+import heapq
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,12 +12,15 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
 from ..errors import InputError
-from .eliminate import WeightedClause, eliminate, order_atoms
 from .ground import Network
 from .rules import HARD
 
 _MAX_ROUNDS = 4
 _CONFLICT = "The hard rules contradict each other on this text. Give one of them a weight."
+# A weight, and the atoms of which one must be true or one false.
+WeightedClause = tuple[float, Sequence[int], Sequence[int]]
+# A table has an entry for each way to set an atom and this many neighbours at most.
+_MAX_NEIGHBOURS = 15
 
 
 def solve(network: Network, weights: Sequence[float]) -> list[bool]:
@@ -32,12 +40,10 @@ def solve(network: Network, weights: Sequence[float]) -> list[bool]:
         world |= settled
         clauses = _simplify(clauses, world, gains)
     atoms = [i for i in range(len(gains)) if i not in world]
-    if (order := order_atoms(clauses, atoms)) is None:
+    if (order := _order_atoms(clauses, atoms)) is None:
         world |= _run_solver(clauses, atoms, gains)
-    elif (rest := eliminate(clauses, order, gains)) is None:
-        raise InputError(_CONFLICT)
     else:
-        world |= rest
+        world |= _eliminate(clauses, order, gains)
     return [world[i] for i in range(len(gains))]
 
 
@@ -113,3 +119,55 @@ def _run_solver(
         if np.abs(result.x - result.x.round()).max() < 1e-6:
             break
     return {atom: bool(result.x[i] > 0.5) for atom, i in columns.items()}
+
+
+def _order_atoms(clauses: Sequence[WeightedClause], atoms: Sequence[int]) -> list[int] | None:
+    """Take the atom with the fewest neighbours each time. Return None if a table grows too big."""
+    neighbours: dict[int, set[int]] = {atom: set() for atom in atoms}
+    for _, true, false in clauses:
+        for atom in (members := {*true, *false}):
+            neighbours[atom] |= members - {atom}
+    queue, order = sorted((len(near), atom) for atom, near in neighbours.items()), []
+    while queue:
+        degree, atom = heapq.heappop(queue)
+        if atom not in neighbours or len(neighbours[atom]) != degree:
+            continue
+        if degree > _MAX_NEIGHBOURS:
+            return None
+        order.append(atom)
+        for other in (near := neighbours.pop(atom)):
+            neighbours[other] |= near
+            neighbours[other] -= {atom, other}
+            heapq.heappush(queue, (len(neighbours[other]), other))
+    return order
+
+
+def _eliminate(
+    clauses: Sequence[WeightedClause], order: Sequence[int], gains: Sequence[float]
+) -> dict[int, bool]:
+    places = {atom: place for place, atom in enumerate(order)}
+    # A table waits in the bucket of its earliest atom, and has an axis for each, in their order.
+    buckets = [[([place], np.array([0.0, gains[atom]]))] for atom, place in places.items()]
+    for weight, true, false in clauses:
+        if set(true).isdisjoint(false):
+            broken = {places[atom]: 0 for atom in true} | {places[atom]: 1 for atom in false}
+            scope, table = sorted(broken), np.zeros((2,) * len(broken))
+            table[tuple(map(broken.__getitem__, scope))] = -np.inf if weight == HARD else -weight
+            buckets[scope[0]].append((scope, table))
+    choices = []
+    for bucket in buckets:
+        scope = sorted({place for own, _ in bucket for place in own})
+        total = np.zeros((2,) * len(scope))
+        while bucket:
+            own, table = bucket.pop()
+            total += table.reshape([1 + (place in own) for place in scope])
+        best = total.max(axis=0)
+        if best.max() == -np.inf:
+            raise InputError(_CONFLICT)
+        choices.append((scope[1:], total[1] > total[0]))
+        if scope[1:]:
+            buckets[scope[1]].append((scope[1:], best))
+    values = [0] * len(order)
+    for place, (later, is_true) in reversed(list(enumerate(choices))):
+        values[place] = int(is_true[tuple(values[other] for other in later)])
+    return {atom: bool(values[place]) for atom, place in places.items()}

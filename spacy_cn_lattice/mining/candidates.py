@@ -32,9 +32,10 @@ class Candidates:
     def get_places(self, candidate: int) -> slice:
         return slice(*self.bounds[candidate : candidate + 2])
 
-    def get_place(self, candidate: int) -> tuple[int, int]:
-        """Return the first and the end unit of its first place."""
-        return self.firsts[self.bounds[candidate]], self.ends[self.bounds[candidate]]
+    def get_bounds(self, candidate: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the first and the end unit of each of its places."""
+        places = self.get_places(candidate)
+        return self.firsts[places], self.ends[places]
 
     def sum_units(self, values: np.ndarray) -> np.ndarray:
         """Add up a value of each unit, for each candidate."""
@@ -83,9 +84,8 @@ def _find_runs(units: Units) -> np.ndarray:
     for length in range(1, MAX_UNITS + 1):
         firsts = np.flatnonzero(n_stops[length:] == n_stops[:-length])
         n_chars = units.offsets[firsts + length] - units.offsets[firsts]
-        fits = (
-            (n_chars > 1) & (n_chars <= MAX_CHARS) & is_edge[firsts] & is_edge[firsts + length - 1]
-        )
+        fits = (n_chars > 1) & (n_chars <= MAX_CHARS)
+        fits &= is_edge[firsts] & is_edge[firsts + length - 1]
         runs.append(np.stack([firsts[fits], firsts[fits] + length]))
     return np.concatenate(runs, axis=1)
 

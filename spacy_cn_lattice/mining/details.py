@@ -115,11 +115,9 @@ def _clean(field: str, value: str, name: str) -> Iterator[str]:
         value = quoted[1]
     if field == "class":
         value = value.rpartition("的")[2]
-    parts = (
-        re.split("、|或者|或|(?<=[”」])和", value.removesuffix("等"))
-        if field == "aliases"
-        else [value]
-    )
+    parts = [value]
+    if field == "aliases":
+        parts = re.split("、|或者|或|(?<=[”」])和", value.removesuffix("等"))
     for part in parts:
         if (part := re.sub(f"[{_QUOTES}]", "", part)) not in ("", name):
             yield part

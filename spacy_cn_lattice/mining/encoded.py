@@ -9,6 +9,7 @@ from ..inference.batch import join_texts
 from ..inference.windows import cut_pieces
 from ..layers.pretrained.encoder import PretrainedEncoder, read_encoder
 from ..layers.pretrained.guesses import Guesses, guess
+from ..lexicon.vectors import to_unit_length
 from .candidates import Candidates
 from .units import Units
 
@@ -53,12 +54,27 @@ def ask_encoder(units: Units, candidates: Candidates, classes: Sequence[Sequence
             spans.is_mention,
             spans.is_whole,
             np.sqrt(spans.kinds) @ np.sqrt(kinds).T,
-            _scale(spans.kinds[:, 1:]) @ _scale(kinds[:, 1:]).T,
-            _scale(spans.states - centre) @ _scale(states - centre).T,
+            to_unit_length(spans.kinds[:, 1:]) @ to_unit_length(kinds[:, 1:]).T,
+            to_unit_length(spans.states - centre) @ to_unit_length(states - centre).T,
         ]
         np.add.at(sums, candidates.owners[spans.places], np.column_stack(columns))
     means = sums.T / candidates.counts.astype(np.float32)
     return Opinions(means[0], means[1], *np.split(means[2:], 3))
+
+
+def weigh_opinions(
+    opinions: Opinions, number: int, seeds: Sequence[int]
+) -> tuple[np.ndarray, float]:
+    """Return the encoder's part of each candidate's log odds, and the weight of the other part.
+
+    Its edges count as far as it takes the seeds for mentions, and the templates make up the rest.
+    The weights are those of a logistic regression on dev sets, which benchmarks/README.md names.
+    """
+    trust = min(1.0, 2 * float(opinions.is_mention[seeds].mean()))
+    likeness = 3.8 * opinions.kinds[number] + 3.2 * opinions.states[number]
+    edges = 0.25 * np.log(opinions.is_mention + 0.01) + 0.5 * np.log(opinions.is_whole + 0.01)
+    as_mention = 2.1 + edges + 1.7 * opinions.named_kinds[number]
+    return likeness + trust * as_mention - 8.3, 0.21 - 0.13 * trust
 
 
 def _describe(
@@ -122,7 +138,3 @@ def _add_up(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarr
     sums = np.zeros((len(rows) + 1, *rows.shape[1:]))
     np.cumsum(rows, axis=0, dtype=sums.dtype, out=sums[1:])
     return sums[stops] - sums[starts]
-
-
-def _scale(rows: np.ndarray) -> np.ndarray:
-    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-12)

@@ -9,6 +9,7 @@ from thinc.api import NumpyOps
 
 from ..errors import InputError
 from ..lexicon.dictionaries import check_word
+from ..lexicon.vectors import to_unit_length
 from .units import Units, cut_units, normalize_words
 from .weak import match_names
 
@@ -51,14 +52,14 @@ def add_name_vectors(
             found = [r for r in found if r >= 0] or [vectors.find(key=char) for char in word]
             if found := [row for row in found if row >= 0]:
                 rows[i] = table[found].mean(axis=0) - centre
-        return _to_unit_length(rows)
+        return to_unit_length(rows)
 
     own = _sum_lines(units := cut_units(names), embed(units), last_counts_double=True)
     described = [" ".join(descriptions.get(name, "").split()) for name in names]
     said = _sum_lines(units := cut_units(described), embed(units))
     around = _sum_contexts(units := cut_units(texts), embed(units), names)
     parts = (1.0, own), (_DESCRIPTION_WEIGHT, said), (_CONTEXT_WEIGHT, around)
-    found = _to_unit_length(np.sum([w * _to_unit_length(rows) for w, rows in parts], axis=0))
+    found = to_unit_length(np.sum([w * to_unit_length(rows) for w, rows in parts], axis=0))
     has_vector = np.linalg.norm(found, axis=1) > 0
     scale = np.linalg.norm(table[table.any(axis=1)] - centre, axis=1).mean()
     kept = [name for name, flag in zip(names, has_vector, strict=True) if flag]
@@ -72,8 +73,7 @@ def nearest_names(nlp: Language, name: str, n: int = 10) -> list[tuple[str, floa
         raise InputError(f"{name!r} or the other names have no vectors. Call add_name_vectors.")
     others = [other for other in nlp.vocab.lookups.get_table(_TABLE).values() if other != name]
     vectors = nlp.vocab.vectors
-    rows = NumpyOps().asarray(vectors.data[vectors.find(keys=[name, *others])])
-    rows = _to_unit_length(rows)
+    rows = to_unit_length(NumpyOps().asarray(vectors.data[vectors.find(keys=[name, *others])]))
     likeness = rows[1:] @ rows[0]
     return [(others[i], float(likeness[i])) for i in np.argsort(-likeness, kind="stable")[:n]]
 
@@ -81,7 +81,8 @@ def nearest_names(nlp: Language, name: str, n: int = 10) -> list[tuple[str, floa
 def _sum_lines(units: Units, rows: np.ndarray, *, last_counts_double: bool = False) -> np.ndarray:
     is_break = units.find("\n")
     weights = ~is_break * (1.0 + last_counts_double * np.roll(is_break, -1))
-    return _add_up(is_break.cumsum() - 1, units.ids, weights, rows, is_break.sum())[:-1]
+    by_line = csr_array((weights, (is_break.cumsum() - 1, units.ids)), (is_break.sum(), len(rows)))
+    return (by_line @ rows)[:-1]
 
 
 def _sum_contexts(units: Units, rows: np.ndarray, names: list[str]) -> np.ndarray:
@@ -89,26 +90,16 @@ def _sum_contexts(units: Units, rows: np.ndarray, names: list[str]) -> np.ndarra
     numbers = {key: i for i, key in enumerate(keys)}
     firsts, ends, found = match_names(units, numbers)
     steps = np.arange(_WINDOW)
-    places = np.hstack([firsts[:, None] - 1 - steps, ends[:, None] + steps]).clip(
-        0, len(units.ids) - 1
-    )
+    places = np.hstack([firsts[:, None] - 1 - steps, ends[:, None] + steps])
+    places = places.clip(0, len(units.ids) - 1)
     lines = units.find("\n").cumsum()
     rarity = _COMMON / (_COMMON + np.bincount(units.ids) / len(units.ids))
     weights = (lines[places] == lines[firsts, None]) * rarity[units.ids[places]] ** 0.5
     weights /= 1 + np.tile(steps, 2)
     owners = np.array(found, np.int64).repeat(2 * _WINDOW)
-    sums = _add_up(owners, units.ids[places].ravel(), weights.ravel(), rows, len(names))
+    cells = owners, units.ids[places].ravel()
+    sums = csr_array((weights.ravel(), cells), (len(names), len(rows))) @ rows
     return sums[[numbers[key] for key in keys]]
-
-
-def _add_up(
-    owners: np.ndarray, words: np.ndarray, weights: np.ndarray, rows: np.ndarray, n_owners: int
-) -> np.ndarray:
-    return csr_array((weights, (owners, words)), (n_owners, len(rows))) @ rows
-
-
-def _to_unit_length(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
 
 
 def _store(nlp: Language, names: list[str], rows: np.ndarray) -> None:

@@ -12,12 +12,11 @@ from scipy.special import expit, logit
 
 from ..errors import InputError
 from ..lexicon.dictionaries import check_word
-from ..lexicon.vectors import Vectors, read_vectors
+from ..lexicon.vectors import Vectors, read_vectors, to_unit_length
 from ..textio.texts import Texts, read_texts
-from . import scoring
 from .candidates import Candidates, collect_candidates
-from .encoded import ask_encoder
-from .templates import build_shapes, build_templates, describe_template
+from .encoded import ask_encoder, weigh_opinions
+from .templates import TEMPLATES, build_shapes, build_templates, describe_template, score_view
 from .units import Units, cut_units, normalize_words
 
 N_ROUNDS, N_PROMOTED = 5, 3
@@ -28,6 +27,7 @@ _TRUST, _SEEDS_SHARE = 0.6, 0.35
 _MAX_CUTTING = 0.6
 # Templates and shapes that score this much give a name half of their support.
 _EVEN_SCORE, _SCORE_SCALE = 8.0, 2.5
+_VECTOR_WEIGHT = 4.0
 
 
 class FoundName(NamedTuple):
@@ -36,6 +36,9 @@ class FoundName(NamedTuple):
     confidence: float
     template: str
     sentence: str
+
+    def to_row(self) -> list[str]:
+        return [self.text, self.label, f"{self.confidence:.3f}", self.template, self.sentence]
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,9 @@ def expand(
     opinions = ask_encoder(units, candidates, list(classes.values()))
     search = _Search(units, candidates)
     for i, (label, ids) in enumerate(classes.items()):
-        base, weight = scoring.weigh_opinions(opinions, i, ids)
+        base, weight = weigh_opinions(opinions, i, ids)
         if table is not None:
-            base += scoring.score_vectors(units, candidates, _align(table, units), ids)
+            base += _score_vectors(units, candidates, table, ids)
         search.add_class(label, ids, base, weight)
     for _ in range(N_ROUNDS):
         search.promote()
@@ -98,17 +101,42 @@ def _check_seeds(seeds: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, str
     return keys
 
 
-def _align(table: Vectors, units: Units) -> np.ndarray:
+def _get_prior(units: Units, candidates: Candidates, seeds: Sequence[int]) -> np.ndarray:
+    """Favour what stands free and recurs, and has no more of a phrase about it than the seeds."""
+    prior = 2 * np.log(candidates.freedom) + 0.3 * np.log(np.minimum(candidates.counts, 20))
+    is_title = units.find("《〈“「『【")[candidates.firsts[candidates.bounds[:-1]]]
+    costs = (
+        (1.0, units.find_function_words() | units.find_tagged("dftmq")),
+        (1.0, units.find_tagged("v")),
+        (0.6, np.ones(len(units.ids))),
+        (0.3, np.diff(units.offsets) == 1),
+    )
+    for cost, flags in costs:
+        counts = np.where(is_title, 0, candidates.sum_units(flags))
+        prior -= cost * np.maximum(0, counts - max(counts[seeds].max(), flags.all()))
+    return prior
+
+
+def _score_vectors(
+    units: Units, candidates: Candidates, table: Vectors, seeds: Sequence[int]
+) -> np.ndarray:
+    """A name counts as the mean of its words' vectors, each of length 1 or 0."""
     rows = dict(zip(normalize_words(table.words)[::-1], table.rows[::-1].tolist(), strict=True))
     centred = np.vstack([table.table - table.table.mean(axis=0), np.zeros_like(table.table[0])])
-    vectors = centred[[rows.get(word, -1) for word in units.words]]
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    vectors = to_unit_length(centred[[rows.get(word, -1) for word in units.words]])
+    places = map(candidates.get_bounds, seeds)
+    centre = sum(vectors[units.ids[firsts[0] : ends[0]]].mean(axis=0) for firsts, ends in places)
+    likeness = vectors @ centre / max(float(np.linalg.norm(centre)), 1e-9)
+    n_vectors = candidates.sum_units(np.linalg.norm(vectors, axis=1)[units.ids])
+    means = candidates.sum_units(likeness[units.ids]) / np.maximum(n_vectors, 1)
+    # Centred, so that a confidence means much the same with vectors as without.
+    return _VECTOR_WEIGHT * (means - 0.3)
 
 
 @dataclass
 class _Class:
     label: str
-    n_seeds: int
+    seeds: list[int]
     known: list[int]  # the seeds, then the promoted names
     prior: np.ndarray
     base: np.ndarray  # the part of each score that comes from vectors
@@ -117,12 +145,8 @@ class _Class:
     scores: np.ndarray = field(init=False)
 
     @property
-    def seeds(self) -> list[int]:
-        return self.known[: self.n_seeds]
-
-    @property
     def trust(self) -> np.ndarray:
-        return np.where(np.arange(len(self.known)) < self.n_seeds, 1.0, _TRUST)
+        return np.where(np.arange(len(self.known)) < len(self.seeds), 1.0, _TRUST)
 
 
 class _Search:
@@ -132,8 +156,8 @@ class _Search:
         self.classes: list[_Class] = []
 
     def add_class(self, label: str, seeds: list[int], base: np.ndarray, weight: float) -> None:
-        prior = scoring.get_prior(self.units, self.candidates, seeds)
-        group = _Class(label, len(seeds), list(seeds), prior.astype(np.float32), base, weight)
+        prior = _get_prior(self.units, self.candidates, seeds)
+        group = _Class(label, seeds, list(seeds), prior.astype(np.float32), base, weight)
         group.by_seeds = group.scores = self._score(group)
         self.classes.append(group)
 
@@ -147,17 +171,16 @@ class _Search:
     def list_names(self, group: _Class, top: int | None, least: float) -> Iterator[FoundName]:
         units, candidates = self.units, self.candidates
         templates = [
-            (view, scoring.score_view(view, candidates, group.known, group.trust)[1])
+            (view, score_view(view, candidates, group.known, group.trust)[1])
             for view in self.views
-            if view.is_template
+            if view.name in TEMPLATES
         ]
         seeds = [seed for other in self.classes for seed in other.seeds]
         odds = self._temper(group)
         # Tempering changes the order only among the names that pass the usual cut-off.
         limit = None if top is None else top + int((odds >= logit(MIN_CONFIDENCE)).sum())
-        names = [
-            n for n in islice(self._rank(group, seeds, least), limit) if odds[n] >= logit(least)
-        ]
+        ranked = islice(self._rank(group, seeds, least), limit)
+        names = [name for name in ranked if odds[name] >= logit(least)]
         for name in sorted(names, key=lambda name: -odds[name])[:top]:
             places = candidates.get_places(name)
             worth = np.array([np.append(w, 0)[view.values[places]] for view, w in templates])
@@ -186,7 +209,7 @@ class _Search:
     def _score(self, group: _Class) -> np.ndarray:
         scores = group.prior.copy()
         for view in self.views:
-            scores += scoring.score_view(view, self.candidates, group.known, group.trust)[0]
+            scores += score_view(view, self.candidates, group.known, group.trust)[0]
         return group.base + group.weight * scores
 
     def _rank(self, group: _Class, taken: Sequence[int], least: float) -> Iterator[int]:
@@ -200,19 +223,15 @@ class _Search:
             is_open &= other.scores < group.scores if is_earlier else other.scores <= group.scores
         is_inner = np.zeros(len(self.units.offsets), bool)
 
-        def get_bounds(name: int) -> tuple[np.ndarray, np.ndarray]:
-            places = candidates.get_places(name)
-            return candidates.firsts[places], candidates.ends[places]
-
         def claim(firsts: np.ndarray, ends: np.ndarray) -> None:
             for step in range(1, (ends - firsts).max()):
                 is_inner[(firsts + step)[firsts + step < ends]] = True
 
         for name in taken:
-            claim(*get_bounds(name))
+            claim(*candidates.get_bounds(name))
         names = np.flatnonzero(is_open)
         for name in names[np.argsort(-group.scores[names], kind="stable")].tolist():
-            firsts, ends = get_bounds(name)
+            firsts, ends = candidates.get_bounds(name)
             if (is_inner[firsts] | is_inner[ends]).mean() <= _MAX_CUTTING:
                 claim(firsts, ends)
                 yield name

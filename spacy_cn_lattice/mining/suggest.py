@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from math import isnan
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from spacy.language import Language
@@ -42,16 +42,9 @@ _SENTENCE = re.compile(rf"[^{SENTENCE_ENDS}\r\n]+")
 _NOT_WORD = re.compile(r"[\W_]+")
 
 
-class Selection(NamedTuple, Generic[T]):
-    """The chosen texts, best first, each with what came with it."""
-
-    chosen: list[tuple[str, T]]
-    # Counts of the "texts" read, the "known" among them, and "scored" and "unscored" mentions.
-    counts: Counter[str]
-
-
 class _Entry(NamedTuple):
     item: tuple[str, Any]
+    cost: int  # of labelling it, in characters
     key: int  # the same for copies of a text
     bigrams: np.ndarray  # each once
     doubts: np.ndarray  # one for each bigram
@@ -59,8 +52,11 @@ class _Entry(NamedTuple):
 
 def choose_texts(
     nlp: Language, items: Iterable[tuple[str, T]], top: int, known: Iterable[str] = ()
-) -> Selection[T]:
-    """Choose from (text, anything) pairs, leaving out a text whose sentences are all `known`."""
+) -> tuple[list[tuple[str, T]], Counter[str]]:
+    """Choose from (text, anything) pairs, best first, but none whose sentences are all `known`.
+
+    Also count the "texts" read, the "known" among them, and "scored" and "unscored" mentions.
+    """
     counts: Counter[str] = Counter()
     sentences: set[int] = set()
     n_seen, total_doubt = np.zeros(2**_HASH_BITS, np.float32), np.zeros(2**_HASH_BITS)
@@ -82,20 +78,20 @@ def choose_texts(
     for batch in batch_by_size(read_new(), lambda new: len(new[0][0]) + _TEXT_COST, _BATCH_CHARS):
         # Waiting for as much as was kept makes the time linear, however many texts are wanted.
         if n_waiting >= n_kept and entries:
-            kept = _take(_rank(list(entries.values()), total_doubt, n_seen), top, _KEPT_CHARS)
+            kept = _choose(list(entries.values()), total_doubt, n_seen, top, _KEPT_CHARS)
             entries = {entry.key: entry for entry in kept}
-            n_waiting, n_kept = 0, sum(len(entry.item[0]) + _TEXT_COST for entry in kept)
+            n_waiting, n_kept = 0, sum(entry.cost for entry in kept)
         texts = [item[0] for item, _ in batch]
         bounds, bigrams, doubts = _spread_doubt(texts, _find_candidates(nlp, texts), counts)
         np.add.at(total_doubt, bigrams, doubts.astype(float))
         for (item, key), start, end in zip(batch, bounds, bounds[1:], strict=False):
             if key not in entries:
                 # A slice would keep its whole batch's array alive.
-                entry = _Entry(item, key, bigrams[start:end].copy(), doubts[start:end].copy())
-                entries[key] = entry
+                own = bigrams[start:end].copy(), doubts[start:end].copy()
+                entries[key] = _Entry(item, len(item[0]) + _TEXT_COST, key, *own)
         n_waiting += _BATCH_CHARS
-    best = _take(_rank(list(entries.values()), total_doubt, n_seen), top)
-    return Selection([entry.item for entry in best], counts)
+    best = _choose(list(entries.values()), total_doubt, n_seen, top)
+    return [entry.item for entry in best], counts
 
 
 def _hash_sentences(text: str) -> tuple[int, ...]:
@@ -164,31 +160,26 @@ def _spread_doubt(
     return keys.searchsorted(owners).tolist(), (keys % 2**_HASH_BITS).astype(np.int32), doubts
 
 
-def _rank(entries: list[_Entry], total_doubt: np.ndarray, n_seen: np.ndarray) -> Iterator[_Entry]:
-    """Yield the best of those left, again and again. Worth only falls, so few need a new look."""
+def _choose(
+    entries: list[_Entry], total_doubt: np.ndarray, n_seen: np.ndarray, top: int, n_chars: int = 0
+) -> list[_Entry]:
+    """Take the best left, until both sizes are met. Worth only falls, so few need a new look."""
     weights, n_seen = np.log2(2 + 10 * total_doubt, dtype=np.float32), n_seen + 1
 
     def weigh(entry: _Entry) -> float:
         worth = entry.doubts @ (weights[entry.bigrams] / n_seen[entry.bigrams] ** 2)
-        return float(worth) / (len(entry.item[0]) + _TEXT_COST)
+        return float(worth) / entry.cost
 
     heap = [(-weigh(entry), i) for i, entry in enumerate(entries)]
     heapq.heapify(heap)
-    while heap:
+    taken: list[_Entry] = []
+    while heap and (len(taken) < top or n_chars > 0):
         _, i = heapq.heappop(heap)
         worth = weigh(entries[i])
         if heap and worth < _NEARLY * -heap[0][0]:
             heapq.heappush(heap, (-worth, i))
         else:
-            yield entries[i]
+            taken.append(entries[i])
+            n_chars -= entries[i].cost
             n_seen[entries[i].bigrams] += 1
-
-
-def _take(ranked: Iterable[_Entry], n_texts: int, n_chars: int = 0) -> list[_Entry]:
-    taken = []
-    for entry in ranked:
-        taken.append(entry)
-        n_chars -= len(entry.item[0]) + _TEXT_COST
-        if len(taken) >= n_texts and n_chars <= 0:
-            break
     return taken

@@ -1,7 +1,7 @@
-"""What is known of each candidate: the templates that find it, and its shape."""
+"""Views of the candidates, by template and by shape, and how well each fits a class's names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,26 @@ from .units import Units
 
 # How many units a learnt template has, before the name and after it.
 _CONTEXTS = {"left": (1, 0), "left2": (2, 0), "right": (0, 1), "right2": (0, 2), "both": (1, 1)}
+TEMPLATES = (*_CONTEXTS, "list", "class")  # the other views are shapes
 _CLASS_CUES = ("等", "是一种", "是一个", "是一家", "是一款", "是一部", "是一位", "是一名", "是一座")
 NONE = -1
+# Each view's weight, and the likeness below which it says little. A logarithm damps each view, so a
+# candidate needs support from several: from its left and from its right above all.
+_VIEWS = {
+    "left": (2.0, 0.05),
+    "left2": (0.15, 0.05),
+    "right": (2.0, 0.05),
+    "right2": (0.3, 0.05),
+    "both": (0.5, 0.05),
+    "list": (1.0, 0.05),
+    "class": (0.5, 0.05),
+    "first_char": (0.2, 0.1),
+    "last_char": (0.5, 0.1),
+    "last_word": (0.2, 0.1),
+    "length": (0.5, 0.1),
+    "first_tag": (0.5, 0.1),
+    "last_tag": (0.5, 0.1),
+}
 
 
 class View(NamedTuple):
@@ -25,10 +43,6 @@ class View(NamedTuple):
     values: np.ndarray  # each place's template, or for a shape each candidate's; or NONE
     roots: csr_array  # (n_candidates, n_values) root of the share of a candidate's places with each
     background: np.ndarray  # (n_values,) each one's share among all candidates
-
-    @property
-    def is_template(self) -> bool:
-        return self.name in (*_CONTEXTS, "list", "class")
 
 
 def build_templates(units: Units, candidates: Candidates) -> Iterator[View]:
@@ -43,13 +57,10 @@ def build_templates(units: Units, candidates: Candidates) -> Iterator[View]:
             values = _number(lefts[before][firsts] * (len(units.words) + 1) + rights[after][ends])
         else:
             values = lefts[before][firsts] if before else rights[after][ends]
-        yield _make_view(name, values, candidates.owners, candidates)
+        yield _make_view(name, values, candidates)
     clauses, is_item = _find_lists(units, candidates)
-    yield _make_view(
-        "list", np.where(is_item, clauses[firsts], NONE), candidates.owners, candidates
-    )
-    classes = _find_classes(units, candidates, clauses, is_item)
-    yield _make_view("class", classes, candidates.owners, candidates)
+    yield _make_view("list", np.where(is_item, clauses[firsts], NONE), candidates)
+    yield _make_view("class", _find_classes(units, candidates, clauses, is_item), candidates)
 
 
 def build_shapes(units: Units, candidates: Candidates) -> Iterator[View]:
@@ -65,7 +76,7 @@ def build_shapes(units: Units, candidates: Candidates) -> Iterator[View]:
         "last_tag": 2 * tags[ends - 1] + (ends - firsts == 1),
     }
     for name, values in shapes.items():
-        yield _make_view(name, values, np.arange(len(values)), candidates)
+        yield _make_view(name, values, candidates)
 
 
 def describe_template(view: View, place: int, units: Units, candidates: Candidates) -> str:
@@ -123,7 +134,8 @@ def _number(keys: np.ndarray) -> np.ndarray:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _make_view(name: str, values: np.ndarray, rows: np.ndarray, candidates: Candidates) -> View:
+def _make_view(name: str, values: np.ndarray, candidates: Candidates) -> View:
+    rows = candidates.owners if name in TEMPLATES else np.arange(len(values))
     counts, has_value = candidates.counts, values != NONE
     weights = (1 / np.bincount(rows))[rows[has_value]].astype(np.float32)
     coordinates = (rows[has_value].astype(np.int32), values[has_value].astype(np.int32))
@@ -131,3 +143,37 @@ def _make_view(name: str, values: np.ndarray, rows: np.ndarray, candidates: Cand
     plausibility = candidates.freedom**2 * np.sqrt(counts)
     background = plausibility @ shares / plausibility.sum()
     return View(name, values.astype(np.int32), shares.sqrt(), background + 1e-12)
+
+
+def score_view(
+    view: View, candidates: Candidates, known: Sequence[int], trust: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each candidate's score, and the worth of each of the view's templates or shapes.
+
+    A known name is scored by the others alone, so that it cannot vouch for itself.
+    """
+    rows = view.roots[known]
+    columns, slots = np.unique(rows.indices, return_inverse=True)
+    owners = np.arange(len(known)).repeat(np.diff(rows.indptr))
+    masses = rows.data**2 * trust[owners]
+    totals = np.bincount(slots, masses, len(columns))
+    n_names, background = np.bincount(slots, minlength=len(columns)), view.background[columns]
+    shares = totals / trust.sum()
+    worth = np.zeros(len(view.background), np.float32)
+    worth[columns] = _get_worth(shares, n_names, background)
+    likeness = view.roots @ worth
+    others = (totals[slots] - masses) / np.maximum(trust.sum() - trust[owners], 1e-9)
+    own_worth = _get_worth(np.maximum(others, 0), n_names[slots] - 1, background[slots])
+    likeness[known] = np.bincount(owners, rows.data * own_worth, len(known))
+
+    best = np.sqrt(shares) @ worth[columns] if view.name in TEMPLATES else worth.max()
+    likeness /= max(best, 1.0 if view.name in ("list", "class") else 1e-9)
+    if view.name in TEMPLATES:
+        likeness *= candidates.counts / (candidates.counts + 0.5)
+    weight, floor = _VIEWS[view.name]
+    return weight * np.log1p(likeness / np.float32(floor)), worth
+
+
+def _get_worth(share: np.ndarray, n_names: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """A template is good if the class uses it, far more than chance would, with several names."""
+    return share**0.35 * np.log1p(share / background) ** 2 * n_names / (n_names + 0.25)

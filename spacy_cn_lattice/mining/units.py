@@ -48,14 +48,10 @@ class Units:
         return self.text[self.offsets[first] : self.offsets[end]]
 
     def get_sentence(self, first: int, end: int) -> str:
-        return get_sentence(self.text, self.offsets[first], self.offsets[end])
-
-
-def get_sentence(text: str, start: int, end: int) -> str:
-    before = _SENTENCE_END.split(text[max(0, start - _MAX_SENTENCE) : start])[-1]
-    after = text[end : end + _MAX_SENTENCE]
-    stop = _SENTENCE_END.search(after)
-    return " ".join((before + text[start:end] + after[: stop.end() if stop else None]).split())
+        start, stop = self.offsets[first], self.offsets[end]
+        before = _SENTENCE_END.split(self.text[max(0, start - _MAX_SENTENCE) : start])[-1]
+        mark = _SENTENCE_END.search(self.text, stop, limit := stop + _MAX_SENTENCE)
+        return " ".join((before + self.text[start : mark.end() if mark else limit]).split())
 
 
 def normalize_words(words: list[str]) -> list[str]:

@@ -71,9 +71,8 @@ def _make_records(
 ) -> Iterator[Record]:
     """A match with no label is unknown, and so is an open unit that is in no match."""
     is_whole = np.array([label is not None for label in labels], bool)
-    is_unknown = (is_open | _cover(units, firsts, ends)) & ~_cover(
-        units, firsts[is_whole], ends[is_whole]
-    )
+    is_unknown = is_open | _cover(units, firsts, ends)
+    is_unknown &= ~_cover(units, firsts[is_whole], ends[is_whole])
     is_unknown = is_unknown.repeat(np.diff(units.offsets))
     starts, stops = units.offsets[firsts], units.offsets[ends]
     offset = 1

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from spacy.training import Example, validate_examples
 
@@ -48,8 +49,7 @@ def flatten(golds: Sequence[Record]) -> list[Record]:
     if n_inner >= max(_MANY_INNER * (n_inner + sum(len(gold.mentions) for gold in golds)), 1):
         warnings.warn(
             f"{n_inner:,} of the training set's entities lie inside another, and this model learns "
-            "only the outermost. To find them all, train with "
-            '`config="nested"`.',
+            'only the outermost. To find them all, train with `config="nested"`.',
             stacklevel=2,
         )
     return [gold._replace(overlapping=()) for gold in golds]
@@ -58,9 +58,7 @@ def flatten(golds: Sequence[Record]) -> list[Record]:
 def _move(gold: Record, text: str) -> Record:
     """spaCy lets an Example's two texts differ in whitespace, so count the other characters."""
     places = [i for i, char in enumerate(text) if not char.isspace()]
-    n_before = [0]
-    for char in gold.text:
-        n_before.append(n_before[-1] + (not char.isspace()))
+    n_before = list(accumulate((not char.isspace() for char in gold.text), initial=0))
     if n_before[-1] != len(places):
         raise InputError(
             f"An example's predicted text, {text[:30]!r}, is not its reference text, "

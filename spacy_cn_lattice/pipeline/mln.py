@@ -15,9 +15,8 @@ from ..corpus.examples import get_mentions, get_text
 from ..errors import InputError
 from ..layers.loading import blaming
 from ..lexicon.wordlists import read_entries
-from ..logic.evidence import SIGNATURES, Evidence
+from ..logic.evidence import Evidence, Knowledge
 from ..logic.ground import Plan, ground
-from ..logic.knowledge import Knowledge
 from ..logic.learn import Lesson, learn_weights
 from ..logic.rules import Rule, format_rules, parse_rules
 from ..logic.solve import solve
@@ -25,7 +24,6 @@ from ..textio.files import read_text
 from ..types import Mention, ScoredMention
 from .docs import find_taken, read_group, read_kb_ids, read_score, register_score, replace_ents
 from .gold import read_gold
-from .scorer import score_mentions
 from .storage import Saved, Stored
 
 DEFAULT_RULES = Path(logic.__file__).with_name("default.rules")
@@ -36,13 +34,7 @@ _UNSCORED = 0.8
 class MarkovLogic(Stored, Pipe):
     """Chooses the entities that best satisfy weighted rules, from a tagger's candidates."""
 
-    def __init__(
-        self,
-        name: str = "cn_lattice_mln",
-        *,
-        spans_keys: Sequence[str] = (),
-        scorer: Callable | None = score_mentions,
-    ) -> None:
+    def __init__(self, name: str, *, spans_keys: Sequence[str], scorer: Callable | None) -> None:
         self.scorer = scorer
         self.name = name
         self.spans_keys = list(spans_keys)
@@ -63,11 +55,11 @@ class MarkovLogic(Stored, Pipe):
             )
         rules = [plan.rule for plan in self._plans]
         rules = [rule._replace(weight=float(weights.get(rule.name, rule.weight))) for rule in rules]
-        self._set_rules(parse_rules(format_rules(rules), "The weights", SIGNATURES))
+        self._set_rules(parse_rules(format_rules(rules), "The weights"))
 
     def add_rules(self, path: str | Path) -> None:
         """Add a file's rules. One with the name of an earlier rule replaces it."""
-        rules = parse_rules(read_text(Path(path)), str(path), SIGNATURES)
+        rules = parse_rules(read_text(Path(path)), str(path))
         self._set_rules([*(plan.rule for plan in self._plans), *rules])
 
     def add_names(self, path: str | Path, *, encoding: str = "utf-8") -> None:
@@ -121,13 +113,9 @@ class MarkovLogic(Stored, Pipe):
         true = {atom for atom, is_true in zip(network.atoms, world, strict=True) if is_true}
         if true != evidence.chosen:
             register_score()
-            new = sorted(true - evidence.chosen)
+            new = {Mention(*a[0], a[1]): evidence.scores[a] for a in sorted(true - evidence.chosen)}
             kb_ids = read_kb_ids(doc, self.spans_keys)
-            added = [
-                ScoredMention(*mention, evidence.scores[atom], kb_ids.get(mention, ""))
-                for atom in new
-                for mention in [Mention(*atom[0], atom[1])]
-            ]
+            added = [ScoredMention(*m, score, kb_ids.get(m, "")) for m, score in new.items()]
             dropped = {Mention(*span, label) for span, label in evidence.chosen - true}
             replace_ents(doc, dropped, added)
         return doc
@@ -150,9 +138,7 @@ class MarkovLogic(Stored, Pipe):
             for start, end, _ in kept:
                 taken[start:end] = True
             if taken.any():
-                scores = {
-                    m: score for m, score in scores.items() if not taken[m.start : m.end].any()
-                }
+                scores = {m: p for m, p in scores.items() if not taken[m.start : m.end].any()}
         text = get_text(doc)
         return Evidence(text, scores, chosen, self.knowledge, has_near_misses=bool(keys)), kept
 
@@ -168,7 +154,7 @@ class MarkovLogic(Stored, Pipe):
         rules, knowledge = [plan.rule for plan in self._plans], self.knowledge
         if "model" in saved.parts:
             with blaming(place("model")):
-                rules = parse_rules(saved.parts["model"].decode(), "its rules", SIGNATURES)
+                rules = parse_rules(saved.parts["model"].decode(), "its rules")
         if "words" in saved.parts:
             with blaming(place("words")):
                 names, counts = srsly.msgpack_loads(saved.parts["words"])

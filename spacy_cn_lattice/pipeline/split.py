@@ -39,7 +39,7 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     n_parts[list(cuts)] += [len(inner) for inner in cuts.values()]
     moved = np.append(0, n_parts.cumsum())
     inherited = doc.to_array(_INHERITED).repeat(n_parts, axis=0)
-    groups = {key: [_describe(span) for span in group] for key, group in doc.spans.items()}
+    groups = {key: list(group) for key, group in doc.spans.items()}
     is_parsed, has_lemmas = doc.has_annotation("DEP"), doc.has_annotation("LEMMA")
     sent_starts = {token.is_sent_start for token in doc[1:]}
 
@@ -65,9 +65,6 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     doc.from_array(_INHERITED, inherited)  # type: ignore[arg-type]
     # It also leaves span groups on their old token indices.
     for key, spans in groups.items():
-        for k, (start, end, ids) in enumerate(spans):
-            doc.spans[key][k] = Span(doc, moved[start], moved[end], **ids)
-
-
-def _describe(span: Span) -> tuple[int, int, dict]:
-    return span.start, span.end, {"label": span.label, "kb_id": span.kb_id, "span_id": span.id}
+        for k, old in enumerate(spans):
+            ids = {"label": old.label, "kb_id": old.kb_id, "span_id": old.id}
+            doc.spans[key][k] = Span(doc, moved[old.start], moved[old.end], **ids)

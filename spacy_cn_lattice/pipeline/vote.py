@@ -10,7 +10,6 @@ from spacy.tokens import Doc
 from ..errors import InputError, check_share
 from ..types import Mention, ScoredMention
 from .docs import find_taken, read_group, read_kb_ids, register_score, write_ents
-from .scorer import score_mentions
 
 _THRESHOLDS = {"majority": 0.5, "weighted": 0.4}
 
@@ -20,13 +19,13 @@ class Vote(Pipe):
 
     def __init__(
         self,
-        name: str = "cn_lattice_vote",
+        name: str,
         *,
         spans_keys: Sequence[str],
-        method: str = "majority",
-        threshold: float | None = None,
-        overwrite: bool = False,
-        scorer: Callable | None = score_mentions,
+        method: str,
+        threshold: float | None,
+        overwrite: bool,
+        scorer: Callable | None,
     ) -> None:
         self.scorer = scorer
         self.name = name

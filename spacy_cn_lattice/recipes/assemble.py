@@ -18,9 +18,8 @@ def assemble(models: Sequence[str], *, method: str, threshold: float | None = No
     settings = {key: sources[0].config["nlp"][key] for key in ("lang", "tokenizer", "batch_size")}
     nlp = load_model_from_config({"nlp": {**settings, "pipeline": []}}, auto_fill=True)
     nlp.tokenizer = sources[0].tokenizer
-    keys = []
-    for i, (model, source) in enumerate(zip(models, sources, strict=True), 1):
-        keys.append(key := f"voter_{i}")
+    keys = [f"voter_{i + 1}" for i in range(len(models))]
+    for key, model, source in zip(keys, models, sources, strict=True):
         _add_voter(nlp, source, key, model, method)
     config = {"spans_keys": keys, "method": method, "threshold": threshold}
     nlp.add_pipe("cn_lattice_vote", config=config)

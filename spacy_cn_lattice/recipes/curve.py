@@ -1,7 +1,8 @@
 """Cross-validating a recipe on all of a corpus, at several sizes of training set."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -25,8 +26,8 @@ def measure_curve(records: Iterable[Record], recipe: Recipe, n_folds: int) -> li
         raise InputError(f"`folds` is {n_folds}. Give a number from 2 to {MAX_FOLDS}.")
     groups = _group_copies(records)
     random.Random(recipe.seed).shuffle(groups)
-    folds = [_join(groups[i::n_folds]) for i in range(n_folds)]
-    labels = list_labels(_join(groups))
+    folds = [list(chain(*groups[i::n_folds])) for i in range(n_folds)]
+    labels = list_labels(chain(*groups))
     found: dict[float, list[list[ScoredMention]]] = {share: [] for share in SHARES}
     sizes: dict[float, list[int]] = {share: [] for share in SHARES}
     with make_bar("Cross-validating", len(SHARES) * n_folds * recipe.n_steps) as bar:
@@ -35,7 +36,7 @@ def measure_curve(records: Iterable[Record], recipe: Recipe, n_folds: int) -> li
             others = [group for j, group in enumerate(groups) if j % n_folds != i]
             for share in SHARES:
                 # A smaller training set is part of each larger one.
-                given = _join(others[: round(share * len(others))])
+                given = list(chain(*others[: round(share * len(others))]))
                 sizes[share].append(len(given))
                 found[share] += _train_and_tag(recipe, labels, bar, given, fold)
     return [make_point(round(mean(sizes[share])), folds, found[share]) for share in SHARES]
@@ -51,10 +52,6 @@ def _group_copies(records: Iterable[Record]) -> list[list[Record]]:
             f"corpus has {n_labelled}. Label more."
         )
     return [groups[text] for text in sorted(groups)]
-
-
-def _join(groups: Sequence[list[Record]]) -> list[Record]:
-    return [record for group in groups for record in group]
 
 
 def _train_and_tag(

@@ -1,23 +1,40 @@
 """A training set that also teaches the labels which only the base knows, by its own predictions."""
 
 import heapq
+import random
 import warnings
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, filterfalse
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import InputError
+from ..lexicon.dictionaries import read_dictionary
 from ..pipeline.runner import run_pipeline
+from ..textio.batches import batch_by_size
 from ..textio.texts import Texts, read_texts
 from ..types import Mention, Record
-from .babble import babble
 from .base import Base
 
 # The least extra text, in characters. A smaller corpus than half of it is repeated, to keep a say.
 EXTRA_CHARS = 40_000
 _MAX_LENGTH = 1000
+# jieba's tags for people, places, organisations and other proper nouns.
+_NAME_TAGS = ["nr", "nrt", "nrfg", "ns", "nt", "nz"]
+_NAME_SHARE, _N_WORDS = 0.25, 16
+# A dictionary has no numbers. Each form comes with the range of its first number.
+_NUMBERS = [
+    ("{}年", 1500, 2030),
+    ("{}月{}日", 1, 12),
+    ("{}点{}分", 1, 12),
+    ("{}%", 1, 99),
+    ("{}万元", 1, 999),
+    ("{}", 1, 999),
+]
 
 
 class Rehearsal:
@@ -53,7 +70,7 @@ class Rehearsal:
             # The base may know more than its corpora show, so they fill only half.
             earlier = (record.text for record in chain(*self.earlier))
             real = _choose(earlier, n_extra // 2, known, gold, base)
-        texts = _take(chain(real, babble()), n_extra)
+        texts = next(batch_by_size(chain(real, _babble()), len, n_extra))
         found = _predict(base, [record.text for record in gold], kept)
         _warn_of_synonyms(gold, found)
         pairs = zip(gold, found, strict=True)
@@ -118,13 +135,28 @@ def _choose(
 
     others = (text[:_MAX_LENGTH] for text in texts if text.strip() and text.strip() not in known)
     drawn = heapq.nsmallest(n_chars // 5, others, key=lambda text: zlib.crc32(text.encode()))
-    return _take((text for text in dict.fromkeys(drawn) if not has_name(text)), n_chars)
+    return next(batch_by_size(filterfalse(has_name, dict.fromkeys(drawn)), len, n_chars), [])
 
 
-def _take(texts: Iterable[str], n_chars: int) -> list[str]:
-    taken = []
-    for text in texts:
-        taken.append(text)
-        if (n_chars := n_chars - len(text)) <= 0:
-            break
-    return taken
+def _babble() -> Iterator[str]:
+    """Make up sentences of dictionary words, rich in names, without end and alike each time."""
+    rng, (words, bounds) = random.Random(0), _read_words()
+    while True:
+        drawn = bounds.searchsorted([rng.random() * bounds[-1] for _ in range(_N_WORDS)])
+        yield "".join(words[i] + _draw_gap(rng) for i in drawn).rstrip("，、") + "。"
+
+
+def _draw_gap(rng: random.Random) -> str:
+    form, low, high = rng.choice(_NUMBERS)
+    number = form.format(rng.randint(low, high), rng.randint(1, 28))
+    return rng.choices(["", "，", "、", number], [85, 10, 3, 2])[0]
+
+
+@cache
+def _read_words() -> tuple[list[str], np.ndarray]:
+    """Return the words and their cumulative chances. Rare names get more than their due."""
+    words, counts, tags = read_dictionary("jieba")
+    is_name = np.isin(tags, _NAME_TAGS)
+    common, names = np.array(counts) * ~is_name, np.sqrt(counts) * is_name
+    chances = (1 - _NAME_SHARE) * common / common.sum() + _NAME_SHARE * names / names.sum()
+    return words, chances.cumsum()

@@ -42,9 +42,8 @@ def suggest(
         source = Path(texts) if isinstance(texts, str | Path) else None
         check_outputs([Path(output)], inputs=[source, *(known.files if known else ())])
     items: Iterator[tuple[str, JsonObject]] = ((text, {}) for text in read_texts(texts))
-    tasks, _ = choose_tasks(
-        load_pipeline(nlp), items, top, read_known(known, set()) if known else ()
-    )
+    left_out = read_known(known, set()) if known else ()
+    tasks, _ = choose_tasks(load_pipeline(nlp), items, top, left_out)
     if output and to:
         with replacing(Path(output)) as scratch:
             TOOLS[to](tasks, scratch)
@@ -67,9 +66,8 @@ def choose_tasks(
             why = "finds no entities here, so texts were chosen for variety alone"
         warnings.warn(f"The pipeline {why}.", stacklevel=3)
     tasks = []
-    for (text, fields), found in zip(
-        chosen, run_pipeline(nlp, (t for t, _ in chosen)), strict=True
-    ):
+    predictions = run_pipeline(nlp, (text for text, _ in chosen))
+    for (text, fields), found in zip(chosen, predictions, strict=True):
         scores = {m.mention: m.score for m in found if not isnan(m.score)}
         tasks.append(Task(Record.from_spans(text, [m.mention for m in found]), fields, scores))
     return tasks, counts

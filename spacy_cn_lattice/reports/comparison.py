@@ -31,8 +31,8 @@ def comparison_table(corpus: str, models: Sequence[ModelRuns]) -> Table:
 
 
 def write_comparison_page(path: Path, corpora: Mapping[str, Sequence[ModelRuns]]) -> None:
-    from .comparison_plots import bar_plot, speed_plot
     from .page import write_page
+    from .plots import bar_plot, speed_plot
 
     sections = []
     for corpus, models in corpora.items():

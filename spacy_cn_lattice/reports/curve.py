@@ -20,9 +20,8 @@ def curve_tables(curve: Curve) -> list[Table]:
     labels = []
     for label, counts in curve.points[-1].result.per_label.items():
         f1 = [c.f if (c := point.result.per_label.get(label)) else 0.0 for point in curve.points]
-        labels.append(
-            [label, f"{counts.gold:,}", *map(percent, f1), f"{100 * (f1[-1] - f1[-2]):+.2f}"]
-        )
+        gain = 100 * (f1[-1] - f1[-2])
+        labels.append([label, f"{counts.gold:,}", *map(percent, f1), f"{gain:+.2f}"])
     return [
         Table(
             "Scores by size",

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..evaluation import Evaluation
-from ..evaluation.trust import doubt_size
 from ..textio.lines import printable
 from ..types import Counts, Mention, ScoredMention
 from .tables import Table, percent, shorten
 
 N_SHOWN_MISTAKES = 10
+# Below these the interval itself is not to be trusted: a few texts, all right, give it no width.
+MIN_TEXTS, MIN_ENTITIES = 30, 100
+MAX_WIDTH = 0.1
 
 
 class Confusion(NamedTuple):
@@ -18,11 +20,14 @@ class Confusion(NamedTuple):
 
 
 def evaluation_tables(result: Evaluation) -> list[Table]:
+    kinds = [[kind.caption, f"{count:,}"] for kind, count in result.count_kinds().items()]
+    header, rows = label_confusion(result)
+    confusion = [[name, *(f"{n:,}" if n else "·" for n, _ in cells)] for name, cells in rows]
     return [
         _score_table(result),
         _summary_table(result),
-        _kind_table(result),
-        _confusion_table(result),
+        Table("Errors", ["Kind", "Count"], kinds),
+        Table("Confusion matrix", header, confusion),
         _mistake_table(result),
     ]
 
@@ -52,12 +57,6 @@ def label_confusion(result: Evaluation) -> Confusion:
     return Confusion(["Gold \\ predicted", *columns.values()], cells if labels else [])
 
 
-def _confusion_table(result: Evaluation) -> Table:
-    header, rows = label_confusion(result)
-    lines = [[name, *(f"{n:,}" if n else "·" for n, _ in cells)] for name, cells in rows]
-    return Table("Confusion matrix", header, lines)
-
-
 def format_interval(result: Evaluation, key: str) -> str:
     return " to ".join(map(percent, result.intervals[key])) if result.intervals else "-"
 
@@ -75,9 +74,26 @@ def find_evaluation_warnings(result: Evaluation) -> list[str]:
             f"The pipeline predicts labels that the data never uses: {', '.join(foreign)}. They "
             "all count as errors; if the data names them differently, rename its labels."
         )
-    if doubt := doubt_size(result):
+    if doubt := _doubt_size(result):
         warnings.append(doubt)
     return warnings
+
+
+def _doubt_size(result: Evaluation) -> str | None:
+    """Say why the data is too small to trust, if it is."""
+    n_texts, n_gold = len(result.records), result.micro.gold
+    low, high = result.intervals["f"] if result.intervals else (0.0, 1.0)
+    is_few = n_texts < MIN_TEXTS or n_gold < MIN_ENTITIES
+    if not is_few and high - low <= MAX_WIDTH:
+        return None
+    doubt = f"the true F1 may be anywhere from {100 * low:.0f} to {100 * high:.0f}"
+    if high - low <= MAX_WIDTH or not result.intervals:
+        doubt = "other texts may give a very different F1"
+    return (
+        f"The data is too small to trust (texts: {n_texts:,}, entities: {n_gold:,}): {doubt}. "
+        "Label more, or cross-validate with a project's `curve` workflow, which scores every "
+        "labelled text."
+    )
 
 
 def _summary_table(result: Evaluation) -> Table:
@@ -93,11 +109,6 @@ def _summary_table(result: Evaluation) -> Table:
     rows.append(["Texts", f"{len(result.records):,}"])
     rows.append(["Characters a second", f"{result.speed:,.0f}"])
     return Table("Summary", ["Measure", "Value"], rows)
-
-
-def _kind_table(result: Evaluation) -> Table:
-    rows = [[kind.caption, f"{count:,}"] for kind, count in result.count_kinds().items()]
-    return Table("Errors", ["Kind", "Count"], rows)
 
 
 def _mistake_table(result: Evaluation) -> Table:

@@ -16,7 +16,7 @@ from spacy_cn_lattice.corpus.stats import (
     load_default_segmenter,
 )
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.reports.stats_tables import find_stats_warnings
+from spacy_cn_lattice.reports.stats import find_stats_warnings
 from spacy_cn_lattice.types import Mention, Record
 
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation.comparison import ModelRuns
-from spacy_cn_lattice.reports.comparison_plots import speed_plot
+from spacy_cn_lattice.reports.plots import speed_plot
 
 
 def write(path, f1, *, encoding="utf-8", **variables):
@@ -70,5 +70,5 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 
 @pytest.mark.parametrize("speeds", [(15e3, 80e3), (300, 150e3), (30e3,), (22e3, 55e3)])
 def test_the_speed_axis_has_a_scale(speeds):
-    models = [ModelRuns("c", "m", [{"ents_f": 0.9, "speed": speed}]) for speed in speeds]
+    models = [ModelRuns("m", [{"ents_f": 0.9, "speed": speed}]) for speed in speeds]
     assert len(re.findall(r">\d+,\d{3}<", str(speed_plot(models)))) >= 2

@@ -3,8 +3,8 @@
 import pytest
 
 from spacy_cn_lattice.evaluation.evaluation import score
-from spacy_cn_lattice.reports.evaluation_page import write_evaluation_page
 from spacy_cn_lattice.reports.evaluation_tables import find_evaluation_warnings
+from spacy_cn_lattice.reports.result import write_evaluation_page
 from spacy_cn_lattice.types import Mention, Record, ScoredMention
 
 

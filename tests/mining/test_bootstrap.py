@@ -8,14 +8,14 @@ import spacy
 import srsly
 from weasel.util import load_project_config
 
+from spacy_cn_lattice.cli.project.bootstrap import prepare_gold, read_gold, read_raw
 from spacy_cn_lattice.cli.project.corrections import correct_seeds, keep_corrections, write_names
 from spacy_cn_lattice.cli.project.layout import is_weak
-from spacy_cn_lattice.cli.project.weak import prepare_gold, read_gold, read_raw
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.mining.expansion import expand
 from spacy_cn_lattice.mining.namelists import read_names
-from spacy_cn_lattice.recipes.bootstrap import keep_labels
+from spacy_cn_lattice.recipes.labelling import keep_labels
 from spacy_cn_lattice.types import Mention, Record
 
 NAMES, CORRECTIONS = Path("corpus/mine_weak/names.tsv"), Path("assets/mine.corrections.tsv")

@@ -2,11 +2,12 @@ import csv
 
 import pytest
 
-from spacy_cn_lattice.cli.expand import parse_seeds, write_rows
+from spacy_cn_lattice.cli.expand import parse_seeds
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.lexicon.wordlists import read_word_list
 from spacy_cn_lattice.mining.details import find_details, read_templates
 from spacy_cn_lattice.mining.expansion import expand
+from spacy_cn_lattice.mining.namelists import format_rows
 from spacy_cn_lattice.mining.units import cut_units
 
 SEEDS = {"PRODUCT": ["香梨", "鸭梨"], "LOC": ["广西", "四川"]}
@@ -80,9 +81,8 @@ def test_the_output_is_a_word_list(raw, invoke, tmp_path):
     assert {entry.word: dict(entry.details) for entry in words.entries}["雪花梨"]["class"] == "梨"
 
 
-def test_a_cell_is_never_a_formula(tmp_path):
-    write_rows([["香梨", "=1+1", '"a"']], tmp_path / "out.tsv")
-    lines = (tmp_path / "out.tsv").read_text("utf-8").splitlines()
+def test_a_cell_is_never_a_formula():
+    lines = format_rows([["香梨", "=1+1", '"a"']]).splitlines()
     assert list(csv.reader(lines, delimiter="\t")) == [["香梨", "'=1+1", '"a"']]
 
 

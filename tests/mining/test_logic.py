@@ -9,15 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.errors import InputError
-from spacy_cn_lattice.logic.evidence import SIGNATURES, Evidence
+from spacy_cn_lattice.logic.evidence import Evidence, Knowledge
 from spacy_cn_lattice.logic.ground import Clause, Network, Plan, ground
-from spacy_cn_lattice.logic.knowledge import Knowledge
 from spacy_cn_lattice.logic.rules import HARD, Variable, format_rules, parse_rules
 from spacy_cn_lattice.logic.solve import solve
 from spacy_cn_lattice.pipeline.mln import DEFAULT_RULES
 from spacy_cn_lattice.types import Mention
 
-RULES = parse_rules(DEFAULT_RULES.read_text("utf-8"), "default", SIGNATURES)
+RULES = parse_rules(DEFAULT_RULES.read_text("utf-8"), "default")
 ATOMS = st.lists(st.integers(0, 5), max_size=2).map(tuple)
 WEIGHTS = [HARD, 0.0, 0.7, -1.3, 2.1]
 
@@ -37,7 +36,7 @@ def weigh(network, weights, world):
 def test_map_equals_enumeration(max_neighbours, clauses):
     network = Network([((i, i + 1), "A") for i in range(6)], clauses)
     best = max(weigh(network, WEIGHTS, world) for world in product([False, True], repeat=6))
-    with patch("spacy_cn_lattice.logic.eliminate._MAX_NEIGHBOURS", max_neighbours):
+    with patch("spacy_cn_lattice.logic.solve._MAX_NEIGHBOURS", max_neighbours):
         if best == -HARD:
             with pytest.raises(InputError, match="contradict"):
                 solve(network, WEIGHTS)
@@ -59,7 +58,7 @@ def weigh_by_definition(evidence, world):
 
     total = 0.0
     for rule in RULES[:7]:
-        variables = sorted({v for literal in rule.body for v in literal.variables})
+        variables = sorted({v for x in rule.body for v in x.terms if isinstance(v, Variable)})
         domains = [list(evidence.texts) if v.name in "ab" else "AB" for v in variables]
         for values in product(*domains):
             binding, weight = dict(zip(variables, values, strict=True)), 1.0
@@ -89,9 +88,9 @@ def test_the_default_rules_choose_the_best_world_by_their_definition(scores):
 
 def test_rules_are_read_as_they_were_written():
     text = '-1e-05 text(a, "#&|=>") => label(a, "ORG") | label(a, "LOC")  # why\n'
-    rules = RULES + parse_rules(text, "mine", SIGNATURES)
+    rules = RULES + parse_rules(text, "mine")
     assert rules[-1].body[0].terms[1] == "#&|=>"
-    assert parse_rules(format_rules(rules), "again", SIGNATURES) == rules
+    assert parse_rules(format_rules(rules), "again") == rules
 
 
 @pytest.mark.parametrize(
@@ -110,7 +109,7 @@ def test_rules_are_read_as_they_were_written():
 )
 def test_a_bad_rule_gets_its_line_and_cause(rule, cause):
     with pytest.raises(InputError, match=f"mine.rules, line 3: .*{cause}"):
-        parse_rules(f"# A comment\n\n{rule}", "mine.rules", SIGNATURES)
+        parse_rules(f"# A comment\n\n{rule}", "mine.rules")
 
 
 @pytest.mark.parametrize("first", [0.3, 0.999])

@@ -43,7 +43,7 @@ def save(name, *lines, encoding="utf-8"):
 
 
 def choose(nlp, texts, top, known=()):
-    return [text for text, _ in choose_texts(nlp, ((t, None) for t in texts), top, known).chosen]
+    return [text for text, _ in choose_texts(nlp, ((t, None) for t in texts), top, known)[0]]
 
 
 def read_lines(name):
@@ -128,7 +128,7 @@ def test_few_texts_are_held_at_once(ruler, monkeypatch):
                 fields,
             )
 
-    assert choose_texts(nlp, stream(), 10).chosen[0][0] == "南京到了"
+    assert choose_texts(nlp, stream(), 10)[0][0][0] == "南京到了"
     assert max(peaks) < 500
 
 

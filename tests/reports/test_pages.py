@@ -9,8 +9,8 @@ import pytest
 
 from spacy_cn_lattice.corpus.stats import describe_corpus
 from spacy_cn_lattice.evaluation.evaluation import score
-from spacy_cn_lattice.reports.evaluation_page import write_evaluation_page
-from spacy_cn_lattice.reports.stats_page import write_stats_page
+from spacy_cn_lattice.reports.result import write_evaluation_page
+from spacy_cn_lattice.reports.stats import write_stats_page
 from spacy_cn_lattice.types import UNSCORED, Mention, Record, ScoredMention
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")

@@ -1,3 +1,3 @@
 """`cn-lattice project`: the steps that project.yml calls. Each runs in the project's folder."""
 
-from . import bootstrap, check, steps, teachers  # noqa: F401
+from . import bootstrap, steps, teachers  # noqa: F401

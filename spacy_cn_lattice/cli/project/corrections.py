@@ -9,7 +9,7 @@ from ...mining.namelists import format_rows, read_names
 from ...mining.units import normalize_words
 from ...textio.files import replacing, write_text
 from ..app import echo
-from .weak import get_names_path
+from .layout import get_names_path, get_weak_path
 
 _HEADER = ("name", "label", "confidence", "template", "sentence")
 # Under normalised names. An entry with no label says that it is no name.
@@ -23,7 +23,7 @@ def get_corrections_path(corpus: str) -> Path:
 
 def _get_copy_path(corpus: str) -> Path:
     """The list as it was last seen, against which the user's changes show."""
-    return get_names_path(corpus).with_name(".names.seen.tsv")
+    return get_weak_path(corpus, ".names.seen.tsv")
 
 
 def keep_corrections(corpus: str) -> Corrections:

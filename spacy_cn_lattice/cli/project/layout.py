@@ -41,13 +41,17 @@ class Run(NamedTuple):
         digest = hashlib.sha256()
         for name in sorted(p.relative_to(self.model).as_posix() for p in self.model.rglob("[!.]*")):
             if name != "meta.json" and (self.model / name).is_file():
-                with (self.model / name).open("rb") as file:
-                    digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+                digest.update(name.encode() + bytes.fromhex(hash_file(self.model / name)))
         return digest.hexdigest()
 
 
-def get_config_path(name: str) -> Path:
-    return Path("configs", f"{name}.cfg")
+def get_weak_path(corpus: str, name: str) -> Path:
+    """The `bootstrap` workflow keeps its files in a corpus of their own."""
+    return Path("corpus", f"{corpus}_weak", name)
+
+
+def get_names_path(corpus: str) -> Path:
+    return get_weak_path(corpus, "names.tsv")
 
 
 def get_assets(corpus: str) -> list[dict[str, Any]]:

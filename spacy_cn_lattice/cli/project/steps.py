@@ -1,5 +1,6 @@
 """The steps of the workflows `all` and `curve`."""
 
+import hashlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,50 @@ import srsly
 from ...corpus import read_corpus
 from ...corpus.splits import SPLITS
 from ...errors import InputError
+from ...evaluation.curve import Curve
+from ...evaluation.kept import KEPT
+from ...recipes.credits import list_corpora
+from ...recipes.package import build_wheel, check_package
+from ...reports.curve import curve_tables, write_curve_page
 from ...reports.tables import format_tables
 from ..app import echo
 from ..evaluate import run_evaluation, write_metrics
-from .corpora import convert_corpus
-from .layout import is_weak, list_sources
+from ..expand import parse_seeds
+from .corpora import convert_corpus, find_sources
+from .layout import get_assets, is_weak, list_sources
 from .variables import READING, RECIPE, Variables, step
+
+_CHECKED = f"corpus run package version {RECIPE} join seeds raw"
+
+
+@step("check", _CHECKED)
+def check(v: Variables) -> None:
+    """Check the variables, the config, and the corpus's files unless there is raw text."""
+    # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
+    for name in _CHECKED.split():
+        if (value := getattr(v, name)) is not None:
+            echo(f"{name:<10} {value or 'none'}")
+    if v.seeds is not None:
+        parse_seeds([v.seeds])
+    if not v.raw:
+        find_sources(v.corpus, Path("assets", v.corpus))
+        _check_downloads(v.corpus)
+    check_package(v.package, v.version, argument="package")
+    v.make_recipe().check()
+
+
+def _check_downloads(corpus: str) -> None:
+    """`spacy project assets` keeps a file whose checksum is wrong, and exits as if all was well."""
+    for asset in get_assets(corpus):
+        path = Path(asset["dest"])
+        if "checksum" not in asset or not path.is_file():
+            continue
+        if hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest() != asset["checksum"]:
+            raise InputError(
+                f"{path} does not have the checksum in project.yml. Delete it and run `spacy "
+                f"project assets{' --extra' * asset.get('extra', False)}` again. If you changed "
+                "it on purpose, give its folder another name."
+            )
 
 
 @step("convert", f"corpus {READING}")
@@ -26,8 +65,6 @@ def convert(v: Variables) -> None:
 @step("train", f"corpus run {RECIPE} teacher")
 def train(v: Variables) -> None:
     """Train, and calibrate the best model on dev. With a teacher, train on what it labelled."""
-    from ...evaluation.kept import KEPT
-
     recipe, run, meta = v.make_recipe(), v.paths, {"vars": v.describe()}
     train, dev, test = map(run.get_split, SPLITS)
     nlp = recipe.train(
@@ -73,8 +110,6 @@ def evaluate(v: Variables) -> None:
 @step("package", "corpus run package version")
 def package(v: Variables) -> None:
     """Build a run's wheel in packages/."""
-    from ...recipes.package import build_wheel, check_package
-
     check_package(v.package, v.version, argument="package")
     run = v.paths
     meta: Any = srsly.read_json(run.model / "meta.json")
@@ -86,9 +121,8 @@ def package(v: Variables) -> None:
             f"{v.corpus} --run {v.run} --package {v.package}`"
         )
     meta["vars"] = {"corpus": v.corpus, **meta.get("vars", {})}
-    changes = list_sources(meta) | {
-        "vars": meta["vars"] | {"package": v.package, "version": v.version}
-    }
+    meta["vars"] |= {"package": v.package, "version": v.version}
+    changes = {**list_sources(meta), "vars": meta["vars"]}
     wheel = build_wheel(run.model, Path("packages"), v.package, v.version, metrics, changes)
     echo(f"Wrote {wheel}")
 
@@ -96,10 +130,7 @@ def package(v: Variables) -> None:
 @step("cross-validate", f"corpus run {RECIPE} folds")
 def cross_validate(v: Variables) -> None:
     """Score every labelled text by cross-validation, and plot the learning curve."""
-    from ...evaluation.curve import Curve
-    from ...recipes.credits import list_corpora
     from ...recipes.curve import measure_curve
-    from ...reports.curve import curve_tables, write_curve_page
 
     recipe, run, warnings = v.make_recipe(), v.paths, []
     paths = list(map(run.get_split, SPLITS))

@@ -6,6 +6,8 @@ from pathlib import Path
 from ...corpus import read_corpus, write_corpus
 from ...corpus.splits import SPLITS
 from ...errors import InputError
+from ...pipeline.runner import load_pipeline
+from ...recipes.labelling import label_for_student
 from ...textio.texts import read_texts
 from ..app import echo
 from .layout import LESSONS, Run
@@ -54,9 +56,6 @@ def check_teacher(v: Variables) -> None:
 @step("label", "corpus teacher raw")
 def label(v: Variables) -> None:
     """Join the gold with raw text that a teacher labels."""
-    from ...pipeline.runner import load_pipeline
-    from ...recipes.distill import label_for_student
-
     run, texts = Run(v.corpus, v.teacher), list(read_texts(v.raw))
     gold, *held_out = (list(read_corpus(run.get_split(split))) for split in SPLITS)
     labelled = label_for_student(load_pipeline(run.model), texts, gold, chain(*held_out))

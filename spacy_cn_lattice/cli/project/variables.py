@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import srsly
@@ -12,8 +13,9 @@ from typer.core import TyperGroup
 
 from ...corpus import read_corpus
 from ...errors import InputError
+from ...recipes.credits import list_corpora
 from ..app import app
-from .layout import Run, get_config_path, list_sources
+from .layout import Run, list_sources
 
 if TYPE_CHECKING:
     from ...recipes.train import Recipe
@@ -82,7 +84,6 @@ class Variables:
         return options | {"join": " " * (self.join == "space")}
 
     def make_recipe(self) -> "Recipe":
-        from ...recipes.credits import list_corpora
         from ...recipes.train import Recipe
 
         settings = parse_overrides(self.overrides)
@@ -91,7 +92,7 @@ class Variables:
         if self.pretrained:
             settings.setdefault("paths.pretrained", read_optional(self.pretrained))
         base, drop, rehearse = map(read_optional, (self.base, self.drop, self.rehearse))
-        path = get_config_path(self.config)
+        path = Path("configs", f"{self.config}.cfg")
         recipe = Recipe(
             path, base, int(self.seed), settings, drop or (), rehearse, int(self.gpu_id)
         )

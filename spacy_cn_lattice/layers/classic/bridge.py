@@ -1,4 +1,4 @@
-"""Running a torch function on the parameters of a Thinc layer.
+"""Running a torch function on the parameters of a Thinc layer, and on its flat rows.
 
 Thinc's own wrapper leaves the weights inside a torch module, where its averaging and its dropout
 rate do not reach, and saves them by pickle. Here they stay in the layer like any others.
@@ -28,6 +28,8 @@ else:
 Weights = dict[str, "torch.Tensor"]
 # Each call has a high fixed cost, which large groups spread.
 TORCH_HINTS = RunHints(group_size=8192, requirements=frozenset({"torch>=2.3"}))
+# Sequences up to this long share a block. Above it, each block's are within a factor of two.
+_SHORT = 12
 
 if torch is not None and hasattr(os, "register_at_fork"):
     # A forked worker would wait for ever on the threads of its parent's pool.
@@ -52,7 +54,7 @@ def TorchLayer(
 
 
 def load_weights(model: Model, names: Sequence[str]) -> Weights:
-    """The device is the one that `--gpu-id` or `spacy.require_gpu` chose. On a CPU, no copy."""
+    """The device is the one that `spacy.require_gpu` chose. On a CPU, no copy."""
     device = get_torch_default_device()
     return {name: torch.as_tensor(get_weights(model, name), device=device) for name in names}
 
@@ -105,3 +107,32 @@ def take(X: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
 
 def to_numpy(X: torch.Tensor) -> np.ndarray:
     return X.contiguous().numpy(force=True)
+
+
+class Padding:
+    """A block is (n_steps, n_sequences, width). Its sequences all start at step 0, also when they
+    are reversed, so a recurrent layer reads padding only after everything that counts.
+    """
+
+    def __init__(self, offsets: np.ndarray, *, reverse: bool = False) -> None:
+        lengths = np.diff(offsets)
+        classes = np.ceil(np.log2(np.maximum(lengths / _SHORT, 1)))
+        reads = []
+        self.masks: list[np.ndarray] = []  # for each block, true where it is not padding
+        for members in (np.flatnonzero(classes == each) for each in np.unique(classes)):
+            steps = np.arange(lengths[members].max())[:, None]
+            self.masks.append(steps < lengths[members])
+            steps = np.minimum(steps, lengths[members] - 1)
+            rows = offsets[members + 1] - 1 - steps if reverse else offsets[members] + steps
+            reads.append(rows.ravel())
+        self._reads = np.concatenate(reads)
+        real = np.flatnonzero(np.concatenate([mask.ravel() for mask in self.masks]))
+        self._writes = real[np.argsort(self._reads[real])]
+
+    def pad(self, X: torch.Tensor) -> Iterator[torch.Tensor]:
+        blocks = take(X, self._reads).split([mask.size for mask in self.masks])
+        for block, mask in zip(blocks, self.masks, strict=True):
+            yield block.view(*mask.shape, -1)
+
+    def unpad(self, blocks: Sequence[torch.Tensor]) -> torch.Tensor:
+        return take(torch.cat([block.flatten(0, 1) for block in blocks]), self._writes)

@@ -65,11 +65,8 @@ def LatticeLSTM(
     """Each direction has half of `width`. `features.words` describes the last three arguments."""
     check_even(width)
     params, half = Params(), width // 2
-    for cell, n_in, n in (
-        ("", input_width, 3),
-        ("word_", word_width, 3),
-        ("link_", input_width, 1),
-    ):
+    cells = {"": (input_width, 3), "word_": (word_width, 3), "link_": (input_width, 1)}
+    for cell, (n_in, n) in cells.items():
         params[f"{cell}W"] = Param((2, n_in, n * half), n_in**-0.5)
         params[f"{cell}U"] = Param((2, half, n * half), 0.5 * half**-0.5)
         params[f"{cell}b"] = Param((2, 1, n * half))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 from spacy.util import registry
@@ -14,8 +13,7 @@ from ..ops import Param, Params
 from ..settings import Setting
 from ..traits import Traits
 from ..types import Encoder, Rows
-from .bridge import TorchLayer, Weights, apply_torch, torch
-from .padding import Padding
+from .bridge import Padding, TorchLayer, Weights, apply_torch, torch
 
 DIRECTIONS = ("forward", "backward")
 
@@ -81,13 +79,11 @@ def _stack(name: str, directions: tuple[str, ...], width: int, n_in: int, depth:
 
 
 def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable]:
-    function = partial(_encode, directions=model.attrs["directions"].value, offsets=rows.offsets)
-    Y, backprop = apply_torch(model, function, rows.data, is_train=is_train)
+    directions = model.attrs["directions"].value
+    paddings = {name: Padding(rows.offsets, reverse=name == "backward") for name in directions}
+
+    def encode(weights: Weights, X: torch.Tensor) -> torch.Tensor:
+        return torch.cat([run_lstm(weights, name, X, paddings[name]) for name in directions], dim=1)
+
+    Y, backprop = apply_torch(model, encode, rows.data, is_train=is_train)
     return Rows(Y, rows.offsets), lambda d_rows: Rows(backprop(d_rows.data)[0], rows.offsets)
-
-
-def _encode(
-    weights: Weights, X: torch.Tensor, *, directions: tuple[str, ...], offsets: np.ndarray
-) -> torch.Tensor:
-    paddings = {name: Padding(offsets, reverse=name == "backward") for name in directions}
-    return torch.cat([run_lstm(weights, name, X, paddings[name]) for name in directions], dim=1)

@@ -74,10 +74,8 @@ def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
     chosen = np.random.permutation(len(offsets) - 1)[:_MAX_SENTENCES]
     vectors = np.zeros((max(len(chosen), 1), width), np.float32)
     for row, (start, end) in enumerate(zip(offsets[chosen], offsets[chosen + 1], strict=True)):
-        sentence = lattice._replace(
-            codes=lattice.codes[start:end], offsets=np.array([0, end - start])
-        )
-        vectors[row] = convolve_sentences(table, sentence)[0]
+        codes, bounds = lattice.codes[start:end], np.array([0, end - start])
+        vectors[row] = convolve_sentences(table, lattice._replace(codes=codes, offsets=bounds))[0]
     encoders = []
     for size in layers:
         W, b, _ = pretrain_layer(vectors, size, model.attrs["n_steps"].value)

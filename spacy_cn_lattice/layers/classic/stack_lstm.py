@@ -22,9 +22,18 @@ from ...types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, NO_MENTIONS, Menti
 from ..ops import Dropout, Param, Params, draw_weights, get_weights, set_weights
 from ..traits import Sizes, Traits
 from ..types import Decoder, Frame, Target
-from .bridge import TorchLayer, Weights, apply_torch, load_weights, place, take, to_numpy, torch
+from .bridge import (
+    Padding,
+    TorchLayer,
+    Weights,
+    apply_torch,
+    load_weights,
+    place,
+    take,
+    to_numpy,
+    torch,
+)
 from .lstm import describe_lstms, name_lstms, run_lstm
-from .padding import Padding
 
 # REDUCE of label `i` is `REDUCE + i`.
 OUT, SHIFT, REDUCE = range(3)

@@ -12,8 +12,7 @@ from ...errors import InputError
 from ..ops import Dropout, Param, Params
 from ..traits import RunHints, Traits
 from ..types import Encoder, Rows
-from .bridge import TorchLayer, Weights, apply_torch, place, torch
-from .padding import Padding
+from .bridge import Padding, TorchLayer, Weights, apply_torch, place, torch
 
 _PARTS = ("attend", "attend_b", "relative", "mix", "expand", "expand_b", "shrink")
 

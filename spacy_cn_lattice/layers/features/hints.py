@@ -37,8 +37,7 @@ def LabelHints(*, width: int = 32) -> Feature:
 
 
 def _init(model: Feature, X: ModelInput, Y: None = None) -> None:
-    set_weights(model, "E", np.zeros((0, model.get_dim("nO"))))
-    _add_labels(model, 1)
+    set_weights(model, "E", draw_weights(4, model.get_dim("nO"), scale=EMBEDDING_SCALE))
 
 
 def _add_labels(model: Feature, n_new: int) -> None:

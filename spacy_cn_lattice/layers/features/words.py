@@ -53,9 +53,8 @@ def init_words(model: Model, lattice: Lattice, width: int) -> None:
 
     # Rows start at zero, so that a tag or a word that training never shows adds no noise.
     E = np.zeros((n_rows + n_spare, width))
-    E[first_rows[2] : n_shared] = draw_weights(
-        n_shared - first_rows[2], width, scale=EMBEDDING_SCALE
-    )
+    drawn = E[first_rows[2] : n_shared]
+    drawn[:] = draw_weights(*drawn.shape, scale=EMBEDDING_SCALE)
     set_weights(model, "E", E)
     set_weights(model, "V", draw_weights(lexicon.vectors.shape[1], width, scale=0.01))
 
@@ -68,17 +67,15 @@ def lay_out_rows(lexicon: Lexicon) -> list[int]:
 
 def check_words(model: Model, lexicon: Lexicon, width: int) -> None:
     check_params(model, E=(None, width), V=(lexicon.vectors.shape[1], width))
-    attrs, n_rows = model.attrs, len(get_weights(model, "E"))
-    check_array(
-        "the words' rows", attrs["rows"], np.int32, lexicon.tags.shape, low=-1, below=n_rows
-    )
+    attrs, shape, n_rows = model.attrs, lexicon.tags.shape, len(get_weights(model, "E"))
+    check_array("the words' rows", attrs["rows"], np.int32, shape, low=-1, below=n_rows)
     *first_rows, n_shared = lay_out_rows(lexicon)
     is_laid_out = attrs["first_rows"].dtype.kind == "i" and list(attrs["first_rows"]) == first_rows
     if not is_laid_out or n_rows < n_shared + attrs["n_spare_rows"].value:
         raise ValueError(f"{model.name}'s table does not fit the lexicon")
     if fixed := get_fixed(model):
         fixed.check(model.name, width)
-        shape, n_rows = lexicon.tags.shape, len(fixed.values)
+        n_rows = len(fixed.values)
         check_array("the pretrained rows", fixed.index, np.int32, shape, low=-1, below=n_rows)
 
 

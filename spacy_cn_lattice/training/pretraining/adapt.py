@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ...layers.pretrained.encoder import PretrainedEncoder
+from ...layers.pretrained.graft import graft
 from ...layers.tagger import get_lexicon
 from ...textio.batches import batch_by_size
 from .bert import BertReader
-from .lessons import LESSON_SIZE, TextLesson
-from .pieces import cut_line
+from .lessons import LESSON_SIZE, TextLesson, cut_line
 from .student import Course, Student, read_input
 
 # The student's own tables are built from all of the text at once, at 150 bytes a character.
@@ -51,9 +51,7 @@ def adapt(
 ) -> PretrainedEncoder:
     """Teach it BERT's states, and its own tags so that it keeps them. A rerun reuses the cache."""
     fix_random_seed(seed)
-    start = hashlib.sha256(
-        b"".join(array.tobytes() for array in encoder.heads.values())
-    ).hexdigest()
+    start = hashlib.sha256(b"".join(head.tobytes() for head in encoder.heads.values())).hexdigest()
     lessons = {
         cache / f"{hashlib.sha256(repr([start, texts]).encode()).hexdigest()[:20]}.npz": texts
         for texts in batch_by_size(pieces, len, LESSON_SIZE)
@@ -70,7 +68,10 @@ def adapt(
             _, states, tags = zip(*parts, strict=True)
             TextLesson(texts, np.concatenate(states), np.concatenate(tags)).write(path)
     course = Course(n_passes, rate=0.0005, table_rate=0.05, batch_size=3000, tag_weight=1.0)
-    student = Student.resume(encoder, pieces, course)
+    # The student goes on from the encoder, with rows of its own for what the pieces hold.
+    chars = encoder.shape.build().initialize(X=read_input(get_lexicon(encoder.chars), pieces))
+    graft(chars, encoder.chars)
+    student = Student(encoder.shape, chars, encoder.heads, course)
     student.study(list(lessons))
     return student.graduate()
 

@@ -32,11 +32,6 @@ def fold_tables(chars: Model) -> None:
     )
 
 
-def round_weights(array: np.ndarray) -> np.ndarray:
-    """Half precision is enough to start from, and compresses to half the size."""
-    return array.astype(np.float16).astype(np.float32)
-
-
 def _fold_keys(feature: Model) -> None:
     fixed, own, E = get_fixed(feature), feature.attrs["keys"], get_weights(feature, "E")
     keys = np.union1d(own[:-1], fixed.index[:-1])

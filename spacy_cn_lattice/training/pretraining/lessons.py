@@ -1,5 +1,7 @@
-"""What a teacher says of some texts. A cache holds one such lesson in each file."""
+"""Pieces of text, and what a teacher says of them. A cache holds one lesson in each file."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,10 +9,14 @@ import numpy as np
 
 from ...lexicon.normalize import decode, encode
 from ...textio.files import replacing
+from ...textio.sentences import CLOSERS, SENTENCE_ENDS
 
 LESSON_SIZE = 100_000  # characters
 STATE_STEPS = 24  # for each standard deviation
 TAG_STEPS = 255
+_PIECE = 100
+_SENTENCE = re.compile(rf".+?(?:[{SENTENCE_ENDS}；]+[{CLOSERS}]*|$)")
+_CLAUSES = re.compile(rf".{{1,{_PIECE}}}(?:[，,、 ]|$)|.{{1,{_PIECE}}}")
 
 
 class TextLesson(NamedTuple):
@@ -37,3 +43,16 @@ class TextLesson(NamedTuple):
 def read_lesson_texts(path: Path) -> list[str]:
     with np.load(path) as file:
         return decode(file["codes"]).split("\n")
+
+
+def cut_line(line: str) -> Iterator[str]:
+    """Yield pieces of about 100 characters, made of whole sentences where those are short."""
+    for paragraph in line.splitlines():
+        piece = ""
+        for sentence in _SENTENCE.findall(paragraph):
+            for part in [sentence] if len(sentence) <= 2 * _PIECE else _CLAUSES.findall(sentence):
+                if piece and len(piece) + len(part) > _PIECE:
+                    yield piece.strip()
+                    piece = ""
+                piece += part
+        yield piece.strip()

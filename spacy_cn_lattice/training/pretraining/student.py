@@ -1,7 +1,6 @@
 """An encoder that learns to predict, at once, BERT's states and a general tagger's tags."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from tqdm import tqdm
 
 from ...layers.ops import get_gradient, get_weights, set_weights
 from ...layers.pretrained.encoder import PretrainedEncoder, Shape
-from ...layers.pretrained.graft import graft
 from ...layers.tagger import get_features, get_lexicon
 from ...layers.types import ModelInput
 from ...lexicon.lattice import build_lattice
@@ -20,7 +18,7 @@ from ...lexicon.normalize import encode
 from ...lexicon.table import Lexicon
 from ...textio.batches import batch_by_size
 from ..update import step_rows
-from .fold import fold_tables, round_weights
+from .fold import fold_tables
 from .lessons import STATE_STEPS, TextLesson
 
 _MATRICES = ("W", "hidden_W", "states_W")
@@ -70,31 +68,20 @@ class Student:
         ]
         self.random = np.random.default_rng(0)
 
-    @classmethod
-    def resume(cls, encoder: PretrainedEncoder, texts: Sequence[str], course: Course) -> "Student":
-        """Go on from an encoder, with rows of its own for what the texts hold."""
-        chars = encoder.shape.build()
-        chars.initialize(X=read_input(get_lexicon(encoder.chars), texts))
-        graft(chars, encoder.chars)
-        return cls(encoder.shape, chars, encoder.heads, course)
-
     def study(self, lessons: Sequence[Path]) -> list[list[float]]:
         """Return the mean errors of the states and of the tags on each lesson that is read."""
         n_lessons = max(1, round(self.course.n_passes * len(lessons)))
         progress, means = tqdm(range(n_lessons), "Training", unit="lesson"), []
         for number in progress:
             lesson = TextLesson.read(lessons[number % len(lessons)])
-            bounds = list(pairwise(np.cumsum([0, *map(len, lesson.texts)]).tolist()))
-            order = self.random.permutation(len(bounds)).tolist()
             sizes = list(map(len, lesson.texts))
+            starts, order = np.cumsum([0, *sizes]), self.random.permutation(len(sizes)).tolist()
             batches = list(batch_by_size(order, sizes.__getitem__, self.course.batch_size))
             errors = []
             for i, batch in enumerate(batches):
-                rows = np.concatenate([np.arange(*bounds[k]) for k in batch])
+                rows = np.concatenate([np.arange(starts[k], starts[k + 1]) for k in batch])
                 texts = [lesson.texts[k] for k in batch]
-                errors.append(
-                    self._learn(TextLesson(texts, lesson.states[rows], lesson.tags[rows]))
-                )
+                errors.append(self._learn(texts, lesson.states[rows], lesson.tags[rows]))
                 done = (number + (i + 0.5) / len(batches)) / n_lessons
                 self._step(min(1.0, 100 * done, 1.6 * (1 - done)))
             means.append(np.mean(errors, axis=0).tolist())
@@ -107,17 +94,18 @@ class Student:
         fold_tables(self.chars)
         for layer in self.chars.walk():
             for name in layer.param_names:
-                set_weights(layer, name, round_weights(get_weights(layer, name)))
+                # Half precision is enough to start from, and compresses to half the size.
+                set_weights(layer, name, get_weights(layer, name).astype(np.float16))
         heads = {name: array.detach().half().numpy() for name, array in self.heads.items()}
         return PretrainedEncoder(self.shape, self.chars, heads)
 
-    def _learn(self, batch: TextLesson) -> tuple[float, float]:
-        X, backprop = self.chars.begin_update(read_input(get_lexicon(self.chars), batch.texts))
+    def _learn(self, texts: list[str], states: np.ndarray, tags: np.ndarray) -> tuple[float, float]:
+        X, backprop = self.chars.begin_update(read_input(get_lexicon(self.chars), texts))
         encoded, heads = torch.from_numpy(X).requires_grad_(), self.heads
         hidden = (encoded @ heads["hidden_W"] + heads["hidden_b"]).relu()
-        states = hidden @ heads["states_W"] + heads["states_b"]
-        state_error = (states - torch.from_numpy(batch.states) / STATE_STEPS).square().mean()
-        wanted = torch.nn.functional.normalize(torch.from_numpy(batch.tags).float(), p=1)
+        guessed = hidden @ heads["states_W"] + heads["states_b"]
+        state_error = (guessed - torch.from_numpy(states) / STATE_STEPS).square().mean()
+        wanted = torch.nn.functional.normalize(torch.from_numpy(tags).float(), p=1)
         scores = encoded @ heads["tags_W"] + heads["tags_b"]
         tag_error = torch.nn.functional.cross_entropy(scores, wanted)
         error = self.course.state_weight * state_error + self.course.tag_weight * tag_error

@@ -65,10 +65,8 @@ def _listen(model: Feature, docs: Sequence[Doc], is_train: bool) -> Heard:
     gradient = np.zeros_like(vectors if is_train else vectors[:0])
 
     def send_gradient() -> object:
-        d_outputs = []
-        for data, state, part in zip(
-            outputs, states, np.split(gradient, firsts[1:-1]), strict=True
-        ):
+        d_outputs, parts = [], np.split(gradient, firsts[1:-1])
+        for data, state, part in zip(outputs, states, parts, strict=True):
             d_state = get_array_module(state).asarray(part.reshape(state.shape))
             output = ModelOutput(last_hidden_state=d_state)
             d_outputs.append(TransformerData(data.wordpieces, output, data.align))

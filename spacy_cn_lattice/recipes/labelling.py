@@ -1,12 +1,17 @@
-"""Weak labels from a list of names, and the score that a model of them has to beat."""
+"""Labels for raw text, from a list of names or a teacher, and the score that a list sets."""
 
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 
+from spacy.language import Language
+from tqdm import tqdm
+
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation, score
+from ..evaluation.kept import find_unmarked, leave_out
 from ..lexicon.wordlists import Entry
 from ..mining.weak import NO_MATCH, annotate, gather_names, label_matches
+from ..pipeline.runner import run_pipeline
 from ..types import UNSCORED, Record, ScoredMention, split_outermost
 
 
@@ -37,3 +42,17 @@ def score_names(names: dict[str, Entry], gold: Sequence[Record]) -> Evaluation:
     """Score a search for the names, which are listed under their normalised forms."""
     matched = label_matches([r.text for r in gold], {key: e.label for key, e in names.items()})
     return score(gold, ([ScoredMention(*m, UNSCORED) for m in r.mentions] for r in matched))
+
+
+def label_for_student(
+    teacher: Language, texts: Iterable[str], gold: Sequence[Record], held_out: Iterable[Record]
+) -> list[Record]:
+    """Label each text once, unless it is in the gold or is held out."""
+    known = {record.text.strip() for record in (*gold, *held_out)}
+    new = [text for text in dict.fromkeys(texts) if text.strip() not in known]
+    found = run_pipeline(teacher, tqdm(new, "Labelling", disable=None))
+    # The gold does not mark what the teacher kept from a base, so the rest must not either.
+    marked = leave_out(found, find_unmarked(teacher, gold))
+    return [
+        Record.from_spans(t, [m.mention for m in ms]) for t, ms in zip(new, marked, strict=True)
+    ]

@@ -1,7 +1,8 @@
-"""A corpus's statistics as tables."""
+"""A corpus's statistics as tables, and as a page that adds plots of lengths and labels."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,19 +11,27 @@ from ..textio.lines import printable
 from .tables import Table, shorten
 
 _CONTEXT_CHARS = 8
+N_EXAMPLES = 500  # on the page
 
 
-def stats_tables(stats: CorpusStats) -> list[Table]:
+def stats_tables(stats: CorpusStats, *, limit: int = 10) -> list[Table]:
+    """`limit` is the most rows in a table of examples."""
+    counts = [split.labels for split in stats.splits.values()]
+    labels = [[label, *(_share(c[label], c.total()) for c in counts)] for label in stats.labels]
     return [
-        size_table(stats),
-        label_table(stats),
-        length_table(stats),
-        check_table(stats),
-        *example_tables(stats, limit=10),
+        _size_table(stats),
+        Table("Labels", ["", *stats.splits], labels),
+        _length_table(stats),
+        _check_table(stats),
+        _conflict_table("Names with several labels", "The rarest label", stats.conflicts, limit),
+        _conflict_table(
+            "Names that are also left unlabelled", "Unlabelled", stats.omissions, limit
+        ),
+        _cut_table(stats, limit),
     ]
 
 
-def size_table(stats: CorpusStats) -> Table:
+def _size_table(stats: CorpusStats) -> Table:
     measures: dict[str, Callable[[SplitStats], int]] = {
         "Texts": lambda split: len(split.text_lengths),
         "Sentences": lambda split: len(split.sentence_lengths),
@@ -39,14 +48,6 @@ def size_table(stats: CorpusStats) -> Table:
     return Table("Sizes", ["", *stats.splits], rows)
 
 
-def label_table(stats: CorpusStats) -> Table:
-    rows = [
-        [label, *(_share(s.labels[label], s.labels.total()) for s in stats.splits.values())]
-        for label in stats.labels
-    ]
-    return Table("Labels", ["", *stats.splits], rows)
-
-
 def get_lengths(stats: CorpusStats) -> dict[str, dict[str, list[int]]]:
     """Return the lengths of texts, sentences and entities, each by split."""
     lengths = {
@@ -59,20 +60,19 @@ def get_lengths(stats: CorpusStats) -> dict[str, dict[str, list[int]]]:
     return lengths
 
 
-def length_table(stats: CorpusStats) -> Table:
+def _length_table(stats: CorpusStats) -> Table:
     rows = []
     for unit, by_split in get_lengths(stats).items():
         for name, lengths in by_split.items():
             if lengths:
                 quantiles = np.quantile(lengths, [0, 0.5, 0.95, 1], method="inverted_cdf")
-                rows.append(
-                    [unit, name, f"{np.mean(lengths):,.1f}", *map("{:,}".format, quantiles)]
-                )
+                figures = f"{np.mean(lengths):,.1f}", *map("{:,}".format, quantiles)
+                rows.append([unit, name, *figures])
     header = ["", "Split", "Mean", "Min", "Median", "95%", "Max"]
     return Table("Lengths in characters", header, rows, text_columns=(0, 1))
 
 
-def check_table(stats: CorpusStats) -> Table:
+def _check_table(stats: CorpusStats) -> Table:
     splits = stats.splits.values()
 
     def of_entities(part: Counter[str] | Counter[Cut] | None, split: SplitStats) -> str:
@@ -92,9 +92,8 @@ def check_table(stats: CorpusStats) -> Table:
         ["Repeated texts", *(of_texts(s.n_repeated_texts, s) for s in splits)],
     ]
     if any(split.n_inner for split in splits):
-        rows.insert(
-            0, ["Entities inside another", *(_share(s.n_inner, s.names.total()) for s in splits)]
-        )
+        shares = [_share(s.n_inner, s.names.total()) for s in splits]
+        rows.insert(0, ["Entities inside another", *shares])
     if len(splits) > 1:
         rows += [
             [f"Texts also in {other}", *(of_texts(s.shared.get(other), s) for s in splits)]
@@ -103,16 +102,6 @@ def check_table(stats: CorpusStats) -> Table:
     hint = "For unseen entities, give two splits, one with a name that starts with train."
     note = "" if any(split.train for split in splits) else hint
     return Table("Checks", ["", *stats.splits], rows, note)
-
-
-def example_tables(stats: CorpusStats, *, limit: int) -> list[Table]:
-    return [
-        _conflict_table("Names with several labels", "The rarest label", stats.conflicts, limit),
-        _conflict_table(
-            "Names that are also left unlabelled", "Unlabelled", stats.omissions, limit
-        ),
-        _cut_table(stats, limit),
-    ]
 
 
 def find_stats_warnings(stats: CorpusStats) -> list[str]:
@@ -140,14 +129,9 @@ def _conflict_table(title: str, heading: str, conflicts: Sequence[Conflict], lim
         end = start + len(name)
         before = text[max(start - _CONTEXT_CHARS, 0) : start]
         after = text[end : end + _CONTEXT_CHARS]
-        rows.append(
-            [
-                shorten(name),
-                ", ".join(f"{label or 'unlabelled'} {n:,}" for label, n in counts.most_common()),
-                f"{split}, text {text_index + 1}",
-                f"{before}[{shorten(name)}]{after}",
-            ]
-        )
+        labels = ", ".join(f"{label or 'unlabelled'} {n:,}" for label, n in counts.most_common())
+        context = f"{before}[{shorten(name)}]{after}"
+        rows.append([shorten(name), labels, f"{split}, text {text_index + 1}", context])
     header = ["Name", "Labels, in all splits", f"{heading} in", "Context"]
     return Table(title, header, rows, _more(len(conflicts), limit), text_columns=range(4))
 
@@ -168,3 +152,39 @@ def _more(total: int, limit: int) -> str:
 
 def _share(count: int, total: int) -> str:
     return f"{count:,} ({count / total:.1%})" if count else "0"
+
+
+def write_stats_page(
+    path: Path, stats: CorpusStats, *, corpus: str, findings: Sequence[str] = ()
+) -> None:
+    from . import plots
+    from .page import write_page
+
+    sizes, labels, length_table, checks, *examples = stats_tables(stats, limit=N_EXAMPLES)
+    length_plots = {
+        unit: {
+            "Histogram; the last bar includes the longest 1%": plots.histogram(lengths),
+            "Quartiles, with whiskers at 1% and 99%": plots.box_plot(lengths),
+            "Density and median": plots.violin_plot(lengths),
+        }
+        for unit, lengths in get_lengths(stats).items()
+        if any(lengths.values())
+    }
+    counts = [split.labels for split in stats.splits.values()]
+    shares = {label: [c[label] / max(c.total(), 1) for c in counts] for label in stats.labels}
+    write_page(
+        path,
+        "stats.html",
+        title=f"Statistics of {corpus}",
+        corpus=corpus,
+        warnings=[*findings, *find_stats_warnings(stats)],
+        colours={name: plots.colour(i) for i, name in enumerate(stats.splits)},
+        sizes=sizes,
+        checks=checks,
+        labels=labels,
+        shares=shares,
+        top_share=max(map(max, shares.values()), default=1),
+        lengths=length_table,
+        length_plots=length_plots,
+        examples=examples,
+    )
