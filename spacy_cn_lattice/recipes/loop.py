@@ -45,7 +45,7 @@ def run_steps(nlp: Language, folder: Path, bar: tqdm, log: IO[str] | None = None
         with nlp.use_params(optimizer.averages):
             loop.create_before_to_disk_callback(T["before_to_disk"])(nlp).to_disk(folder / name)
 
-    with nlp.select_pipes(disable=frozen):
+    with nlp.select_pipes(disable=frozen), bar.external_write_mode():
         # The second stream would get a bar that starts again at each evaluation.
         log_step, finish_log = T["logger"](nlp, log or io.StringIO(), io.StringIO())
     try:

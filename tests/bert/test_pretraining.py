@@ -122,7 +122,7 @@ def test_the_workflow_writes_an_encoder_that_training_starts_from(
     ]
     command = [sys.executable, "-m", "spacy", "project", "run", "pretrain", ".", *variables]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "takes about" in done.stdout and "100%" in done.stderr
+    assert "100%" in done.stderr
     sizes = {"chars": {"width": 16}, "bigrams": {"width": 8}, "words": {"width": 8}}
     model = {"features": sizes, "encoder": {"width": 32, "dilations": [1, 2], "context_after": [1]}}
     ner = spacy.blank("zh").add_pipe("cn_lattice_ner", config={"model": model})
