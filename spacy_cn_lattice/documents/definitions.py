@@ -1,0 +1,51 @@
+"""The short names that a text defines: 上海澄海建设集团有限公司（以下简称“澄海公司”或“澄海”）."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..types import Mention, ScoredMention
+
+# 合称 and 统称 are left out: they name several things at once.
+_CUE = re.compile(
+    r"(?:(?:以下|下文|下面|后文|下|(?<=[(（])后)\s*[均皆]?简?|简)\s*称\s*[为作之]?\s*[:：]?\s*"
+)
+# What lies between a name and its cue: a bracket or a comma, perhaps with a remark such as a
+# stock code. A name's closing quote or 》 may come first.
+_LEAD = re.compile(r"[》”\"」]?\s*(?:[,，]|[(（〔\[【](?:[^()（）。\n]{1,40}[,，;；])?)?\s*")
+_MAX_LEAD = 48
+_QUOTED = re.compile(r"[“\"‘'「『《]+\s*([^“”\"‘’'「」『』《》。]{1,30}?)\s*[”\"’'」』》]+")
+_BARE = re.compile(r"((?:(?!或)[\w·&.-]){1,20})(?=\s*(?:[)）〕\]】,，;；。、/／或]|$))")
+_JOINT = re.compile(
+    r"\s*(?:[、/／]|[,，]?\s*(?:或者?|及|和)(?:简?称)?|[,，](?=\s*[“\"‘'「『《]))?\s*"
+)
+
+
+def find_short_names(
+    text: str, mentions: Sequence[Mention | ScoredMention]
+) -> list[tuple[int, int, int]]:
+    """Return each short name's start and end, and the index of the mention that it stands for.
+
+    That is the longest mention that ends just before the definition.
+    """
+    cues = list(_CUE.finditer(text)) if "称" in text else []
+    if not cues:
+        return []
+    by_end = {m.end: i for i, m in sorted(enumerate(mentions), key=lambda item: -item[1].start)}
+    found = []
+    for cue in cues:
+        ends = range(max(cue.start() - _MAX_LEAD, 0), cue.start() + 1)
+        # The furthest, because a remark may hold a mention of its own.
+        end = next((e for e in ends if e in by_end and _LEAD.fullmatch(text, e, cue.start())), None)
+        if end is not None:
+            found += [(*bounds, by_end[end]) for bounds in _read_names(text, cue.end())]
+    return found
+
+
+def _read_names(text: str, at: int) -> Iterator[tuple[int, int]]:
+    while name := _QUOTED.match(text, at) or _BARE.match(text, at):
+        yield name.span(1)
+        joint = _JOINT.match(text, name.end())
+        assert joint is not None  # it may be empty
+        at = joint.end()
+        if at == name.end() and not _QUOTED.match(text, at):
+            return
