@@ -12,8 +12,10 @@ from .about import __version__
 if TYPE_CHECKING:
     from .corpus import read_corpus, write_corpus
     from .corpus.examples import make_example
+    from .documents.entities import Entity
     from .lexicon.wordlists import read_word_list
     from .mining.expansion import expand
+    from .pipeline.entities import list_entities
     from .pipeline.general import load
     from .recipes.package import package
     from .recipes.suggest import suggest
@@ -21,8 +23,10 @@ if TYPE_CHECKING:
     from .reports.result import evaluate
 
 _MODULES = {
+    "Entity": "documents.entities",
     "evaluate": "reports.result",
     "expand": "mining.expansion",
+    "list_entities": "pipeline.entities",
     "load": "pipeline.general",
     "make_example": "corpus.examples",
     "package": "recipes.package",

@@ -111,12 +111,16 @@ def _find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMe
         if not text:
             yield []
             continue
-        doc = next(docs)
-        found = [mention for key in keys for mention in _read_mentions(doc, text, key)]
-        if len(keys) > 1:
-            # An entity's own score is the more exact, and comes last.
-            found = list({mention.mention: mention for mention in found}.values())
-        yield sorted(found, key=lambda mention: mention[:2])
+        yield read_mentions(next(docs), text, keys)
+
+
+def read_mentions(doc: Doc, text: str, keys: Sequence[str | None]) -> list[ScoredMention]:
+    """Return what some span groups hold, in order. The key None stands for the ents."""
+    found = [mention for key in keys for mention in _read_mentions(doc, text, key)]
+    if len(keys) > 1:
+        # An entity's own score is the more exact, and comes last.
+        found = list({mention.mention: mention for mention in found}.values())
+    return sorted(found, key=lambda mention: mention[:2])
 
 
 def get_our_components(nlp: Language) -> dict[str, Any]:

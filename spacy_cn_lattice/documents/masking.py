@@ -1,0 +1,76 @@
+"""A text with each name replaced by its label and the number of its entity, as [PER1]."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from ..lexicon.normalize import build_normalizer, decode, encode
+from ..lexicon.trie import SEPARATOR, Trie
+from .entities import Entity
+
+# Short names that a text may define, which are ordinary words and give nothing away.
+_ROLE = re.compile(
+    "(?:[本该該我贵子母]|上市|标的|目标|项目)?(?:公司|集[团團]|企业|[银銀]?行|院|所|[学學]?校)"
+    "|[甲乙丙丁买卖]方|(?:发行|收购|申请|保荐|借款|担保|管理|承租|出租)(?:人|机构)|[原被]告"
+)
+_INSIDE_WORD = re.compile("(?<=[A-Za-z])[A-Za-z]")
+
+
+def mask_entities(text: str, entities: Sequence[Entity]) -> str:
+    """Replace each mention, and each other place that has a name of two or more characters.
+
+    A span inside another goes with it. Two that cross are both replaced.
+    """
+    counts: Counter[str] = Counter()
+    spans, names = [], {}  # type: ignore[var-annotated]
+    is_mentioned = bytearray(len(text))
+    for entity in entities:
+        counts[entity.label] += 1
+        mask = f"[{entity.label}{counts[entity.label]}]"
+        for start, end, *_ in entity.mentions:
+            spans.append((start, end, mask))
+            names.setdefault(text[start:end], mask)
+            is_mentioned[start:end] = b"\1" * (end - start)
+        for alias in entity.aliases:
+            if not _ROLE.fullmatch(alias):
+                names.setdefault(alias, mask)
+    spans += [span for span in _find_names(text, names) if is_mentioned.find(0, *span[:2]) >= 0]
+    parts, reached = [], 0
+    for start, end, mask in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if end > reached:
+            parts += [text[reached:start], mask]
+            reached = end
+    return "".join([*parts, text[reached:]])
+
+
+def _find_names(text: str, names: dict[str, str]) -> Iterator[tuple[int, int, str]]:
+    """Find the names through any white space, and in any width, case or script."""
+    keys = {decode(_fold(name)[0]): mask for name, mask in reversed(names.items())}
+    if not (keys := {key: mask for key, mask in keys.items() if len(key) > 1}):
+        return
+    codes, places = _fold(text)
+    trie, masks = Trie.build(SEPARATOR.join([*keys, ""])), list(keys.values())
+    found = trie.match(codes, np.array([0, len(codes)]))
+    starts, ends = places[found.starts].tolist(), (places[found.ends - 1] + 1).tolist()
+    for start, end, i in zip(starts, ends, found.words.tolist(), strict=True):
+        # The "ai" in "email" is not the name AI.
+        is_in_word = _INSIDE_WORD.match(text, start) or _INSIDE_WORD.match(text, end)
+        if not is_in_word or text[start:end] in names:
+            yield start, end, masks[i]
+
+
+def _fold(text: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the folded characters that show, and where each is in the text."""
+    codes = build_normalizer()(encode(text))
+    places = _mark_visible().take(codes, mode="clip").nonzero()[0]
+    return codes[places], places
+
+
+@cache
+def _mark_visible() -> np.ndarray:
+    is_visible = np.ones(0x10000, bool)
+    is_visible[[*range(ord(" ") + 1), 0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF]] = False
+    return is_visible

@@ -1,0 +1,82 @@
+"""The value of a date, a time, an amount or a percentage. Where in doubt there is none."""
+
+import re
+from functools import lru_cache
+
+from .amounts import CURRENCY, read_money, read_percentage
+from .dates import PERIOD, read_moment
+from .labels import Kind, classify_label
+from .numerals import DIGITS, fold, write_number
+
+NO_VALUE = ("", "")
+_MAX_CHARS, _CONTEXT_CHARS = 120, 12
+
+_BLANK = re.compile(r"[\s\u200b-\u200d\ufeff]+")
+# Spaces that part one number's digits: those that OCR puts after each, and those between thousands.
+_SPACED_NUMBER = re.compile(r"(?<![0-9])(?:[0-9](?: [0-9])+|[0-9]{1,3}(?: [0-9]{3})+)(?![0-9])")
+_HOUR = re.compile(r"[0-9]{1,2}:")
+
+# A tagger may leave out of a mention a word that is part of its value, as 港币 before 100元.
+_LEADS = {
+    Kind.MOMENT: re.compile(f"(?:{PERIOD}|民国)$"),
+    Kind.MONEY: re.compile(f"(?<![0-9{DIGITS}十百千万亿元A-Z])(?:{CURRENCY}|HK|NT|US)$"),
+}
+# These show that the figure is a rough one, or that the date is in another calendar.
+_DOUBT_BEFORE = re.compile(
+    "(?:(?:(?<![合违公条签契预履节纽特续解])约|大概)[为合计有是在于]?(?:人民币)?"
+    "|(?<![最附靠])近|[几数]十|公元前|[农農阴陰旧舊][历曆歷])$"
+)
+_DOUBT_AFTER = re.compile("左右|上下|前[后後]")
+# Where one of these matches at an end of a mention, the mention has only a part of a number.
+_CUT = re.compile(
+    f"(?<=[0-9])(?:[0-9万亿]|,[0-9]{{3}}|\\.[0-9](?![0-9]{{3}}年)|[余餘多][万亿元])"
+    f"|(?<=[0-9],)[0-9]{{3}}(?![0-9])|(?<=[0-9]\\.)[0-9](?![0-9]{{3}}[-/年])"
+    f"|(?<=[{DIGITS}十百千万亿])(?:[{DIGITS}十百千万亿]|[余餘多][万亿元])"
+    "|(?<=分之)|(?<=[时点分0-9])许(?!某)"
+)
+_MINUS = re.compile("(?<![0-9%元万亿-])[-负]$")
+# A bare number has its unit later: 3万 in 3万至5万美元.
+_LATER_UNIT = re.compile(f"[-~至到、][0-9{DIGITS}]|{CURRENCY}")
+
+
+def read_value(text: str, start: int, end: int, label: str) -> tuple[str, str]:
+    """Return the value of a mention in a text, and its unit. Both are empty if it has none."""
+    kind = classify_label(label)
+    if kind not in (Kind.MOMENT, Kind.MONEY, Kind.PERCENT) or end - start > _MAX_CHARS:
+        return NO_VALUE
+    written = _join(fold(text[start:end]))
+    before = fold(text[max(start - _CONTEXT_CHARS, 0) : start])
+    after = fold(text[end : end + _CONTEXT_CHARS])
+    around = before + written + after
+    if _CUT.match(around, len(before)) or _CUT.match(around, len(before + written)):
+        return NO_VALUE
+    before, after = _BLANK.sub("", before), _BLANK.sub("", after)
+    if _DOUBT_BEFORE.search(before) or _DOUBT_AFTER.match(after):
+        return NO_VALUE
+    if kind != Kind.MOMENT and _MINUS.search(before):
+        return NO_VALUE
+    lead = _LEADS[kind].search(before) if kind in _LEADS else None
+    value, unit = _read(lead[0] + written, kind) if lead else NO_VALUE
+    if not value:
+        value, unit = _read(written, kind)
+    is_bare = kind == Kind.MONEY and not unit
+    return NO_VALUE if is_bare and _LATER_UNIT.match(after) else (value, unit)
+
+
+@lru_cache(maxsize=4096)
+def _read(written: str, kind: Kind) -> tuple[str, str]:
+    if kind == Kind.MOMENT:
+        return read_moment(written), ""
+    amount = (read_money if kind == Kind.MONEY else read_percentage)(written)
+    return (write_number(amount[0]), amount[1]) if amount else NO_VALUE
+
+
+def _join(written: str) -> str:
+    """Drop white space, except where it parts two numbers, as in `2024-03-18 14:30`."""
+
+    def join(space: re.Match[str]) -> str:
+        sides = written[space.start() - 1 : space.start()], written[space.end() : space.end() + 1]
+        is_wrap = bool(space[0].strip(" ")) and not _HOUR.match(written, space.end())
+        return " " if all(map(str.isdigit, sides)) and not is_wrap else ""
+
+    return _SPACED_NUMBER.sub(lambda number: number[0].replace(" ", ""), _BLANK.sub(join, written))
