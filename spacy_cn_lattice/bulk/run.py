@@ -3,23 +3,26 @@
 import os
 import sys
 import time
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, redirect_stdout
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext, redirect_stdout
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
 
 from tqdm import tqdm
 
 from ..errors import InputError
 from ..textio.files import STREAM, replacing
+from ..textio.sheets import Table
 from ..textio.tables import is_workbook
 from ..textio.texts import Reader
 from .processes import tag_in_processes
 from .ray_data import tag_on_ray
 from .tagger import tag_here
 from .types import Backend, Chunk, ChunkPlace, Job, Result, TagSettings, Tally
+from .views import describe_refusal, list_columns
 
 LOG_SECONDS = 10
 
@@ -41,53 +44,93 @@ def run_jobs(
     with redirect_stdout(sys.stderr), closing(backend(settings, _read(jobs, reader))) as results:
         shown = _show_progress(results, jobs) if progress else results
         with closing(shown):
-            for job, its_results in groupby(shown, lambda result: result.place.job):
-                yield _write(its_results, job.target, stdout)
+            by_job = groupby(shown, lambda result: result.place.job)
+            if settings.is_table:
+                yield from _write_table(by_job, jobs, settings, strict=reader.strict)
+                return
+            for job, its_results in by_job:
+                yield _take(its_results, partial(_write_file, job.target, stdout))
 
 
 def _read(jobs: list[Job], reader: Reader) -> Iterator[Chunk]:
     """A refusal travels as a chunk, so the inputs before it, still being tagged, are not lost."""
     for job in jobs:
+        n_before = 0
         try:
-            for batch in reader.read(job.source):
-                yield Chunk(ChunkPlace(job, batch.n_bytes, batch.is_last), batch.records)
+            for records, _, n_bytes, is_last, is_whole in reader.read(job.source):
+                yield Chunk(ChunkPlace(job, n_bytes, is_last, None, n_before, is_whole), records)
+                n_before += len(records)
         except InputError as error:
             yield Chunk(ChunkPlace(job, 0, True, InputError(str(error))), [])
             if reader.strict:
                 return
 
 
-def _write(results: Iterable[Result], target: Path, stdout: BinaryIO) -> Tally | InputError:
-    tally = Tally(files=1)
+def _take(results: Iterable[Result], write: Callable[[Iterable[Any]], None]) -> Tally | InputError:
+    """Pass one job's outputs to `write`, which meets the input's refusal as an exception."""
+    tally, refusal = Tally(files=1), None
+
+    def list_outputs() -> Iterator[Any]:
+        nonlocal refusal
+        for place, output, counts in results:
+            if refusal := place.refusal:
+                raise refusal
+            tally.update(counts)
+            yield output
+            # Looking for another result would hold this file back until the next is tagged.
+            if place.is_last:
+                return
+
     try:
-        with _open(target, stdout) as stream:
-            for place, output, counts in results:
-                if place.refusal:
-                    raise place.refusal
-                tally += counts
-                stream.write(output)
-                stream.flush()
-                # Looking for another result would hold this file back until the next is tagged.
-                if place.is_last:
-                    break
+        write(list_outputs())
     except InputError as error:
-        if error is not place.refusal:
-            raise  # The pipeline's own, which the next input would meet too.
+        if error is not refusal:
+            raise  # The pipeline's own or the table's, which the next input would meet too.
         return error
     return tally
 
 
+def _write_file(target: Path, stdout: BinaryIO, outputs: Iterable[bytes]) -> None:
+    with nullcontext(stdout) if target == STREAM else _open(target) as stream:
+        for output in outputs:
+            stream.write(output)
+            stream.flush()
+
+
+def _write_table(
+    by_job: Iterable[tuple[Job, Iterable[Result]]],
+    jobs: list[Job],
+    settings: TagSettings,
+    *,
+    strict: bool,
+) -> Iterator[Tally | InputError]:
+    """All the jobs share one table, in which an input that was refused has a row that says so."""
+    n_refused = 0
+    with TemporaryFile() as scratch:
+        table = Table(jobs[0].target, scratch, list_columns(settings))
+        for job, results in by_job:
+            outcome = _take(results, table.add)
+            if isinstance(outcome, InputError):
+                if strict:
+                    raise outcome
+                n_refused += 1
+                table.add([[describe_refusal(settings, job)]])
+            yield outcome
+        if n_refused < len(jobs):
+            with _open(table.path) as stream:
+                table.write(stream)
+
+
 @contextmanager
-def _open(target: Path, stdout: BinaryIO) -> Iterator[BinaryIO]:
-    if target == STREAM:
-        yield stdout
-    elif target.exists() and not target.is_file():  # /dev/null or a named pipe
+def _open(target: Path) -> Iterator[BinaryIO]:
+    if target.exists() and not target.is_file():  # /dev/null or a named pipe
         with target.open("wb") as stream:
             yield stream
     else:
         with replacing(target.resolve()) as scratch, scratch.open("wb") as stream:
             yield stream
             # Or a power cut could leave a short file under the final name.
+            stream.flush()
             os.fsync(stream.fileno())
 
 

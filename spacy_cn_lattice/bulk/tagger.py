@@ -1,17 +1,19 @@
 """All that a worker does: load the pipeline, then tag and serialise chunks."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from functools import partial
-from math import isnan
+from itertools import chain, count, repeat
 
 from ..pipeline.runner import get_docless_finder, load_pipeline, run_finder, run_pipeline
 from ..pipeline.words import add_entries
-from ..textio.jsonlines import JsonObject, encode_objects
-from ..textio.lines import replace_surrogates
+from ..textio.files import STREAM
+from ..textio.jsonlines import JSON_SUFFIXES, JsonObject, encode_objects
+from ..textio.lines import printable_lines, replace_surrogates
 from ..textio.texts import BadRecord
 from ..types import ScoredMention
 from .readable import show_mentions
-from .types import Chunk, Result, TagSettings, Tally
+from .types import FILE, RECORD, Chunk, ChunkPlace, Result, TagSettings, Tally, View
+from .views import make_objects
 
 
 def tag_here(settings: TagSettings, chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
@@ -32,10 +34,31 @@ class ChunkTagger:
         found = self._find(texts)
         tally = Tally(lines=len(texts), chars=sum(map(len, texts)), ents=sum(map(len, found)))
         tally["bad"] = sum(isinstance(record, BadRecord) for record in records)
-        if self.settings.readable:
-            show = partial(show_mentions, colour=self.settings.colour)
-            return Result(place, "".join(map(show, texts, found)).encode(), tally)
-        return Result(place, encode_objects(map(_add_entities, records, texts, found)), tally)
+        for name in self.settings.keep:
+            tally[f"kept {name}"] = sum(name in record for record in records)
+        return Result(place, self._write(chunk, texts, found), tally)
+
+    def _write(
+        self, chunk: Chunk, texts: list[str], found: list[list[ScoredMention]]
+    ) -> bytes | list[JsonObject]:
+        settings, (place, records) = self.settings, chunk
+        if settings.view == View.MARKED:
+            show = partial(show_mentions, colour=settings.colour)
+            return "".join(map(show, texts, found)).encode()
+        origins = _list_origins(settings, place)
+        objects = list(
+            chain.from_iterable(map(partial(make_objects, settings), origins, records, found))
+        )
+        if settings.is_table:
+            return objects
+        is_plain = settings.view == View.MASKED and place.is_whole and not settings.keep
+        if not is_plain or place.job.target.suffix.lower() in JSON_SUFFIXES:
+            return encode_objects(objects)
+        masked = objects[0][settings.text_field]
+        if place.job.target == STREAM and masked and not masked.endswith("\n"):
+            masked += "\n"
+        shown = printable_lines(masked.replace("\r\n", "\n")) if settings.is_shown else masked
+        return shown.encode()
 
     def _find(self, texts: list[str]) -> list[list[ScoredMention]]:
         if find := get_docless_finder(self.nlp):
@@ -48,10 +71,11 @@ class ChunkTagger:
             return list(run_pipeline(self.nlp, texts))
 
 
-def _add_entities(record: JsonObject, text: str, mentions: list[ScoredMention]) -> JsonObject:
-    ents = []
-    for start, end, label, p, kb_id in mentions:
-        score = None if isnan(p) else round(p, 6)
-        ent = {"start": start, "end": end, "label": label, "text": text[start:end], "score": score}
-        ents.append(ent | {"kb_id": kb_id} if kb_id else ent)
-    return record | {"ents": ents}
+def _list_origins(settings: TagSettings, place: ChunkPlace) -> Iterator[JsonObject]:
+    """Say where each record is from, unless line n of a file's output answers its record n."""
+    is_list = settings.is_table or settings.view != View.MENTIONS
+    has_file = place.is_whole or (is_list and settings.is_folder) or FILE in settings.keep
+    origin = {FILE: place.job.name} if has_file and place.job.name else {}
+    if is_list and not place.is_whole:
+        return (origin | {RECORD: n} for n in count(place.n_before + 1))
+    return repeat(origin)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +10,20 @@ from ..errors import InputError
 from ..lexicon.wordlists import Entry
 from ..textio.jsonlines import JsonObject
 
-# Counts of "lines", "chars", "ents", "bad" records, and "files" that were written.
+# Counts of "lines", "chars", "ents", "bad" records, "files" that were written, and of the records
+# that had each field to keep, as "kept id".
 Tally = Counter[str]
+# The fields that say where a line or row of the output is from.
+FILE, RECORD = "file", "record"
+
+
+class View(Enum):
+    """What is written of each text."""
+
+    MENTIONS = auto()
+    MARKED = auto()  # the text with its mentions in brackets, for a person to read
+    ENTITIES = auto()
+    MASKED = auto()
 
 
 class Job(NamedTuple):
@@ -18,6 +31,7 @@ class Job(NamedTuple):
 
     source: Path
     target: Path
+    name: str = ""  # the source's, within the folder that is tagged
 
 
 class ChunkPlace(NamedTuple):
@@ -27,6 +41,8 @@ class ChunkPlace(NamedTuple):
     n_bytes: int
     is_last: bool
     refusal: InputError | None = None
+    n_before: int = 0  # the job's records in earlier chunks
+    is_whole: bool = False  # its one record is a whole file of plain text
 
 
 class Chunk(NamedTuple):
@@ -36,7 +52,7 @@ class Chunk(NamedTuple):
 
 class Result(NamedTuple):
     place: ChunkPlace
-    output: bytes
+    output: bytes | list[JsonObject]  # a table's rows are not yet bytes
     tally: Tally
 
 
@@ -46,7 +62,11 @@ class TagSettings(NamedTuple):
     model: str
     words: tuple[tuple[Path, Entry], ...] = ()  # each with the list that it is from
     text_field: str = "text"
-    readable: bool = False  # write text with its entities marked, and not JSON lines
+    view: View = View.MENTIONS
+    keep: tuple[str, ...] = ()  # the fields that go with a masked text
+    is_table: bool = False
+    is_folder: bool = False
+    is_shown: bool = False  # the output goes to a terminal
     colour: bool = False
 
 

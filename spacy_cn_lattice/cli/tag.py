@@ -13,10 +13,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import TagSettings, Tally
+from ..bulk.types import FILE, RECORD, TagSettings, Tally, View
 from ..errors import InputError
 from ..textio.files import STREAM
 from ..textio.lines import check_encoding
+from ..textio.sheets import is_table
 from ..textio.texts import Format, Reader
 from .app import app, echo, read_words
 
@@ -25,6 +26,11 @@ class OutputFormat(StrEnum):
     AUTO = "auto"
     JSONL = "jsonl"
     TEXT = "text"
+    ENTITIES = "entities"
+    MASKED = "masked"
+
+
+_VIEWS = {"text": View.MARKED, "entities": View.ENTITIES, "masked": View.MASKED}
 
 
 @app.command()
@@ -37,7 +43,7 @@ def tag(
     ] = STREAM,
     output: Annotated[
         str | None,
-        Option("--output", "-o", metavar="PATH", help="A file or folder; standard output if none."),
+        Option("--output", "-o", metavar="PATH", help="A file, a .csv or .xlsx, or a folder."),
     ] = None,
     words: Annotated[
         list[Path] | None,
@@ -60,10 +66,15 @@ def tag(
     quiet: Annotated[bool, Option("--quiet", "-q", help="Report only problems.")] = False,
     to: Annotated[
         OutputFormat,
-        Option(help="JSON lines, or marked text as a terminal gets."),
+        Option(help="JSON lines, marked text, each entity once, or the text masked."),
     ] = OutputFormat.AUTO,
+    whole: Annotated[bool, Option("--whole", help="Take a text file as one text.")] = False,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD", help="With --to masked, a field to write as it is. Repeatable."),
+    ] = None,
 ) -> None:
-    """Tag a file or folder: a line in, a line with its entities out."""
+    """Tag a file or folder: texts in, and their entities out."""
     from ..bulk.plan import is_finished, plan_jobs
     from ..bulk.run import choose_backend, run_jobs
     from ..pipeline.runner import list_model_files
@@ -76,16 +87,27 @@ def tag(
     if text_field == "ents":
         raise InputError("The entities are written to 'ents'. Give --text-field another field.")
     added = tuple((path, e) for path in words or [] for e in read_words(path, words_encoding))
-    jobs = plan_jobs(source, output or "-", keep=[*(words or []), *list_model_files(model)])
-    is_shown = sys.stdout.isatty() and jobs[0].target == STREAM
-    readable = to == OutputFormat.TEXT or (to == OutputFormat.AUTO and is_shown)
-    if readable and any(job.target.suffix == ".jsonl" for job in jobs):
+    is_masked, kept = to == OutputFormat.MASKED, tuple(keep or ())
+    if kept and not is_masked:
+        raise InputError("--keep goes with --to masked. The other outputs keep every field.")
+    inputs = [*(words or []), *list_model_files(model)]
+    jobs = plan_jobs(source, output or "-", keep=inputs, is_masked=is_masked)
+    target = jobs[0].target
+    is_shown = sys.stdout.isatty() and target == STREAM
+    view = View.MARKED if is_shown and to == OutputFormat.AUTO else _VIEWS.get(to, View.MENTIONS)
+    if view == View.MARKED and any(job.target.suffix == ".jsonl" for job in jobs):
         raise InputError("An output that is named .jsonl holds JSON lines. Leave out --to text.")
+    if is_table(target) and to in (OutputFormat.JSONL, OutputFormat.TEXT):
+        raise InputError(f"{target} is named as a table. Leave out --to {to}.")
     colour = is_shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     # The old Windows console would show the codes.
     colour = colour and (sys.platform != "win32" or "WT_SESSION" in os.environ)
-    settings = TagSettings(model, added, text_field, readable, colour)
-    if source.is_dir() and not force:
+    settings = TagSettings(
+        model, added, text_field, view, kept, is_table(target), source.is_dir(), is_shown, colour
+    )
+    whole |= view in (View.ENTITIES, View.MASKED)
+    # A file's name does not tell what it holds, and an earlier output must not pass for masked.
+    if source.is_dir() and not (force or whole or settings.is_table):
         n_planned = len(jobs)
         jobs = [job for job in jobs if not is_finished(job)]
         if n_skipped := n_planned - len(jobs):
@@ -93,9 +115,10 @@ def tag(
         if not jobs:
             return
     if source == STREAM and sys.stdin.isatty():
-        tell("Reading standard input. Type a line to tag it.")
+        hint = "Type a text, and end it with Ctrl-D." if whole else "Type a line to tag it."
+        tell(f"Reading standard input. {hint}")
 
-    reader = Reader(encoding, format, text_field, strict)
+    reader = Reader(encoding, format, text_field, strict, whole, is_private=is_masked)
     backend = choose_backend(n_process, ray_address)
     started, totals = time.perf_counter(), Tally()
     outcomes = run_jobs(jobs, reader, settings, backend, progress=not (quiet or is_shown))
@@ -105,13 +128,19 @@ def tag(
                 echo(f"Error: {outcome}", err=True)
             totals += Tally(failed=1) if isinstance(outcome, InputError) else outcome
     if totals["files"]:
-        lines, chars = _count(totals["lines"], "line"), _count(totals["chars"], "character")
-        inputs, seconds = _count(totals["files"], "input"), time.perf_counter() - started
+        lines, chars = (
+            _count(totals["lines"], "text" if whole else "line"),
+            _count(totals["chars"], "character"),
+        )
+        files, seconds = _count(totals["files"], "input"), time.perf_counter() - started
         ents = f"Entities: {totals['ents']:,}."
-        tell(f"Tagged {lines} ({chars}) from {inputs} in {seconds:.1f} s. {ents}")
+        tell(f"Tagged {lines} ({chars}) from {files} in {seconds:.1f} s. {ents}")
+    for name in kept:
+        if totals["lines"] and not totals[f"kept {name}"] and name not in (FILE, RECORD):
+            echo(f"Warning: no record has the field {name!r} that --keep names.", err=True)
     if totals["bad"]:
         bad = _count(totals["bad"], "bad record")
-        place = "" if readable else ': see "error" in the output'
+        place = "" if view == View.MARKED else ': see "error" in the output'
         echo(f"{bad} left untagged{place}.", err=True)
     if totals["failed"] and len(jobs) > 1:
         echo(f"{len(jobs) - totals['files']:,} of {len(jobs):,} inputs not tagged.", err=True)

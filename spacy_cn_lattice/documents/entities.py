@@ -114,19 +114,19 @@ def _join_defined(
 ) -> None:
     if not (definitions := find_short_names(text, mentions)):
         return
-    meanings, labels = defaultdict(dict), defaultdict(set)  # type: ignore[var-annotated]
-    at = {mention[:2]: mention for mention in mentions}
+    meanings, labels = defaultdict(list), defaultdict[str, set[str]](set)
+    label_at = {(mention.start, mention.end): mention.label for mention in mentions}
     for start, end, i in definitions:
         key, full = _make_key(text[start:end]), owners[i]
         full.defined.append(text[start:end])
-        meanings[key][full] = None
+        meanings[key].append(full)
         # Where it is defined it is surely the short name, whatever label the tagger gives it.
-        labels[key] |= {full.label, at.get((start, end), mentions[i]).label}
+        labels[key] |= {full.label, label_at.get((start, end), full.label)}
     for group in groups:
         if group.label in labels.get(group.key, ()):
             group.is_short_name = True
             if len({full.root for full in meanings[group.key]}) == 1:
-                group.join(next(iter(meanings[group.key])))
+                group.join(meanings[group.key][0])
 
 
 def _join_short_forms(text: str, groups: Sequence[_Group]) -> None:

@@ -25,7 +25,8 @@ def mask_entities(text: str, entities: Sequence[Entity]) -> str:
     A span inside another goes with it. Two that cross are both replaced.
     """
     counts: Counter[str] = Counter()
-    spans, names = [], {}  # type: ignore[var-annotated]
+    names: dict[str, str] = {}  # each with its mask
+    spans = []
     is_mentioned = bytearray(len(text))
     for entity in entities:
         counts[entity.label] += 1

@@ -1,7 +1,7 @@
 """The things that a Doc, or a text with its mentions, speaks of."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from operator import index
 from typing import Any
 
 from spacy.tokens import Doc, Span
@@ -29,6 +29,7 @@ def list_entities(text: Doc | str, mentions: Iterable[Any] | None = None) -> lis
 
 
 def _as_mention(item: Any, n_chars: int) -> ScoredMention:
+    fields: list[Any]
     try:
         if isinstance(item, Span):
             fields = [item.start_char, item.end_char, item.label_, None, item.kb_id_]
@@ -37,10 +38,9 @@ def _as_mention(item: Any, n_chars: int) -> ScoredMention:
         else:
             fields = [*item, *[None] * (5 - len(item))]
         start, end, label, score, kb_id = fields
-        is_whole = isinstance(start, Integral) and isinstance(end, Integral)
-        if is_whole and 0 <= start < end <= n_chars and isinstance(label, str):
+        if 0 <= start < end <= n_chars and isinstance(label, str):
             score = UNSCORED if score is None else float(score)
-            return ScoredMention(int(start), int(end), label, score, str(kb_id or ""))
+            return ScoredMention(index(start), index(end), label, score, str(kb_id or ""))
     except (TypeError, ValueError):
         pass
     raise InputError(

@@ -31,17 +31,17 @@ def check_encoding(encoding: str) -> None:
 
 
 def read_blocks(
-    stream: Any, encoding: str, size: int, max_line: float = math.inf
+    stream: Any, encoding: str, size: int, max_line: float = math.inf, *, translate: bool = True
 ) -> Iterator[tuple[str, int, bool]]:
     """Yield (whole lines, bytes read, is last) from a binary stream, with no work done per line.
 
     Bytes that do not decode are kept as surrogates, so that the caller can name their line. Some
     in UTF-16 cannot be kept, and raise UnicodeError. A line of over `max_line` characters is cut
-    short, and ends with TOO_LONG.
+    short, and ends with TOO_LONG. `translate` turns each line end into LF.
     """
     # A text file object cannot count its bytes, or hand over just what a pipe has so far.
     decoder = io.IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=True
+        codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=translate
     )
     is_file = stream.seekable() and not stream.isatty()
     unended: list[str] = []

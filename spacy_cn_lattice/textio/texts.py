@@ -33,7 +33,10 @@ MAX_LINE_CHARS = 50_000_000
 # For each input: the bad records that are reported, and how many it takes to judge it early.
 _MAX_REPORTS, _ENOUGH_BAD_RECORDS = 100, 100_000
 
-_FIRST_CHARS = re.compile(r"[^\s\ufeff].{0,200}")
+Block = tuple[str, int, bool]  # as `read_blocks` yields it
+
+_LINE_END = re.compile(r"\r\n?")
+_FIRST_CHARS = re.compile(r"[^\s\ufeff][^\r\n]{0,200}")
 _JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]\s*$')
 # An array, or indented JSON.
 _WHOLE_JSON_START = re.compile(r'\[\s*[{"\]]|[\[{]\s*$')
@@ -66,6 +69,7 @@ class Batch(NamedTuple):
     n_filled: int  # those that are not blank lines
     n_bytes: int
     is_last: bool
+    is_whole: bool = False  # its one record is a whole file of plain text
 
 
 class Reader(NamedTuple):
@@ -73,6 +77,8 @@ class Reader(NamedTuple):
     format: Format = Format.AUTO
     text_field: str = "text"
     strict: bool = False
+    whole: bool = False  # a file of plain text is one text, with its line ends as they are
+    is_private: bool = False  # neither a message nor a bad record may quote the input
 
     def read(self, path: Path) -> Iterator[Batch]:
         """Yield at least one batch. Warn of bad records, or refuse the input if most are bad."""
@@ -107,29 +113,63 @@ class Reader(NamedTuple):
         suffix = path.suffix.lower() if self.format == Format.AUTO else ""
         is_file = path != STREAM
         with open(path if is_file else sys.stdin.fileno(), "rb", closefd=is_file) as stream:
-            blocks = read_blocks(stream, self.encoding, CHUNK_BYTES, MAX_LINE_CHARS)
-            texts = (text for text, _, _ in blocks)
-            if self.format == Format.TABLE or suffix in (".csv", ".tsv"):
-                yield from self._pack(self._parse_table(path, number_lines(texts)))
+            is_table = self.format == Format.TABLE or suffix in (".csv", ".tsv")
+            translate = is_table or not self.whole
+            blocks = read_blocks(
+                stream, self.encoding, CHUNK_BYTES, MAX_LINE_CHARS, translate=translate
+            )
+            if is_table:
+                lines = number_lines(text for text, _, _ in blocks)
+                yield from self._pack(self._parse_table(path, lines))
                 return
             is_json = self.format == Format.JSONL or suffix in JSON_SUFFIXES
-            number, is_begun = 1, False
-            for text, n_bytes, is_last in blocks:
-                if not is_begun and (first := _FIRST_CHARS.search(text)):
-                    is_begun = True
-                    is_json |= self.format == Format.AUTO and bool(_JSON_START.match(first[0]))
-                    if is_json and _WHOLE_JSON_START.match(first[0]):
-                        whole = "".join([text, *texts]).lstrip(BOM)
-                        yield from self._pack(self._parse_array(name_input(path), whole, number))
-                        return
-                lines = split_lines(text)
-                if is_json or BOM in text or _NOT_TEXT.search(text):
-                    parse = partial(self._parse_line, is_json)
-                    records = [self._admit(n, s, parse, s) for n, s in enumerate(lines, number)]
-                else:
-                    records = [{self.text_field: line} for line in lines]
-                yield Batch(records, sum(bool(line.strip()) for line in lines), n_bytes, is_last)
-                number += len(lines)
+            parse = self._parse_whole if self.whole else self._parse_blocks
+            yield from parse(name_input(path), blocks, is_json)
+
+    def _starts_json(self, first_chars: str) -> bool:
+        return self.format == Format.AUTO and bool(_JSON_START.match(first_chars))
+
+    def _parse_whole(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Batch]:
+        """JSON's records are whole texts already, so they still come as a stream."""
+        head = []
+        for block in blocks:
+            head.append(block)
+            if first := _FIRST_CHARS.search(block[0]):
+                is_json |= self._starts_json(first[0])
+                break
+        if is_json:
+            rest = ((_LINE_END.sub("\n", text), n, last) for text, n, last in chain(head, blocks))
+            yield from self._parse_blocks(name, rest, is_json)
+            return
+        parts, n_chars, n_bytes = [], 0, 0
+        for text, size, _ in chain(head, blocks):
+            parts.append(text)
+            n_chars, n_bytes = n_chars + len(text), n_bytes + size
+            if n_chars > MAX_LINE_CHARS or TOO_LONG in text:
+                limit = f"over {MAX_LINE_CHARS:,} characters, the limit for one text"
+                raise InputError(f"{name} has {limit}. Split the file.")
+            if _NOT_TEXT.search(text):
+                self._check_text(name, _LINE_END.sub("\n", "".join(parts)), 1)
+        yield Batch([{self.text_field: "".join(parts).lstrip(BOM)}], 1, n_bytes, True, True)
+
+    def _parse_blocks(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Batch]:
+        number, is_begun = 1, False
+        for text, n_bytes, is_last in blocks:
+            if not is_begun and (first := _FIRST_CHARS.search(text)):
+                is_begun = True
+                is_json |= self._starts_json(first[0])
+                if is_json and _WHOLE_JSON_START.match(first[0]):
+                    whole = "".join([text, *(text for text, _, _ in blocks)]).lstrip(BOM)
+                    yield from self._pack(self._parse_array(name, whole, number))
+                    return
+            lines = split_lines(text)
+            if is_json or BOM in text or _NOT_TEXT.search(text):
+                parse = partial(self._parse_line, is_json)
+                records = [self._admit(n, s, parse, s) for n, s in enumerate(lines, number)]
+            else:
+                records = [{self.text_field: line} for line in lines]
+            yield Batch(records, sum(bool(line.strip()) for line in lines), n_bytes, is_last)
+            number += len(lines)
 
     def _parse_line(self, is_json: bool, line: str) -> Any:
         line = line.lstrip(BOM)  # On any line, since files with a BOM get joined by `cat`.
@@ -140,14 +180,18 @@ class Reader(NamedTuple):
             advice = ' Or read them as text with `format="text"`.'
             raise InputError(f"{error}. Put one JSON object on each line.", advice) from None
 
-    def _parse_array(self, name: str, text: str, number: int) -> Iterator[tuple[JsonObject, str]]:
-        if bad := _NOT_TEXT.search(text):  # A flaw in an array spoils all of it.
+    def _check_text(self, name: str, text: str, number: int) -> None:
+        """A flaw in an array, or in a whole text, spoils all of it."""
+        if bad := _NOT_TEXT.search(text):
             before = text[: bad.end()].split("\n")
             try:
                 self._parse_line(False, before[-1])
             except InputError as error:
                 place = f"{name}, line {number + len(before) - 1}"
                 raise InputError(f"{place}: {''.join(error.args)}") from None
+
+    def _parse_array(self, name: str, text: str, number: int) -> Iterator[tuple[JsonObject, str]]:
+        self._check_text(name, text, number)
         for line, value, source in split_values(text, number, name, keeps_numbers=True):
             item = {self.text_field: value} if isinstance(value, str) else value
             yield self._admit(line, source, lambda item: item, item), source
@@ -175,7 +219,7 @@ class Reader(NamedTuple):
             raise UnicodeError
         elif first and (len(first) > 1 or field != "text"):
             raise InputError(
-                f"{name_input(path)} has no column {quote_json(field)} among {quote_json(first)}. "
+                f"{name_input(path)} has no column {quote_json(field)} among {self._quote(first)}. "
                 "Add it. Or name the column to tag with `text_field`. Or tag whole lines with "
                 '`format="text"`.'
             )
@@ -198,18 +242,22 @@ class Reader(NamedTuple):
         field = self.text_field
         try:
             if not isinstance(record := parse(item), dict):
-                raise InputError(f"{quote_json(record)} is not a JSON object. Make it one.")
+                raise InputError(f"{self._quote(record)} is not a JSON object. Make it one.")
             if field not in record:
-                cause = f"no field {quote_json(field)} among {quote_json(list(record))}. Add it."
+                cause = f"no field {quote_json(field)} among {self._quote(list(record))}. Add it."
                 raise InputError(cause, " Or name the field to tag with `text_field`.")
             if not isinstance(record[field], str):
-                cause = f"field {quote_json(field)} is {quote_json(record[field])}"
+                cause = f"field {quote_json(field)} is {self._quote(record[field])}"
                 raise InputError(f"{cause}. Make it a string.")
         except InputError as error:
             problem, shown = f"line {line}: {error.args[0]}", replace_surrogates(source)
+            shown = "" if self.is_private else shown
             record = BadRecord({field: "", "ents": [], "error": problem, "input": shown})
             record.advice = "".join(error.args[1:])
         return record
+
+    def _quote(self, value: object) -> str:
+        return "(not shown)" if self.is_private else quote_json(value)
 
 
 def read_records(source: str | Path, **options: Any) -> Iterator[tuple[str, JsonObject]]:
