@@ -42,7 +42,9 @@ def read_table(name, *columns):
     else:
         cells = list(openpyxl.load_workbook(name).active)
         assert {cell.data_type for row in cells for cell in row} <= {"s", "n"}
-        header, *rows = [["" if c.value is None else unescape(str(c.value)) for c in r] for r in cells]
+        header, *rows = [
+            ["" if c.value is None else unescape(str(c.value)) for c in r] for r in cells
+        ]
     return [[row[header.index(column)] for column in columns or header] for row in rows]
 
 
