@@ -105,7 +105,7 @@ def _join_by_id(groups: Sequence[_Group]) -> None:
             group.join(by_id.setdefault((group.kb_id, group.label), group))
             by_name[group.key, group.label].append(group)
     for group in groups:
-        if not group.kb_id and len(named := by_name.get((group.key, group.label), ())) == 1:
+        if not group.kb_id and len(named := by_name.get((group.key, group.label), [])) == 1:
             group.join(named[0])
 
 

@@ -35,8 +35,8 @@ _CUT = re.compile(
     "|(?<=分之)|(?<=[时点分0-9])许(?!某)"
 )
 _MINUS = re.compile("(?<![0-9%元万亿-])[-负]$")
-# A bare number has its unit later: 3万 in 3万至5万美元.
-_LATER_UNIT = re.compile(f"[-~至到、][0-9{DIGITS}]|{CURRENCY}")
+# A bare number may have its unit later: past a wrap, or as 3万 has in 3万至5万美元.
+_LATER_UNIT = re.compile(f"[-~至到、]?[0-9{DIGITS}]|[.,][0-9]|[十百千万亿元块多余]|{CURRENCY}")
 
 
 def read_value(text: str, start: int, end: int, label: str) -> tuple[str, str]:

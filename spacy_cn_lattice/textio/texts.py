@@ -38,6 +38,7 @@ Block = tuple[str, int, bool]  # as `read_blocks` yields it
 _LINE_END = re.compile(r"\r\n?")
 _FIRST_CHARS = re.compile(r"[^\s\ufeff][^\r\n]{0,200}")
 _JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]\s*$')
+_JSON_LINE = re.compile(r'[\r\n][ \t]*\{ *"')
 # An array, or indented JSON.
 _WHOLE_JSON_START = re.compile(r'\[\s*[{"\]]|[\[{]\s*$')
 # A byte that did not decode, or the NUL that fills UTF-16 and binary files.
@@ -150,7 +151,14 @@ class Reader(NamedTuple):
                 raise InputError(f"{name} has {limit}. Split the file.")
             if _NOT_TEXT.search(text):
                 self._check_text(name, _LINE_END.sub("\n", "".join(parts)), 1)
-        yield Batch([{self.text_field: "".join(parts).lstrip(BOM)}], 1, n_bytes, True, True)
+        whole = "".join(parts).lstrip(BOM)
+        # Taken for text, records would keep their other fields, and any name in \u escapes.
+        if self.is_private and self.format == Format.AUTO and _JSON_LINE.search(whole):
+            raise InputError(
+                f"{name} starts as text, but has lines of JSON. Say which it is, with "
+                '`format="jsonl"` or `format="text"`.'
+            )
+        yield Batch([{self.text_field: whole}], 1, n_bytes, True, True)
 
     def _parse_blocks(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Batch]:
         number, is_begun = 1, False

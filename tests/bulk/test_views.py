@@ -178,6 +178,13 @@ def test_a_bad_record_leaks_nothing(tag, model, output):
     assert "知远" not in tag(model, write("a.csv", "1,知远\n"), "--to", "masked").err
 
 
+def test_records_after_a_bad_first_line_are_not_masked_as_text(tag, model):
+    outcome = tag(
+        model, write("a.txt", "# export\n" + json.dumps({"text": "知远"})), "--to", "masked"
+    )
+    assert (outcome.status, outcome.out) == (1, b"") and "--format jsonl" in outcome.err
+
+
 def test_several_processes_write_the_same_table(tag, model, monkeypatch):
     monkeypatch.setattr(texts, "CHUNK_BYTES", 64)
     write("a.txt", "林知远付了2.66亿元\n" * 20)
