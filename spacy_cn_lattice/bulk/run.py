@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..textio.files import STREAM, replacing
-from ..textio.sheets import Table
+from ..textio.sheets import TableWriter
 from ..textio.tables import is_workbook
 from ..textio.texts import Reader
 from .processes import tag_in_processes
@@ -107,7 +107,7 @@ def _write_table(
     """All the jobs share one table, in which an input that was refused has a row that says so."""
     n_refused = 0
     with TemporaryFile() as scratch:
-        table = Table(jobs[0].target, scratch, list_columns(settings))
+        table = TableWriter(jobs[0].target, scratch, list_columns(settings))
         for job, results in by_job:
             outcome = _take(results, table.add)
             if isinstance(outcome, InputError):

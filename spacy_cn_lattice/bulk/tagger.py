@@ -12,7 +12,7 @@ from ..textio.lines import printable_lines, replace_surrogates
 from ..textio.texts import BadRecord
 from ..types import ScoredMention
 from .readable import show_mentions
-from .types import FILE, RECORD, Chunk, ChunkPlace, Result, TagSettings, Tally, View
+from .types import FILE, RECORD, Chunk, ChunkPlace, OutputView, Result, TagSettings, Tally
 from .views import make_objects
 
 
@@ -42,7 +42,7 @@ class ChunkTagger:
         self, chunk: Chunk, texts: list[str], found: list[list[ScoredMention]]
     ) -> bytes | list[JsonObject]:
         settings, (place, records) = self.settings, chunk
-        if settings.view == View.MARKED:
+        if settings.view == OutputView.MARKED:
             show = partial(show_mentions, colour=settings.colour)
             return "".join(map(show, texts, found)).encode()
         origins = _list_origins(settings, place)
@@ -51,7 +51,7 @@ class ChunkTagger:
         )
         if settings.is_table:
             return objects
-        is_plain = settings.view == View.MASKED and place.is_whole and not settings.keep
+        is_plain = settings.view == OutputView.MASKED and place.is_whole and not settings.keep
         if not is_plain or place.job.target.suffix.lower() in JSON_SUFFIXES:
             return encode_objects(objects)
         masked = objects[0][settings.text_field]
@@ -73,7 +73,7 @@ class ChunkTagger:
 
 def _list_origins(settings: TagSettings, place: ChunkPlace) -> Iterator[JsonObject]:
     """Say where each record is from, unless line n of a file's output answers its record n."""
-    is_list = settings.is_table or settings.view != View.MENTIONS
+    is_list = settings.is_table or settings.view != OutputView.MENTIONS
     has_file = place.is_whole or (is_list and settings.is_folder) or FILE in settings.keep
     origin = {FILE: place.job.name} if has_file and place.job.name else {}
     if is_list and not place.is_whole:

@@ -17,7 +17,7 @@ Tally = Counter[str]
 FILE, RECORD = "file", "record"
 
 
-class View(Enum):
+class OutputView(Enum):
     """What is written of each text."""
 
     MENTIONS = auto()
@@ -62,7 +62,7 @@ class TagSettings(NamedTuple):
     model: str
     words: tuple[tuple[Path, Entry], ...] = ()  # each with the list that it is from
     text_field: str = "text"
-    view: View = View.MENTIONS
+    view: OutputView = OutputView.MENTIONS
     keep: tuple[str, ...] = ()  # the fields that go with a masked text
     is_table: bool = False
     is_folder: bool = False

@@ -10,18 +10,18 @@ from ..textio.jsonlines import JsonObject
 from ..textio.sheets import Figure
 from ..textio.texts import BadRecord
 from ..types import ScoredMention
-from .types import FILE, Job, TagSettings, View
+from .types import FILE, Job, OutputView, TagSettings
 
 _CONTEXT_CHARS = 20
 _COLUMNS = {
-    View.MENTIONS: "start end label text score entity kb_id value unit context",
-    View.ENTITIES: "name label aliases count kb_id value unit context",
+    OutputView.MENTIONS: "start end label text score entity kb_id value unit context",
+    OutputView.ENTITIES: "name label aliases count kb_id value unit context",
 }
 
 
 def list_columns(settings: TagSettings) -> list[str]:
     """Return the columns that a table has after the input's own."""
-    is_masked = settings.view == View.MASKED
+    is_masked = settings.view == OutputView.MASKED
     return [settings.text_field] if is_masked else _COLUMNS[settings.view].split()
 
 
@@ -31,18 +31,18 @@ def make_objects(
     """Return the lines or rows for a record. `origin` has its file and number, where they help."""
     field = settings.text_field
     text, is_bad = record[field], isinstance(record, BadRecord)
-    if settings.view == View.MASKED:
+    if settings.view == OutputView.MASKED:
         kept = origin | record if not is_bad else origin
         masked = {field: mask_entities(text, gather_entities(text, mentions))}
         error = {"error": record["error"]} if is_bad else {}
         return [{name: kept[name] for name in settings.keep if name in kept} | masked | error]
-    if settings.view == View.MENTIONS and not settings.is_table:
+    if settings.view == OutputView.MENTIONS and not settings.is_table:
         ents = [_describe(text, mention) for mention in mentions]
         return [_merge(origin, record, {}) | {"ents": ents} if origin else record | {"ents": ents}]
     if is_bad:
         return [origin | {"error": record["error"], "input": record["input"]}]
     others = {name: value for name, value in record.items() if name != field}
-    if settings.view == View.MENTIONS:
+    if settings.view == OutputView.MENTIONS:
         parts = sorted(_tabulate_mentions(text, mentions), key=lambda row: row["start"])
     else:
         parts = list(_describe_entities(text, mentions, is_table=settings.is_table))
@@ -51,7 +51,7 @@ def make_objects(
 
 def describe_refusal(settings: TagSettings, job: Job) -> JsonObject:
     """Return the row that stands for an input which could not be read."""
-    is_named = settings.view != View.MASKED or FILE in settings.keep
+    is_named = settings.view != OutputView.MASKED or FILE in settings.keep
     return ({FILE: job.name} if is_named else {}) | {"error": "The file could not be read."}
 
 

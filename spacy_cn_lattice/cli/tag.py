@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..bulk.types import FILE, RECORD, TagSettings, Tally, View
+from ..bulk.types import FILE, RECORD, OutputView, TagSettings, Tally
 from ..errors import InputError
 from ..textio.files import STREAM
 from ..textio.lines import check_encoding
@@ -30,7 +30,7 @@ class OutputFormat(StrEnum):
     MASKED = "masked"
 
 
-_VIEWS = {"text": View.MARKED, "entities": View.ENTITIES, "masked": View.MASKED}
+_VIEWS = {"text": OutputView.MARKED, "entities": OutputView.ENTITIES, "masked": OutputView.MASKED}
 
 
 @app.command()
@@ -94,8 +94,12 @@ def tag(
     jobs = plan_jobs(source, output or "-", keep=inputs, is_masked=is_masked)
     target = jobs[0].target
     is_shown = sys.stdout.isatty() and target == STREAM
-    view = View.MARKED if is_shown and to == OutputFormat.AUTO else _VIEWS.get(to, View.MENTIONS)
-    if view == View.MARKED and any(job.target.suffix == ".jsonl" for job in jobs):
+    view = (
+        OutputView.MARKED
+        if is_shown and to == OutputFormat.AUTO
+        else _VIEWS.get(to, OutputView.MENTIONS)
+    )
+    if view == OutputView.MARKED and any(job.target.suffix == ".jsonl" for job in jobs):
         raise InputError("An output that is named .jsonl holds JSON lines. Leave out --to text.")
     if is_table(target) and to in (OutputFormat.JSONL, OutputFormat.TEXT):
         raise InputError(f"{target} is named as a table. Leave out --to {to}.")
@@ -105,7 +109,7 @@ def tag(
     settings = TagSettings(
         model, added, text_field, view, kept, is_table(target), source.is_dir(), is_shown, colour
     )
-    whole |= view in (View.ENTITIES, View.MASKED)
+    whole |= view in (OutputView.ENTITIES, OutputView.MASKED)
     # A file's name does not tell what it holds, and an earlier output must not pass for masked.
     if source.is_dir() and not (force or whole or settings.is_table):
         n_planned = len(jobs)
@@ -140,7 +144,7 @@ def tag(
             echo(f"Warning: no record has the field {name!r} that --keep names.", err=True)
     if totals["bad"]:
         bad = _count(totals["bad"], "bad record")
-        place = "" if view == View.MARKED else ': see "error" in the output'
+        place = "" if view == OutputView.MARKED else ': see "error" in the output'
         echo(f"{bad} left untagged{place}.", err=True)
     if totals["failed"] and len(jobs) > 1:
         echo(f"{len(jobs) - totals['files']:,} of {len(jobs):,} inputs not tagged.", err=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..types import ScoredMention
 from .definitions import find_short_names
-from .labels import Kind, classify_label
+from .labels import LabelKind, classify_label
 from .short_forms import get_stem, list_short_forms
 from .unwrap import join_wraps
 from .values import NO_VALUE, read_value
@@ -139,7 +139,7 @@ def _join_short_forms(text: str, groups: Sequence[_Group]) -> None:
         name, kind = group.key, classify_label(group.label)
         for form in list_short_forms(name, kind) & keys:
             fuller[form, group.label].append(group)
-        if kind in (Kind.PERSON, Kind.ORGANIZATION):
+        if kind in (LabelKind.PERSON, LabelKind.ORGANIZATION):
             parts = {name[i:j] for j in range(len(name) + 1) for i in range(j)}
             for part in parts & stems:
                 rivals[part, group.label].append(group)

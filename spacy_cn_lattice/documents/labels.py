@@ -5,7 +5,7 @@ from enum import Enum
 from functools import lru_cache
 
 
-class Kind(Enum):
+class LabelKind(Enum):
     """Each with the words that name it. The first kind that has one of a label's words is its."""
 
     MOMENT = "date time datetime 日期 时间"
@@ -18,8 +18,10 @@ class Kind(Enum):
 
 
 @lru_cache(maxsize=1024)
-def classify_label(label: str) -> Kind:
+def classify_label(label: str) -> LabelKind:
     words = set(re.split(r"[\W_]+", label.lower()))
     if len(words) > 1:
         words.discard("name")  # product_name is no person
-    return next((kind for kind in Kind if words.intersection(kind.value.split())), Kind.OTHER)
+    return next(
+        (kind for kind in LabelKind if words.intersection(kind.value.split())), LabelKind.OTHER
+    )

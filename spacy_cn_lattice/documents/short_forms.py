@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .labels import Kind
+from .labels import LabelKind
 
 _COMPOUND_SURNAME = re.compile(
     "欧阳|歐陽|司马|司馬|上官|诸葛|諸葛|司徒|东方|東方|皇甫|夏侯|慕容|令狐|尉迟|公孙"
@@ -33,7 +33,7 @@ _SCHOOL_OR_BANK = re.compile("(..|....)(?:(大)[学學]|[银銀](行))")
 _BRACKETS = re.compile(r"\([^()]*\)")
 
 
-def list_short_forms(name: str, kind: Kind) -> set[str]:
+def list_short_forms(name: str, kind: LabelKind) -> set[str]:
     """The name is in NFKC, and has no wraps."""
     shorten = _SHORTENERS.get(kind)
     return set(shorten(name)) - {name, ""} if shorten else set()
@@ -87,7 +87,7 @@ def _drop_regions(name: str) -> Iterator[str]:
 
 
 _SHORTENERS = {
-    Kind.PERSON: _shorten_person,
-    Kind.PLACE: _shorten_place,
-    Kind.ORGANIZATION: _shorten_organization,
+    LabelKind.PERSON: _shorten_person,
+    LabelKind.PLACE: _shorten_place,
+    LabelKind.ORGANIZATION: _shorten_organization,
 }

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from .amounts import CURRENCY, read_money, read_percentage
 from .dates import PERIOD, read_moment
-from .labels import Kind, classify_label
+from .labels import LabelKind, classify_label
 from .numerals import DIGITS, fold, write_number
 
 NO_VALUE = ("", "")
@@ -18,8 +18,8 @@ _HOUR = re.compile(r"[0-9]{1,2}:")
 
 # A tagger may leave out of a mention a word that is part of its value, as 港币 before 100元.
 _LEADS = {
-    Kind.MOMENT: re.compile(f"(?:{PERIOD}|民国)$"),
-    Kind.MONEY: re.compile(f"(?<![0-9{DIGITS}十百千万亿元A-Z])(?:{CURRENCY}|HK|NT|US)$"),
+    LabelKind.MOMENT: re.compile(f"(?:{PERIOD}|民国)$"),
+    LabelKind.MONEY: re.compile(f"(?<![0-9{DIGITS}十百千万亿元A-Z])(?:{CURRENCY}|HK|NT|US)$"),
 }
 # These show that the figure is a rough one, or that the date is in another calendar.
 _DOUBT_BEFORE = re.compile(
@@ -42,7 +42,10 @@ _LATER_UNIT = re.compile(f"[-~至到、]?[0-9{DIGITS}]|[.,][0-9]|[十百千万�
 def read_value(text: str, start: int, end: int, label: str) -> tuple[str, str]:
     """Return the value of a mention in a text, and its unit. Both are empty if it has none."""
     kind = classify_label(label)
-    if kind not in (Kind.MOMENT, Kind.MONEY, Kind.PERCENT) or end - start > _MAX_CHARS:
+    if (
+        kind not in (LabelKind.MOMENT, LabelKind.MONEY, LabelKind.PERCENT)
+        or end - start > _MAX_CHARS
+    ):
         return NO_VALUE
     written = _join(fold(text[start:end]))
     before = fold(text[max(start - _CONTEXT_CHARS, 0) : start])
@@ -53,21 +56,21 @@ def read_value(text: str, start: int, end: int, label: str) -> tuple[str, str]:
     before, after = _BLANK.sub("", before), _BLANK.sub("", after)
     if _DOUBT_BEFORE.search(before) or _DOUBT_AFTER.match(after):
         return NO_VALUE
-    if kind != Kind.MOMENT and _MINUS.search(before):
+    if kind != LabelKind.MOMENT and _MINUS.search(before):
         return NO_VALUE
     lead = _LEADS[kind].search(before) if kind in _LEADS else None
     value, unit = _read(lead[0] + written, kind) if lead else NO_VALUE
     if not value:
         value, unit = _read(written, kind)
-    is_bare = kind == Kind.MONEY and not unit
+    is_bare = kind == LabelKind.MONEY and not unit
     return NO_VALUE if is_bare and _LATER_UNIT.match(after) else (value, unit)
 
 
 @lru_cache(maxsize=4096)
-def _read(written: str, kind: Kind) -> tuple[str, str]:
-    if kind == Kind.MOMENT:
+def _read(written: str, kind: LabelKind) -> tuple[str, str]:
+    if kind == LabelKind.MOMENT:
         return read_moment(written), ""
-    amount = (read_money if kind == Kind.MONEY else read_percentage)(written)
+    amount = (read_money if kind == LabelKind.MONEY else read_percentage)(written)
     return (write_number(amount[0]), amount[1]) if amount else NO_VALUE
 
 

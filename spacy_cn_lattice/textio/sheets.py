@@ -33,7 +33,7 @@ class Figure(str):
     """A number or a date of ours, which a spreadsheet may take for one if it loses no digit."""
 
 
-class Table:
+class TableWriter:
     """Rows, kept in a scratch file until the last has come, since any may bring a new column."""
 
     def __init__(self, path: Path, scratch: IO[bytes], last_columns: Sequence[str]) -> None:

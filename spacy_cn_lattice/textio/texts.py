@@ -65,7 +65,7 @@ class MostlyBadError(InputError):
     """The cause is likely the whole input's, such as its encoding."""
 
 
-class Batch(NamedTuple):
+class Portion(NamedTuple):
     records: list[JsonObject]
     n_filled: int  # those that are not blank lines
     n_bytes: int
@@ -81,7 +81,7 @@ class Reader(NamedTuple):
     whole: bool = False  # a file of plain text is one text, with its line ends as they are
     is_private: bool = False  # neither a message nor a bad record may quote the input
 
-    def read(self, path: Path) -> Iterator[Batch]:
+    def read(self, path: Path) -> Iterator[Portion]:
         """Yield at least one batch. Warn of bad records, or refuse the input if most are bad."""
         name, n_good, n_bad = name_input(path), 0, 0
         held: list[str] = []  # reports wait while it may be the whole input that is wrong
@@ -107,7 +107,7 @@ class Reader(NamedTuple):
         if n_bad > _MAX_REPORTS:
             warnings.warn(f"{name} has more bad records, {n_bad:,} in all.", stacklevel=2)
 
-    def _parse(self, path: Path) -> Iterator[Batch]:
+    def _parse(self, path: Path) -> Iterator[Portion]:
         if is_workbook(path):
             yield from self._pack(self._parse_table(path, read_any_lines(path, self.encoding)))
             return
@@ -130,7 +130,7 @@ class Reader(NamedTuple):
     def _starts_json(self, first_chars: str) -> bool:
         return self.format == Format.AUTO and bool(_JSON_START.match(first_chars))
 
-    def _parse_whole(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Batch]:
+    def _parse_whole(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Portion]:
         """JSON's records are whole texts already, so they still come as a stream."""
         head = []
         for block in blocks:
@@ -158,9 +158,9 @@ class Reader(NamedTuple):
                 f"{name} starts as text, but has lines of JSON. Say which it is, with "
                 '`format="jsonl"` or `format="text"`.'
             )
-        yield Batch([{self.text_field: whole}], 1, n_bytes, True, True)
+        yield Portion([{self.text_field: whole}], 1, n_bytes, True, True)
 
-    def _parse_blocks(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Batch]:
+    def _parse_blocks(self, name: str, blocks: Iterator[Block], is_json: bool) -> Iterator[Portion]:
         number, is_begun = 1, False
         for text, n_bytes, is_last in blocks:
             if not is_begun and (first := _FIRST_CHARS.search(text)):
@@ -176,7 +176,7 @@ class Reader(NamedTuple):
                 records = [self._admit(n, s, parse, s) for n, s in enumerate(lines, number)]
             else:
                 records = [{self.text_field: line} for line in lines]
-            yield Batch(records, sum(bool(line.strip()) for line in lines), n_bytes, is_last)
+            yield Portion(records, sum(bool(line.strip()) for line in lines), n_bytes, is_last)
             number += len(lines)
 
     def _parse_line(self, is_json: bool, line: str) -> Any:
@@ -237,13 +237,13 @@ class Reader(NamedTuple):
         parse = partial(_name_cells, names)
         return ((self._admit(row.line, row.text, parse, row), row.text) for row in rows)
 
-    def _pack(self, parsed: Iterable[tuple[JsonObject, str]]) -> Iterator[Batch]:
+    def _pack(self, parsed: Iterable[tuple[JsonObject, str]]) -> Iterator[Portion]:
         """Batch records that come one by one, each with what it was read from."""
         for batch in batch_by_size(parsed, lambda pair: 3 * len(pair[1]) + 20, CHUNK_BYTES):
             records, sources = zip(*batch, strict=True)
             n_bytes = len("\n".join(sources).encode(self.encoding, "replace"))
-            yield Batch(list(records), len(records), n_bytes, False)
-        yield Batch([], 0, 0, True)
+            yield Portion(list(records), len(records), n_bytes, False)
+        yield Portion([], 0, 0, True)
 
     def _admit(self, line: int, source: str, parse: Callable[[Any], Any], item: Any) -> JsonObject:
         """An error's second argument is advice for the report, which the output leaves out."""
