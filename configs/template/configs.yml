@@ -60,6 +60,8 @@ configs:
       candidates_key: null
       threshold: 0.0
       int8: null
+      consistent: null
+      unwrap: null
     augmenter: &augmenter
       adversarial_noise: 0.2
       join_rate: 0.3

@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ..types import Mention, ScoredMention
 
 # 合称 and 统称 are left out: they name several things at once.
 _CUE = re.compile(
-    r"(?:(?:以下|下文|下面|后文|下|(?<=[(（])后)\s*[均皆]?简?|简)\s*称\s*[为作之]?\s*[:：]?\s*"
+    r"(?:以下|下[文面]?|后文|后(?<=[(（]后)|简(?=\s*+称))\s*+[均皆]?简?\s*+称\s*+[为作之]?\s*+[:：]?\s*+"
 )
 # What lies between a name and its cue: a bracket or a comma, perhaps with a remark such as a
 # stock code. A name's closing quote or 》 may come first.
-_LEAD = re.compile(r"[》”\"」]?\s*(?:[,，]|[(（〔\[【](?:[^()（）。\n]{1,40}[,，;；])?)?\s*")
-_MAX_LEAD = 48
-_QUOTED = re.compile(r"[“\"‘'「『《]+\s*([^“”\"‘’'「」『』《》。]{1,30}?)\s*[”\"’'」』》]+")
-_BARE = re.compile(r"((?:(?!或)[\w·&.-]){1,20})(?=\s*(?:[)）〕\]】,，;；。、/／或]|$))")
+_LEAD = re.compile(r"[》”\"」]?\s*+(?:[,，]|[(（〔\[【](?:[^()（）。\n]{1,40}[,，;；])?)?\s*+")
+_MAX_LEAD, _MAX_NAMES = 48, 8
+_QUOTED = re.compile(r"[“\"‘'「『《]{1,3}\s*+([^“”\"‘’'「」『』《》。]{1,30}?)\s*+[”\"’'」』》]+")
+_BARE = re.compile(r"((?:(?!或)[\w·&.-]){1,20})(?=\s*+(?:[)）〕\]】,，;；。、/／或]|$))")
 _JOINT = re.compile(
-    r"\s*(?:[、/／]|[,，]?\s*(?:或者?|及|和)(?:简?称)?|[,，](?=\s*[“\"‘'「『《]))?\s*"
+    r"\s*+(?:[、/／]|[,，]?\s*+(?:或者?|及|和)(?:简?称)?|[,，](?=\s*+[“\"‘'「『《]))?\s*+"
+)
+_ROLE = re.compile(
+    r"[本该我贵].{1,3}|(?:上市|目标|标的|项目|合资|[母子总分])?"
+    r"(?:公司|集团|企业|银行|基金|医院|学校|学院|协会|中心|单位)"
 )
 
 
@@ -37,7 +42,10 @@ def find_short_names(
         # The furthest, because a remark may hold a mention of its own.
         end = next((e for e in ends if e in by_end and _LEAD.fullmatch(text, e, cue.start())), None)
         if end is not None:
-            found += [(*bounds, by_end[end]) for bounds in _read_names(text, cue.end())]
+            found += [
+                (*bounds, by_end[end])
+                for bounds in islice(_read_names(text, cue.end()), _MAX_NAMES)
+            ]
     return found
 
 
@@ -49,3 +57,9 @@ def _read_names(text: str, at: int) -> Iterator[tuple[int, int]]:
         at = joint.end()
         if at == name.end() and not _QUOTED.match(text, at):
             return
+
+
+def abbreviates(short: str, full: str) -> bool:
+    """Tell a name, such as 澄海公司 or CHJS, from a role, such as 甲方, 本公司 or 本次交易."""
+    is_cut = 2 * sum(char in full for char in short) >= len(short)
+    return (is_cut or short.isascii()) and not _ROLE.fullmatch(short)

@@ -1,5 +1,6 @@
 """Texts in, scored mentions out."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ..layers.heads.nesting import uncross
 from ..layers.tagger import get_lexicon, get_model_traits
 from ..layers.types import Context, Frame, ModelInput, TaggerModel
-from ..lexicon.edits import Edits
+from ..lexicon.edits import EditMatch, Edits
 from ..lexicon.lattice import build_lattice
 from ..lexicon.normalize import decode
 from ..types import MAY_START, NO_MENTIONS, MentionArrays, ScoredMention
@@ -39,19 +40,24 @@ class Recognizer(NamedTuple):
         batch: Batch,
         context: Context | None = None,
         *,
-        threshold: float = 0.0,
+        hints: Sequence[EditMatch] = (),
         with_candidates: bool = False,
     ) -> list[Prediction]:
-        """Return each text's best mentions that reach the threshold, and candidates if asked."""
+        """Return each text's best mentions, and its candidates if asked.
+
+        `hints` are sorted words to add to the lattice, each in one place of the batch.
+        """
         min_score = MIN_CANDIDATE_SCORE / self.ceiling if with_candidates else None
-        best, candidates = self._search(batch, context, min_score)
-        if threshold:
-            best = MentionArrays(*(part[best.scores * self.ceiling >= threshold] for part in best))
+        best, candidates = self._search(batch, context, hints, min_score)
         by_text = self._split_by_text(best, batch), self._split_by_text(candidates, batch)
         return list(map(Prediction, *by_text))
 
     def _search(
-        self, batch: Batch, context: Context | None, min_score: float | None
+        self,
+        batch: Batch,
+        context: Context | None,
+        hints: Sequence[EditMatch],
+        min_score: float | None,
     ) -> tuple[MentionArrays, MentionArrays]:
         lexicon, traits = get_lexicon(self.model), get_model_traits(self.model)
         best: list[MentionArrays] = []
@@ -63,6 +69,8 @@ class Recognizer(NamedTuple):
             if not np.count_nonzero(batch.roles[chars] & MAY_START):
                 continue
             lattice = build_lattice(lexicon, batch.codes[chars], offsets, self.edits)
+            if hints:
+                lattice = lattice.with_edits([*lattice.added, *_select(hints, chars)])
             output = run(ModelInput(lattice, context and context.select(chars)))
             frame = Frame(batch.roles[chars], offsets, lattice)
             found = traits.decoder.search(output, frame, self.temperature, min_score)
@@ -98,6 +106,12 @@ class Recognizer(NamedTuple):
         for start, end, label in rows.tolist():
             edit = self.edits.get(text[start:end])
             yield edit.get_kb_id(label) if edit else ""
+
+
+def _select(hints: Sequence[EditMatch], chars: slice) -> list[EditMatch]:
+    first, last = chars.start, chars.stop
+    near = hints[bisect_left(hints, (first,)) : bisect_left(hints, (last,))]
+    return [EditMatch(start - first, end - first, edit) for start, end, edit in near if end <= last]
 
 
 def _join(parts: list[MentionArrays]) -> MentionArrays:

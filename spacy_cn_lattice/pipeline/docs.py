@@ -27,20 +27,32 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batc
     roles = batch.roles
     if len(starts) == len(roles) and not np.count_nonzero(iob):
         # Each token is a character, and none is in an entity: only the sentences matter.
-        roles[(sent_starts == 1).nonzero()[0] - 1] &= ANY_ROLE ^ MAY_GO_ON
+        _stop_before(batch, (sent_starts == 1).nonzero()[0])
         return batch
     starts = starts + batch.text_offsets[:-1].repeat([len(doc) for doc in docs])
     ends = starts + lengths
+    taken = _find_taken_tokens(iob, labels, keep_ents)
+    _stop_before(batch, np.append(starts[sent_starts == 1], starts[taken]))
     if fit_tokens:
         allowed = np.full_like(roles, MAY_GO_ON)
         allowed[starts] |= MAY_START
         allowed[ends - 1] |= MAY_END
         roles &= allowed
-    # Before the first character comes the batch's last, where nothing can go on anyway.
-    roles[starts[sent_starts == 1] - 1] &= ANY_ROLE ^ MAY_GO_ON
-    for i in _find_taken_tokens(iob, labels, keep_ents):
+    for i in taken:
         roles[starts[i] : ends[i]] = 0
     return batch
+
+
+def _stop_before(batch: Batch, places: np.ndarray) -> None:
+    """Let no mention go on into these characters, even if the white space before is skipped."""
+    # Before the first character comes the batch's last, where nothing can go on anyway.
+    roles, before = batch.roles, places - 1
+    if len(spaced := places[(roles[before] & MAY_START) == 0]):
+        visible = np.append(-1, np.flatnonzero(roles & MAY_START))
+        last = visible[visible.searchsorted(spaced) - 1]
+        firsts = batch.text_offsets[batch.text_offsets.searchsorted(spaced, "right") - 1]
+        before = np.append(before, last[last >= firsts])
+    roles[before] &= ANY_ROLE ^ MAY_GO_ON
 
 
 def find_taken(doc: Doc, *, keep_ents: bool) -> np.ndarray:

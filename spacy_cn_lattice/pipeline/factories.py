@@ -28,6 +28,8 @@ _NER_CONFIG = {
     "candidates_key": None,
     "threshold": 0.0,
     "int8": None,
+    "consistent": None,
+    "unwrap": None,
     "scorer": _SCORER,
     "augmenter": {
         "@misc": "spacy-cn-lattice.Augmenter.v1",
@@ -57,6 +59,8 @@ def make_ner(
     candidates_key: str | None,
     threshold: float,
     int8: bool | None,
+    consistent: bool | None,
+    unwrap: bool | None,
     scorer: Callable | None,
 ) -> Any:
     from .ner import LatticeRecognizer
@@ -72,6 +76,8 @@ def make_ner(
         candidates_key=candidates_key,
         threshold=threshold,
         int8=int8,
+        consistent=consistent,
+        unwrap=unwrap,
         scorer=scorer,
     )
 

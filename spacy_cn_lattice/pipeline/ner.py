@@ -17,6 +17,7 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..about import __version__
+from ..documents.reader import DocumentReader
 from ..engine.model import EngineCache
 from ..errors import InputError, NoLabelsError, check_share
 from ..inference.batch import join_texts, stream_batches
@@ -65,6 +66,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         candidates_key: str | None = None,
         threshold: float = 0.0,
         int8: bool | None = None,
+        consistent: bool | None = None,
+        unwrap: bool | None = None,
         scorer: Callable | None = score_mentions,
     ) -> None:
         self.vocab, self.model, self.name = vocab, model, name
@@ -77,6 +80,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.candidates_key = candidates_key
         self.threshold = threshold
         self.int8 = int8
+        self.consistent = consistent
+        self.unwrap = unwrap
         self.scorer = scorer
         self._engine = EngineCache()
         self._edits = Edits()
@@ -162,6 +167,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         if isinstance(lexicon, str | Path):
             lexicon = [lexicon]
         golds = list(read_golds(get_examples(), nested=True))
+        golds, _ = DocumentReader(False, self.unwrap is not False).unwrap_golds(golds, None)
         golds = drop_unlearnable(golds if self.nests else flatten(golds))
         found = sorted({mention.label for gold in golds for mention in gold.spans})
         if not (found or labels or self.labels):
@@ -204,6 +210,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         set_dropout_rate(self.model, drop)
         docs = [example.predicted for example in examples]
         context, send_gradient = tagger.listen(self.model, docs, is_train=True)
+        golds, context = self._get_reader().unwrap_golds(
+            golds, tagger.get_lexicon(self.model), context
+        )
         loss = learn(self.model, golds, self.labels, self.augmenter, context)
         send_gradient()
         self._n_chars_in_step += sum(len(gold.text) for gold in golds)
@@ -217,15 +226,18 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self._n_chars_in_step = 0
 
     def calibrate(self, examples: Iterable[Example]) -> float:
-        """Fit the scores to held-out examples, and return their temperature. No entity changes.
+        """Fit the scores to held-out examples, and return their temperature.
 
+        No entity changes, except where `consistent` weighs a text's names by their scores.
         If the model listens to a transformer, run that on each `example.predicted` first.
         """
         self._check_initialized()
         examples = list(examples)
         golds = list(read_golds(examples, nested=self.nests))
         context, _ = tagger.listen(self.model, [eg.predicted for eg in examples], is_train=False)
-        temperature, ceiling = fit_scores(self._get_recognizer(), golds, context)
+        temperature, ceiling = fit_scores(
+            self._get_recognizer(), golds, context, self._get_reader().predict
+        )
         self.cfg.update(temperature=temperature, ceiling=ceiling)
         return temperature
 
@@ -242,7 +254,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         return (
             prediction.mentions
             for batch in stream_batches(texts)
-            for prediction in self._get_recognizer().predict(batch, threshold=self.threshold)
+            for prediction in self._get_reader().predict(
+                self._get_recognizer(), batch, threshold=self.threshold
+            )
         )
 
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
@@ -256,7 +270,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         batch = read_docs(docs, fit_tokens=self.boundaries == "tokens", keep_ents=keep_ents)
         context, _ = tagger.listen(self.model, docs, is_train=False)
         wanted = self.candidates_key is not None
-        return recognizer.predict(batch, context, threshold=self.threshold, with_candidates=wanted)
+        return self._get_reader().predict(
+            recognizer, batch, context, threshold=self.threshold, with_candidates=wanted
+        )
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Prediction]) -> None:
         # An unpickled component never ran `__init__` in this process.
@@ -321,6 +337,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         if version == 1:
             # Its results, and its temperature, are those of float32.
             cfg = {**cfg, "int8": False}
+        if version <= 2:
+            # It read each line by itself.
+            cfg = {**cfg, "documents": False}
         with blaming(place("cfg")):
             _check_cfg(cfg)
         labels = cfg["labels"]
@@ -355,6 +374,11 @@ class LatticeRecognizer(Stored, TrainablePipe):
         uses_int8 = self.cfg.get("int8", True) if self.int8 is None else self.int8
         run = self._engine(self.model) if uses_int8 else None
         return Recognizer(self.model, self.labels, temperature, self._edits, ceiling, run)
+
+    def _get_reader(self) -> DocumentReader:
+        usual = self.cfg.get("documents", True)
+        consistent, unwrap = (usual if on is None else on for on in (self.consistent, self.unwrap))
+        return DocumentReader(consistent and self.has_lexicon, unwrap)
 
     def _keep_string(self, label: str) -> None:
         """A string that is first seen inside a memory zone would be freed with it."""

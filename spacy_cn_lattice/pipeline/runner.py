@@ -26,7 +26,8 @@ WordMatcher = Callable[[str], Sequence[tuple[int, int, str]]]
 # Batches are sized in characters, so that articles need no more memory than sentences.
 _BATCH_CHARS = 50_000
 # Where to cut an overlong text, best first. Each matches up to its last such place.
-_CUTS = [re.compile(f".*[{marks}]", re.DOTALL) for marks in (f"{SENTENCE_ENDS}\n", r"，；,;\s")]
+_PLACES = (rf"[{SENTENCE_ENDS}] ?\r?\n", rf"[{SENTENCE_ENDS}\n]", r"[，；,;\s]")
+_CUTS = [re.compile(f".*{place}", re.DOTALL) for place in _PLACES]
 
 
 def load_pipeline(model: str | Path | Language) -> Language:

@@ -6,7 +6,8 @@ words  msgpack: the words added and removed after training
 
 For Markov logic, `model` is the rules as text, and `words` is what it knows of names. Format 1
 differs only in that `cfg` has no checksum of its own, and no ceiling. A model that was first saved
-in it keeps `"int8": false` in its `cfg`.
+in it keeps `"int8": false` in its `cfg`. One that was first saved in format 1 or 2 keeps
+`"documents": false`, which turns `consistent` and `unwrap` off unless they are set.
 """
 
 import json
@@ -23,7 +24,7 @@ from ..errors import InputError
 from ..layers.loading import REMEDY, blaming
 from ..textio.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PARTS = ("model", "words")
 
 

@@ -102,6 +102,8 @@ class Base:
         if (seed := nlp.config.interpolate()["training"]["seed"]) is not None:
             fix_random_seed(seed)
         ner: Any = nlp.get_pipe(self.component)
+        # This is a new model, with no earlier results to keep.
+        ner.cfg.pop("documents", None)
         for label in sorted(labels):
             ner.add_label(label)
         drops_all = self.drop == ["all"] and "all" not in ner.labels

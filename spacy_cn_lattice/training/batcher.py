@@ -62,9 +62,14 @@ def _cut(example: Example, limit: int) -> Iterator[Example]:
     array = reference.to_array(columns)
     spans = sorted((s.start, s.end, s.label) for s in reference.spans.get(SPANS_KEY, ()))
     inside = {i for first, last, _ in spans for i in range(first + 1, last)}
+    # A wrap is told by the width of whole lines, so a cut moves on to a line's end that is near.
+    blanks = (reference[i] for i in reference.to_array("IS_SPACE").nonzero()[0].tolist())
+    line_ends = [t.i + 1 for t in blanks if "\n" in t.text and t.ent_iob_ != "I"]
     start = 0
     while start < len(reference):
         end = min(start + limit, len(reference))
+        near = line_ends[bisect_left(line_ends, end) : bisect_left(line_ends, end + limit)]
+        end = next((i for i in near if i not in inside), end)
         while end < len(reference) and (end in inside or reference[end].ent_iob_ == "I"):
             end += 1
         piece = reference[start:end].as_doc(array_head=columns, array=array)

@@ -1,12 +1,12 @@
 """Fitting a temperature and a ceiling, so that a score is the chance that its mention is right."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
-from ..inference.batch import join_texts
-from ..inference.recognizer import Recognizer
+from ..inference.batch import Batch, join_texts
+from ..inference.recognizer import Prediction, Recognizer
 from ..layers.types import Context
 from ..types import Record
 
@@ -17,7 +17,10 @@ MIN_CEILING = 0.1
 
 
 def fit_scores(
-    recognizer: Recognizer, records: Sequence[Record], context: Context | None
+    recognizer: Recognizer,
+    records: Sequence[Record],
+    context: Context | None,
+    predict: Callable[[Recognizer, Batch, Context | None], list[Prediction]] = Recognizer.predict,
 ) -> tuple[float, float]:
     """Return the temperature and ceiling that give predicted mentions the least squared error.
 
@@ -29,7 +32,7 @@ def fit_scores(
 
     def judge(temperature: float) -> np.ndarray:
         """Return a (score, is right) row for each predicted mention."""
-        predictions = recognizer._replace(temperature=temperature).predict(batch, context)
+        predictions = predict(recognizer._replace(temperature=temperature), batch, context)
         rows = []
         for record, (mentions, _) in zip(records, predictions, strict=True):
             wanted = set(record.spans)

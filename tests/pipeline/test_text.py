@@ -62,7 +62,8 @@ def test_a_large_batch_equals_its_texts_to_the_bit(trained, texts, describe):
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r\n"])
-def test_lines_are_read_apart(trained, texts, separator):
+def test_lines_are_read_apart(load, texts, separator):
+    trained = load(consistent=False)
     apart = [(ent.text, ent._.score) for doc in trained.pipe(texts) for ent in doc.ents]
     assert [(ent.text, ent._.score) for ent in trained(separator.join(texts)).ents] == apart
 
