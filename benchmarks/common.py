@@ -164,14 +164,18 @@ def measure(nlp: Language, gold: Sequence[Record], labels: Collection[str] | Non
     return get_f1(gold, tag(nlp, gold), labels)
 
 
-def time_jobs(jobs: dict[Any, Callable[[], object]], n_rounds: int = 5) -> dict[Any, float]:
+def time_jobs(
+    jobs: dict[Any, Callable[[], object]],
+    n_rounds: int = 5,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[Any, float]:
     """Return each job's best time. The jobs take turns, so that noise falls on all alike."""
     best = dict.fromkeys(jobs, float("inf"))
     for _ in range(n_rounds):
         for name, job in jobs.items():
-            start = time.perf_counter()
+            start = clock()
             job()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], clock() - start)
     return best
 
 

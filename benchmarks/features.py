@@ -3,9 +3,12 @@
 import math
 import random
 import re
+import time
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -31,6 +34,7 @@ from common import (
     show_header,
     tag,
     take,
+    time_jobs,
     train,
 )
 from opencc import OpenCC
@@ -39,7 +43,9 @@ from spacy.util import fix_random_seed, minibatch
 from thinc.api import Adam
 
 import spacy_cn_lattice as cn
+from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.lexicon.dictionaries import read_dictionary
+from spacy_cn_lattice.pipeline.runner import load_pipeline
 from spacy_cn_lattice.recipes.assemble import assemble
 from spacy_cn_lattice.recipes.labelling import label_for_student
 from spacy_cn_lattice.types import Mention, Record
@@ -286,6 +292,84 @@ def vote(threshold: float | None = None) -> None:
         votes = (assemble(models, method=m, threshold=threshold) for m in ("majority", "weighted"))
         alone = [measure(spacy.load(path), gold) for path in paths]
         show(corpus, alone, *(measure(nlp, gold) for nlp in votes))
+
+
+def insert(record: Record, places: Sequence[int], separator: str) -> Record:
+    text = separator.join(record.text[i:j] for i, j in pairwise([0, *places, len(record.text)]))
+    size = len(separator)
+    mentions = [
+        Mention(i + size * bisect_right(places, i), j + size * bisect_left(places, j), label)
+        for i, j, label in record.mentions
+    ]
+    return Record(text, mentions, [])
+
+
+def wrap(record: Record, width: int) -> Record:
+    lines = re.finditer(".+", record.text)
+    return insert(record, [i for m in lines for i in range(m.start(), m.end(), width)[1:]], " \r\n")
+
+
+def scatter_spaces(record: Record, share: float, rng: random.Random) -> Record:
+    pairs = enumerate(map("".join, pairwise(record.text)), 1)
+    places = [i for i, pair in pairs if not pair.isascii() and "\n" not in pair]
+    return insert(record, [i for i in places if rng.random() < share], " ")
+
+
+@app.command()
+def documents(model: str = "general") -> None:
+    """`consistent` and `unwrap`, with a pipeline that has PER, LOC and ORG."""
+    nlp, labels, rng = load_pipeline(model), ("PER", "LOC", "ORG"), random.Random(0)
+    ner: Any = nlp.get_pipe(NER)
+    articles = read_splits("people_daily").scored
+    essays = list(cn.read_corpus(get_data() / f"domains/literature_docs/{OPTIONS.split}.jsonl"))
+    name_sets = load_script("pretraining/texts.py")
+
+    def find(records: Iterable[Record], consistent: bool, unwrap: bool) -> list[Any]:
+        ner.consistent, ner.unwrap = consistent, unwrap
+        found = ner.find_mentions(get_texts(records))
+        return [[m for m in mentions if m.label in labels] for mentions in found]
+
+    def compare(name: str, records: list[Record], unwrap: bool) -> None:
+        runs = [find(records, False, unwrap), find(records, True, True)]
+        results = [score(records, found) for found in runs]
+        recovered = []
+        for (text, gold, *_), before, after in zip(records, *runs, strict=True):
+            names = {(text[m.start : m.end], m.label) for m in before}
+            missed = set(gold).difference(m.mention for m in before)
+            found = {m.mention for m in after}
+            recovered += [m in found for m in missed if (text[m.start : m.end], m.label) in names]
+        errors = (f"{result.ece:.3f}" for result in results)
+        cells = f"{sum(recovered)} of {len(recovered)}", " to ".join(errors)
+        show(name, *(100 * result.micro.f for result in results), *cells)
+
+    show_header("Text", "F1, off", "F1, on", "Misses recovered", "Calibration error")
+    compare("People's Daily", articles, unwrap=True)
+    compare("Half its training articles", read_splits("people_daily").train[1::2], unwrap=True)
+    compare("literature_docs", essays[: OPTIONS.limit], unwrap=True)
+    for name, records in name_sets.read_name_sets(get_data(), OPTIONS.split).items():
+        compare(name, records[: OPTIONS.limit], unwrap=False)
+
+    show_header("People's Daily", "F1, no unwrap", "F1")
+    changed = {"As it is": articles}
+    changed |= {f"Wrapped at {n}": [wrap(r, n) for r in articles] for n in (20, 25, 30, 38, 50)}
+    for share in (0.03, 0.2, 1):
+        changed[f"{share:.0%} spaces"] = [scatter_spaces(r, share, rng) for r in articles]
+    for name, records in changed.items():
+        show(name, *(100 * score(records, find(records, True, on)).micro.f for on in (False, True)))
+
+    show_header("Text", "Characters", "Seconds, off", "Seconds, on", "Ratio")
+    novel = "\n".join(get_texts(essays)) * 10
+    timed = {
+        "People's Daily": articles,
+        "literature_docs": essays,
+        "MSRA": read_splits("msra").scored,
+    }
+    timed |= {f"One text of {n:,}": [Record(novel[:n], [], [])] for n in (100_000, 1_000_000)}
+    for name, records in timed.items():
+        jobs = {on: partial(find, records, on, on) for on in (False, True)}
+        n_chars = sum(map(len, get_texts(records)))
+        off, on = time_jobs(jobs, 5 if n_chars < 500_000 else 1, time.process_time).values()
+        show(name, n_chars, off, on, on / off)
 
 
 if __name__ == "__main__":
