@@ -35,6 +35,12 @@ from spacy_cn_lattice.types import Record
 OFFERED = LABELS[:7]
 _STEP_SIZE = 3000
 CONFIG = Path(__file__).parent.parent / "configs" / "default.cfg"
+_SETTINGS = {
+    "components.cn_lattice_ner.augmenter.invented_name_rate": 0.1,
+    "components.cn_lattice_ner.model.encoder_rate": 0.43,
+    "components.cn_lattice_ner.model.table_rate": 6.0,
+    "components.cn_lattice_ner.model.full_step": 0,
+}
 META = {
     "name": "cn_lattice_general",
     "version": __version__,
@@ -67,7 +73,8 @@ def mix_records(lessons: list[Path], gold: list[Record], gold_share: float) -> I
 
 def start_pipeline(lesson: Path) -> Language:
     """With no text to start from, the features have no rows of their own but the spare ones."""
-    nlp = spacy.util.load_model_from_config(spacy.util.load_config(CONFIG), auto_fill=True)
+    config = spacy.util.load_config(CONFIG, overrides=_SETTINGS)
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     ner = nlp.get_pipe("cn_lattice_ner")
     for label in OFFERED:
         ner.add_label(label)
@@ -97,7 +104,7 @@ def fit_crf(nlp: Language, records: Iterator[Record], n_steps: int, rate: float)
         if step % 50 == 0:
             augmenter.reset()
         learn(ner.model, batch, OFFERED, augmenter, None)
-        apply_gradient(ner.model, optimizer, _STEP_SIZE)
+        apply_gradient(ner.model, optimizer, _STEP_SIZE, sum(len(r.spans) for r in batch))
         optimizer.step_schedules()
 
 

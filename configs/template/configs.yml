@@ -14,6 +14,7 @@ shared:
     lexicon: []
     segmenter: null
     pretrained: null
+    model: {name: Tagger.v1}
     head: {name: CRFHead.v1}
   - &dictionaries [jieba, pkuseg]
   - &chars {name: CharEmbed.v1, width: 64}
@@ -25,6 +26,8 @@ shared:
   - &transformer {name: TransformerChars.v1, upstream: "*"}
   - &classic
     <<: *any
+    pretrained: small
+    model: {name: Tagger.v1, table_rate: 1.5}
     augmenter: {adversarial_noise: 0.2, join_rate: 0.0, invented_name_rate: 0.02}
     features: {chars: *chars, pretrained: *pretrained}
     encoder: {name: BiLSTM.v1, width: 200, input_width: 96}
@@ -101,9 +104,8 @@ configs:
       The pretrained encoder `small` and a CRF. It reads characters, bigrams and SoftLexicon.
       With other widths, dilations or pooling, the model trains from scratch.
     pretrained: small
-    rates: {encoder_rate: 0.25, table_rate: 6.0}
-    # The adversarial pass gains little here. Training is short, so more names are invented.
-    augmenter: {<<: *augmenter, adversarial_noise: 0.0, invented_name_rate: 0.1}
+    model: {name: PretrainedTagger.v2, encoder_rate: 1.0, table_rate: 15.0, full_step: 130}
+    augmenter: {<<: *augmenter, name: Augmenter.v2, invented_name_rate: 0.05}
     features: &features
       chars: &own_chars
         name: CharEmbed.v1
@@ -126,10 +128,10 @@ configs:
       hints: {name: LabelHints.v1, width: 32}
     encoder: &encoder
       {name: DilatedCNN.v1, width: 128, dilations: [1, 2, 4, 1, 2, 1], context_after: [2, 4]}
-    training: {dropout: 0.1, max_steps: 1200, eval_frequency: 200, patience: 0}
-    batcher: {size: 560, exponent: 0.95, min_size: 300}
-    optimizer: {L2: 0.01, use_averages: true}
-    schedule: {rate: 0.004, warmup_steps: 50}
+    training: {dropout: 0.1, max_steps: 1000, eval_frequency: 250, patience: 0}
+    batcher: {size: 1400, exponent: 0.85, min_size: 100}
+    optimizer: {L2: 0.15, use_averages: true}
+    schedule: {rate: 0.007, warmup_steps: 50}
 
   accurate:
     <<: *default
@@ -143,8 +145,7 @@ configs:
       bigrams: {<<: *own_bigrams, width: 48}
       words: {<<: *own_words, width: 64}
     encoder: {<<: *encoder, width: 256}
-    batcher: {size: 520, exponent: 0.9, min_size: 250}
-    schedule: {rate: 0.003, warmup_steps: 50}
+    schedule: {rate: 0.004, warmup_steps: 50}
 
   nested:
     <<: *default

@@ -159,10 +159,10 @@ def _forward_tagger(model: TaggerModel, inputs: ModelInput, is_train: bool) -> t
 def _init_chars(model: Model, X: ModelInput, Y: None = None) -> None:
     *features, encoder = model.layers
     model.attrs["lexicon"] = X.lattice.lexicon
+    # A model that is initialized again forgets the encoder that it started from.
+    for layer in filter(get_fixed, model.walk()):
+        make_room(layer)
     for feature in features:
-        # A model that is initialized again forgets the encoder that it started from.
-        if get_fixed(feature):
-            make_room(feature)
         feature.initialize(X=X)
     encoder.initialize(X=Rows(np.zeros((0, 0), np.float32), X.lattice.offsets, X.lattice))
     n_in = sum(measure_features(model))

@@ -47,7 +47,7 @@ class Traits:
     decoder: Decoder | None = None  # a head's
     wrap_decoder: Callable[[Decoder], Decoder] | None = None  # for an encoder that pools rows
     step: int | None = None  # what the integer engine may run in the layer's place
-    table: Table | None = None  # which of a pretrained encoder's tables a feature can take
+    table: Table | None = None  # which of a pretrained encoder's tables a layer can take
 
 
 @dataclass(frozen=True)

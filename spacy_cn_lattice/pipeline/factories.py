@@ -31,12 +31,13 @@ _NER_CONFIG = {
     "consistent": None,
     "unwrap": None,
     "scorer": _SCORER,
-    "augmenter": {
-        "@misc": "spacy-cn-lattice.Augmenter.v1",
-        "adversarial_noise": 0.0,
-        "invented_name_rate": 0.1,
+    "augmenter": {"@misc": "spacy-cn-lattice.Augmenter.v2"},
+    "model": {
+        "@architectures": "spacy-cn-lattice.PretrainedTagger.v2",
+        "features": _FEATURES,
+        "encoder": _ENCODER,
+        "head": _part("CRFHead"),
     },
-    "model": _part("PretrainedTagger", features=_FEATURES, encoder=_ENCODER, head=_part("CRFHead")),
 }
 _ASSIGNS = ["doc.ents", "token.ent_iob", "token.ent_type"]
 _SCORE_WEIGHTS = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None}

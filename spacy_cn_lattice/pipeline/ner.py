@@ -25,7 +25,6 @@ from ..inference.recognizer import Prediction, Recognizer
 from ..layers import tagger
 from ..layers.architectures import choose_encoder
 from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
-from ..layers.pretrained.graft import graft
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.edits import Edits, prepare_kb_ids, prepare_vectors, prepare_words
@@ -34,7 +33,7 @@ from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
 from ..training.augment import Augmenter
 from ..training.calibrate import MIN_CEILING, fit_scores
-from ..training.step import drop_unlearnable, learn, start_model
+from ..training.step import drop_unlearnable, learn, start_from_encoder, start_model
 from ..training.update import apply_gradient
 from ..types import SPANS_KEY, ScoredMention
 from .docs import read_docs, register_score, write_ents, write_group, write_outermost
@@ -85,7 +84,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.scorer = scorer
         self._engine = EngineCache()
         self._edits = Edits()
-        self._n_chars_in_step = 0
+        self._n_chars_in_step = self._n_entities_in_step = 0
         register_score()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -160,7 +159,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         vectors, char_vectors: a pipeline's name or path, or a word2vec text file.
         segmenter: for a model that needs one; "jieba", "whitespace", "chars" or a pkuseg folder.
         pretrained: the encoder to start from; "small", "large", a path, or None. "auto" is "small"
-            for a PretrainedTagger, and None for any other model.
+            for a model that can take one, and None for any other.
         """
         from ..lexicon.build import build_lexicon
 
@@ -185,7 +184,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
             table = replace(table, segmenter=read_segmenter(segmenter))
         start_model(self.model, golds, names, table)
         if encoder:
-            graft(tagger.find_chars(self.model), encoder.chars)
+            start_from_encoder(self.model, encoder, golds, names)
         self.cfg, self._edits = {"labels": names, "temperature": 1.0}, Edits()
         for label in names:
             self._keep_string(label)
@@ -216,14 +215,15 @@ class LatticeRecognizer(Stored, TrainablePipe):
         loss = learn(self.model, golds, self.labels, self.augmenter, context)
         send_gradient()
         self._n_chars_in_step += sum(len(gold.text) for gold in golds)
+        self._n_entities_in_step += sum(len(gold.spans) for gold in golds)
         losses[self.name] = losses.get(self.name, 0.0) + loss
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
-        apply_gradient(self.model, sgd, self._n_chars_in_step)
-        self._n_chars_in_step = 0
+        apply_gradient(self.model, sgd, self._n_chars_in_step, self._n_entities_in_step)
+        self._n_chars_in_step = self._n_entities_in_step = 0
 
     def calibrate(self, examples: Iterable[Example]) -> float:
         """Fit the scores to held-out examples, and return their temperature.

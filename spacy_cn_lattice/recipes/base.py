@@ -64,6 +64,8 @@ class Base:
                 merged[section] = {**merged.get(section, {}), **values}
             elif section not in _TRAINING:
                 merged[section] = values
+        for component in config.get("components", {}).values():
+            _take_rates(merged["components"][self.component], component)
         # A ruler, a tagger or the like stays in the pipeline as it is.
         merged.setdefault("training", {})["frozen_components"] = [
             name
@@ -158,9 +160,18 @@ def load_base(source: str | Path | Language, drop: str | Iterable[str] = ()) -> 
     return base
 
 
+def _take_rates(own: dict[str, Any], other: dict[str, Any]) -> None:
+    """A pretrained model's rates and noise are made for its config's optimizer and batches."""
+    models = own["model"], other.get("model", {})
+    if all("PretrainedTagger" in model.get("@architectures", "") for model in models):
+        parts = {key: value for key, value in models[0].items() if isinstance(value, dict)}
+        own["model"] = {**models[1], **parts}
+        own["augmenter"] = other.get("augmenter", own["augmenter"])
+
+
 def _list_parts(section: dict[str, Any]) -> Iterator[str]:
     for key, value in section.items():
         if key == "@architectures":
-            yield value
+            yield value.rpartition(".")[0]
         elif isinstance(value, dict):
             yield from _list_parts(value)

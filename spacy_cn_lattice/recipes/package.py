@@ -86,7 +86,7 @@ def build_wheel(
     """Package a saved pipeline. `changes` replace entries of its meta."""
     meta: Any = srsly.read_json(model / "meta.json")
     meta |= {**(changes or {}), "name": name, "version": version}
-    has_encoder = "PretrainedTagger" in (model / "config.cfg").read_text("utf-8")
+    has_encoder = bool(re.search(r"\ntable_rate = \d", (model / "config.cfg").read_text("utf-8")))
     meta |= credit(meta, has_encoder=has_encoder)
     meta["description"] = _describe(meta, metrics)
     meta["performance"] = {key: metrics[key] for key in _SCORES if key in metrics}

@@ -41,6 +41,24 @@ def make_augmenter(
     return Augmenter(adversarial_noise, join_rate, hint_rate, wrong_hint_rate, invented_name_rate)
 
 
+@registry.misc("spacy-cn-lattice.Augmenter.v2")
+def make_consistent_augmenter(
+    *,
+    adversarial_noise: float = 0.2,
+    join_rate: float = 0.3,
+    hint_rate: float = 0.5,
+    wrong_hint_rate: float = 0.1,
+    invented_name_rate: float = 0.05,
+) -> "Augmenter":
+    """The same, but the second pass moves every character, and learns to agree with the first.
+
+    The noise is aimed by the gold. A pretrained model that learnt the gold under it would learn to
+    read the answer from the noise, and do worse without it.
+    """
+    rates = join_rate, hint_rate, wrong_hint_rate, invented_name_rate
+    return Augmenter(adversarial_noise, *rates, is_consistent=True)
+
+
 @dataclass
 class Augmenter:
     adversarial_noise: float
@@ -48,6 +66,7 @@ class Augmenter:
     hint_rate: float
     wrong_hint_rate: float
     invented_name_rate: float
+    is_consistent: bool = False
 
     def __post_init__(self) -> None:
         self.reset()
@@ -123,9 +142,11 @@ class Augmenter:
 
     def aim_noise(self, d_noise: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Move each sequence's features a fixed distance the way that most raises the loss."""
+        if self.is_consistent:
+            offsets = np.arange(len(d_noise) + 1)
         lengths = np.diff(offsets)
         squares = np.add.reduceat(np.einsum("ij,ij->i", d_noise, d_noise), offsets[:-1])
-        scales = self.adversarial_noise * np.sqrt(lengths / (squares + 1e-20))
+        scales = self.adversarial_noise * np.sqrt(lengths / (squares + 1e-30))
         return d_noise * scales.astype(np.float32).repeat(lengths)[:, None]
 
 

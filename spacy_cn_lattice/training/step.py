@@ -6,19 +6,29 @@ from typing import cast
 
 import numpy as np
 
+from ..crf.loss import Potentials
 from ..errors import GoldWarning, InputError
 from ..inference.batch import Batch, fits, join_texts
 from ..inference.windows import cut_pieces
-from ..layers.tagger import get_lexicon, get_model_traits
+from ..layers.architectures import takes_whole_encoder
+from ..layers.pretrained.encoder import PretrainedEncoder
+from ..layers.pretrained.graft import graft, graft_tables
+from ..layers.pretrained.head import start_head
+from ..layers.tagger import find_chars, get_head, get_lexicon, get_model_traits
 from ..layers.types import Context, Frame, ModelInput, TaggerModel, Target
 from ..lexicon.edits import Edits
 from ..lexicon.lattice import build_lattice
 from ..lexicon.table import Lexicon
+from ..textio.batches import batch_by_size
 from ..types import MAY_START, Record
 from .augment import Augmenter
 
 # A longer sequence is cut about this often, so that memory stays bounded.
 MAX_MENTION_LENGTH = 1024
+# The weight of agreeing under noise, beside that of the gold.
+_AGREEMENT = 2.0
+# The labels are compared with the encoder's kinds on about this many characters.
+_SAMPLE_SIZE = 30_000
 
 
 def start_model(
@@ -37,6 +47,25 @@ def start_model(
             )
     lattice = build_lattice(lexicon, batch.codes, batch.offsets)
     model.initialize(X=ModelInput(lattice), Y=_make_target(batch, used, labels))
+
+
+def start_from_encoder(
+    model: TaggerModel, encoder: PretrainedEncoder, records: Sequence[Record], labels: Sequence[str]
+) -> None:
+    """Give a newly started model all that it can take of a pretrained encoder."""
+    if not takes_whole_encoder(model):
+        graft_tables(find_chars(model), encoder.chars)
+        return
+    graft(find_chars(model), encoder.chars)
+    shuffled = [records[i] for i in np.random.permutation(len(records))]
+    sample = next(batch_by_size(shuffled, lambda record: len(record.text), _SAMPLE_SIZE), [])
+    batch = join_texts([record.text for record in sample])
+    target = _make_target(batch, sample, labels)
+    # One text may be far longer than the sample should be.
+    offsets = _cut_long_sequences(batch.offsets, target.mentions)
+    offsets = offsets[: offsets.searchsorted(_SAMPLE_SIZE) + 1]
+    end = int(offsets[-1])
+    start_head(get_head(model), encoder, batch.codes[:end], offsets, target.select(0, end))
 
 
 def learn(
@@ -69,24 +98,32 @@ def learn(
         inputs = ModelInput(
             traits.decoder.prepare(lattice, gold), context and context.select(chars)
         )
-        frame, state = Frame(batch.roles[chars], offsets, inputs.lattice), np.random.get_state()
-        loss, d_noise = _backprop(model, inputs, frame, gold)
-        total += loss
-        if loss and augmenter.adversarial_noise:
-            # The noise is aimed at this draw of the dropout, so draw the same again.
-            np.random.set_state(state)
-            noise = augmenter.aim_noise(d_noise, offsets)
-            _backprop(model, inputs._replace(noise=noise), frame, gold)
+        frame = Frame(batch.roles[chars], offsets, inputs.lattice)
+        total += _backprop(model, inputs, frame, gold, augmenter)
     return total
 
 
 def _backprop(
-    model: TaggerModel, inputs: ModelInput, frame: Frame, target: Target
-) -> tuple[float, np.ndarray]:
+    model: TaggerModel, inputs: ModelInput, frame: Frame, target: Target, augmenter: Augmenter
+) -> float:
+    """Learn from the input, and then from it again under adversarial noise."""
+    decoder, state = get_model_traits(model).decoder, np.random.get_state()
     output, backprop = model.begin_update(inputs)
-    loss, gradient = get_model_traits(model).decoder.loss(output, frame, target)
+    loss, gradient = decoder.loss(output, frame, target)
     # Thinc types a backward pass by the model's input; ours returns the noise's gradient.
-    return loss, cast(np.ndarray, backprop(gradient))
+    d_noise = cast(np.ndarray, backprop(gradient))
+    if loss and augmenter.adversarial_noise:
+        # The noise is aimed at this draw of the dropout, so draw the same again.
+        np.random.set_state(state)
+        noise = augmenter.aim_noise(d_noise, frame.offsets)
+        output, backprop = model.begin_update(inputs._replace(noise=noise))
+        _, noisy = decoder.loss(output, frame, target)
+        if augmenter.is_consistent and isinstance(noisy, Potentials):
+            # The gold cancels, which leaves the gradient of the divergence between the passes.
+            pairs = zip(noisy, gradient, strict=True)
+            noisy = Potentials(*(_AGREEMENT * (after - before) for after, before in pairs))
+        backprop(noisy)
+    return loss
 
 
 def drop_unlearnable(records: Sequence[Record]) -> list[Record]:

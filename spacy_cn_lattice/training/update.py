@@ -4,6 +4,7 @@ import numpy as np
 from thinc.api import Model, Optimizer
 
 from ..kernels.compiled import kernel
+from ..layers.architectures import takes_whole_encoder
 from ..layers.ops import get_gradient, get_weights
 from ..layers.pretrained.fixed import RowLog
 from ..layers.pretrained.graft import is_pretrained
@@ -11,18 +12,19 @@ from ..layers.settings import Setting
 from ..layers.tagger import find_chars, get_encoder
 from ..layers.types import TaggerModel
 
-# A small step is noisy, and would wear away what the encoder knows. So its rate follows the square
-# root of the step's characters, as a share of this many, up to the optimizer's own rate.
+# Text with few entities still teaches something: this many characters count as one.
+_CHARS_PER_ENTITY = 40
+# For PretrainedTagger.v1, the characters in a step at which `encoder_rate` holds.
 _USUAL_STEP = 1000
 
 
-def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int) -> None:
+def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int, n_entities: int) -> None:
     chars = find_chars(model)
     if not is_pretrained(chars):
         model.finish_update(optimizer)
         return
     slow = {chars, *get_encoder(chars).walk()}
-    slow_scale = min(1.0, model.attrs["encoder_rate"].value * (n_chars / _USUAL_STEP) ** 0.5)
+    slow_scale, other_scale = scale_rates(model, n_chars, n_entities)
     for layer in model.walk():
         for shim in layer.shims:
             shim.finish_update(optimizer)
@@ -32,12 +34,28 @@ def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int) -> No
                 # The optimizer keeps the sums, so that a new one starts afresh, as it should.
                 if key not in optimizer.mom2 or len(optimizer.mom2[key]) != len(weights):
                     optimizer.mom2[key] = np.ones(len(weights), np.float32)  # type: ignore[assignment]
-                rate = model.attrs["table_rate"].value * optimizer.learn_rate
+                rate = other_scale * model.attrs["table_rate"].value * optimizer.learn_rate
                 step_rows(layer, optimizer.mom2[key], rate)  # type: ignore[arg-type]
             else:
-                scale = slow_scale if layer in slow or name == "none" else 1.0
+                scale = slow_scale if layer in slow or name == "none" else other_scale
                 weights, _ = optimizer(key, weights, layer.get_grad(name), lr_scale=scale)
                 layer.set_param(name, weights)
+
+
+def scale_rates(model: TaggerModel, n_chars: int, n_entities: int) -> tuple[float, float]:
+    """Return the shares of the optimizer's rate for the pretrained layers, and for the others.
+
+    A step with few entities is noisy, and would wear away what the encoder knows. Steps grow with
+    the corpus, so a small corpus is learnt gently, and a large or dense one boldly.
+    """
+    if not takes_whole_encoder(model):
+        return 1.0, 1.0
+    rate, full = model.attrs["encoder_rate"].value, model.attrs["full_step"].value
+    if full is None:
+        return min(1.0, rate * (n_chars / _USUAL_STEP) ** 0.5), 1.0
+    size = max(n_entities, n_chars / _CHARS_PER_ENTITY)
+    share = size / full if size < full else 1.0
+    return rate * share, share**0.5
 
 
 def slow_encoder(model: TaggerModel, share: float) -> None:

@@ -75,7 +75,7 @@ def LatticeLSTM(
         _forward,
         partial(_init, params),
         params=["E", "V", *PARAMS],
-        traits=Traits(reads_lexicon=True, check=partial(_check, params)),
+        traits=Traits(reads_lexicon=True, check=partial(_check, params), table="words"),
         dims={"nI": input_width, "nO": width, "word_width": word_width},
         attrs={**get_word_attrs(min_count, 0, id_dropout, word_dropout), "dropout_rate": 0.0},
     )

@@ -43,6 +43,10 @@ class TagDecoder(Decoder):
     def __init__(self, get_loss: Callable = get_path_loss, *, fits_words: bool = False) -> None:
         self.get_loss, self.fits_words = get_loss, fits_words
 
+    def deal(self, mentions: np.ndarray) -> list[np.ndarray]:
+        """Return the gold of each layer."""
+        return [mentions]
+
     def loss(self, output: Potentials, frame: Frame, target: Target) -> tuple[float, Potentials]:
         legal = mask_from_roles(frame.roles, count_tags(target.n_labels))
         gold = mask_from_gold(legal, target.mentions, target.unknown)
@@ -59,10 +63,10 @@ class TagDecoder(Decoder):
 
     def add_labels(self, head: Model, n_new: int) -> None:
         """Append tags that score far below O, so that predictions change only with training."""
-        W, b, transitions = _get_by_layer(head)
+        W, b, transitions = get_by_layer(head)
         places = [b.shape[1]] * (4 * n_new)
         noise = draw_weights(len(W), len(b), len(places), scale=0.5 * len(W) ** -0.5)
-        _set_by_layer(
+        set_by_layer(
             head,
             np.concatenate([W, W[..., :1] + noise], axis=-1),
             np.insert(b, places, b[:, :1] - 4.0, axis=-1),
@@ -70,9 +74,9 @@ class TagDecoder(Decoder):
         )
 
     def remove_label(self, head: Model, label: int) -> None:
-        W, b, transitions = _get_by_layer(head)
+        W, b, transitions = get_by_layer(head)
         drop = partial(np.delete, obj=np.s_[count_tags(label) : count_tags(label + 1)])
-        _set_by_layer(
+        set_by_layer(
             head, drop(W, axis=-1), drop(b, axis=-1), drop(drop(transitions, axis=-2), axis=-1)
         )
 
@@ -100,14 +104,14 @@ def _check(stack: tuple[int, ...], model: Head, sizes: Sizes) -> None:
     _describe(stack, sizes.width, sizes.n_labels).check(model)
 
 
-def _get_by_layer(head: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def get_by_layer(head: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the weights with an axis for the layers, and the tags last."""
     W, b, transitions = (get_weights(head, name) for name in ("W", "b", "transitions"))
     n_tags = transitions.shape[-1] - 1
     return W.reshape(len(W), -1, n_tags), b.reshape(-1, n_tags), transitions
 
 
-def _set_by_layer(head: Model, W: np.ndarray, b: np.ndarray, transitions: np.ndarray) -> None:
+def set_by_layer(head: Model, W: np.ndarray, b: np.ndarray, transitions: np.ndarray) -> None:
     set_weights(head, "W", W.reshape(len(W), -1))
     set_weights(head, "b", b.ravel())
     set_weights(head, "transitions", transitions)

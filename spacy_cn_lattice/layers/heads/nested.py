@@ -49,7 +49,6 @@ class NestedDecoder(TagDecoder):
         self.n_outer, self.n_inner, self.min_probability = n_outer, n_inner, min_probability
 
     def deal(self, mentions: np.ndarray) -> list[np.ndarray]:
-        """Return the gold of each layer."""
         return [
             mentions[layers == i]
             for from_outside, n in ((True, self.n_outer), (False, self.n_inner))

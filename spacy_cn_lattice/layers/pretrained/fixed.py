@@ -72,7 +72,7 @@ class RowLog:
 
 
 def make_room(feature: Model) -> None:
-    """Let an embedding or SoftLexicon take a pretrained table. Older models have no such place."""
+    """Let a layer take a pretrained table, if it can. Older models have no such place."""
     if get_traits(feature).table:
         feature.attrs.update(fixed=FixedTable(), log_rows=RowLog())
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 import numpy as np
 from thinc.api import Model
 
+from ...kernels.matmul import matmul
 from ...lexicon.table import Lexicon
 from ...lexicon.trie import SEPARATOR
 from ..features.words import lay_out_rows
@@ -14,7 +15,7 @@ from ..ops import get_weights, set_weights
 from ..settings import Setting
 from ..tagger import get_encoder, get_features, get_lexicon, measure_features
 from ..traits import get_traits
-from .fixed import get_fixed
+from .fixed import FixedTable, get_fixed
 
 # A feature that the encoder never saw starts this quietly.
 _NEW_FEATURE_SCALE = 0.3
@@ -35,12 +36,8 @@ def graft(chars: Model, source: Model) -> None:
     features, W = _by_table(chars), _NEW_FEATURE_SCALE * get_weights(chars, "W")
     inputs, given = _split_rows(W, chars), _split_rows(get_weights(source, "W"), source)
     for table, layer in _by_table(source).items():
-        feature = features[table]
-        inputs[feature][:] = given[layer]
-        set_weights(feature, "E", np.zeros_like(get_weights(feature, "E")))
-        feature.attrs["fixed"] = get_fixed(layer)
-        if table == "words":
-            _graft_words(feature, get_lexicon(chars), layer, get_lexicon(source))
+        inputs[features[table]][:] = given[layer]
+    graft_tables(chars, source)
     set_weights(chars, "W", W)
     set_weights(chars, "b", get_weights(source, "b").copy())
     for layer, trained in _pair_encoders(chars, source):
@@ -48,8 +45,34 @@ def graft(chars: Model, source: Model) -> None:
             set_weights(layer, name, get_weights(trained, name).copy())
 
 
+def graft_tables(chars: Model, source: Model) -> None:
+    """Start every table of a newly initialized model from the encoder's, whatever its width."""
+    tables = _by_table(source)
+    for layer in chars.walk():
+        if table := get_traits(layer).table:
+            set_weights(layer, "E", E := np.zeros_like(get_weights(layer, "E")))
+            trained = _fit_width(tables[table], E.shape[1])
+            layer.attrs["fixed"] = get_fixed(trained)
+            if table == "words":
+                _graft_words(layer, get_lexicon(chars), trained, get_lexicon(source))
+
+
 def is_pretrained(chars: Model) -> bool:
-    return any(map(get_fixed, get_features(chars)))
+    return any(map(get_fixed, chars.walk()))
+
+
+def _fit_width(feature: Model, width: int) -> Model:
+    """Keep the directions in which the feature's table varies most, or add empty columns."""
+    fixed = get_fixed(feature)
+    if width == fixed.values.shape[1]:
+        return feature
+    table, fitted = fixed.values.astype(np.float32), feature.copy()
+    axes = np.linalg.eigh(matmul(table.T, table))[1][:, ::-1][:, :width]
+    axes = np.pad(axes, ((0, 0), (0, width - axes.shape[1])))
+    fitted.attrs["fixed"] = FixedTable.quantize(fixed.index, fixed.step * matmul(table, axes))
+    for name in feature.param_names:
+        set_weights(fitted, name, matmul(get_weights(feature, name), axes))
+    return fitted
 
 
 def _by_table(chars: Model) -> dict[str, Model]:
@@ -89,7 +112,8 @@ def _graft_words(feature: Model, lexicon: Lexicon, source: Model, known: Lexicon
         )
     fixed = get_fixed(source)
     feature.attrs["fixed"] = replace(fixed, index=fixed.index[places])
-    set_weights(feature, "none", get_weights(source, "none").copy())
+    if "none" in feature.param_names:
+        set_weights(feature, "none", get_weights(source, "none").copy())
     E, trained = get_weights(feature, "E"), get_weights(source, "E")
     rows, trained_rows = lay_out_rows(lexicon), lay_out_rows(known)
     E[rows[2] : rows[4]] = trained[trained_rows[2] : trained_rows[4]]
