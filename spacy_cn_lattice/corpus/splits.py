@@ -19,6 +19,7 @@ _SPLIT_WORDS = {
     "dev": {"dev", "valid", "validation", "val", "验证"},
     "test": {"test", "testing", "测试"},
 }
+_ENOUGH_TEXTS, _ENOUGH_ENTITIES = 50, 500
 Splits = dict[str, list[Record]]
 
 
@@ -41,6 +42,13 @@ def _find_split_word(name: str) -> str | None:
     words = set(re.findall("[a-z]+|训练|验证|测试", spaced))
     named = [split for split in SPLITS if words & _SPLIT_WORDS[split]]
     return named[0] if len(named) == 1 else None
+
+
+def can_spare(train: list[Record], missing: list[str]) -> bool:
+    """Of a few short texts, one held out would give no real score, and be missed in training."""
+    n_texts = len({record.text for record in train})
+    n_entities = sum(len(record.spans) for record in train)
+    return n_texts > len(missing) and (n_texts >= _ENOUGH_TEXTS or n_entities >= _ENOUGH_ENTITIES)
 
 
 def split_off(train: list[Record], missing: list[str]) -> Splits:

@@ -112,7 +112,7 @@ def _describe(meta: dict[str, Any], metrics: Mapping[str, Any]) -> str:
     origin = f"trained on the {corpus} corpus" if corpus else "made"
     if metrics.get("is_weak"):
         claim = "Its labels came from a list of names, and its accuracy has not been measured."
-    elif not metrics:
+    elif "ents_f" not in metrics:
         claim = "It comes with no scores."
     else:
         claim = "Its scores are from the test set."

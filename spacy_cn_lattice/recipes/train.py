@@ -199,7 +199,7 @@ def _calibrate(nlp: Language, dev: Sequence[Record]) -> None:
     if not dev:
         warnings.warn(
             "There are too few entities to split off a dev set, so the model learnt from every "
-            "text. It has no score, and nothing is calibrated. Label more, or give `dev`.",
+            "text. It has no score, and nothing is calibrated. Label more, or give a dev set.",
             stacklevel=4,
         )
         return

@@ -89,7 +89,10 @@ def learn(
         batch, invented = augmenter.invent_names(batch, target.mentions, lexicon)
     total = 0.0
     sequences = _cut_long_sequences(augmenter.join_sequences(batch), target.mentions)
-    for piece in cut_pieces(sequences, traits.hints.group_size, window=len(batch.codes)):
+    # About equal pieces, with room to spare, leave no small one that costs more than its share.
+    n_chars = len(batch.codes)
+    size = round(1.2 * n_chars / max(1, round(n_chars / traits.hints.group_size)))
+    for piece in cut_pieces(sequences, size, window=n_chars):
         chars, offsets = slice(piece.start, piece.end), piece.offsets - piece.start
         gold = target.select(piece.start, piece.end)
         lattice = augmenter.add_hints(build_lattice(lexicon, batch.codes[chars], offsets), invented)

@@ -3,6 +3,7 @@ import zipfile
 import pytest
 
 from spacy_cn_lattice.cli.project.corpora import convert_corpus, find_sources
+from spacy_cn_lattice.cli.project.layout import is_empty
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.corpus.splits import SPLITS
 from spacy_cn_lattice.errors import InputError
@@ -18,7 +19,8 @@ def run(tmp_path, capsys):
 
     def run(name):
         convert_corpus(name, tmp_path / "assets" / name, tmp_path / "out")
-        splits = [read_corpus(tmp_path / "out" / f"{split}.spacy") for split in SPLITS]
+        paths = [tmp_path / "out" / f"{split}.spacy" for split in SPLITS]
+        splits = [() if is_empty(path) else read_corpus(path) for path in paths]
         return [[record.text for record in split] for split in splits], capsys.readouterr().out
 
     return run
@@ -63,16 +65,25 @@ def test_missing_splits_come_off_train_whatever_its_order(save, run):
 
 
 def test_one_missing_split(save, run):
-    save(numbered(range(22)), "assets/mine/train.jsonl")
+    save(numbered(range(55)), "assets/mine/train.jsonl")
     save(numbered([99]), "assets/mine/test.jsonl")
     splits, printed = run("mine")
-    assert list(map(len, splits)) == [20, 2, 1]
+    assert list(map(len, splits)) == [50, 5, 1]
     assert "dev is split off train" in printed
 
 
+def test_a_few_short_texts_are_not_split_but_a_few_long_ones_are(save, run):
+    save(numbered(range(20)), "assets/mine/train.jsonl")
+    splits, printed = run("mine")
+    assert list(map(len, splits)) == [20, 0, 0] and "will learn from them all" in printed
+    spans = [[i, i + 1, "X"] for i in range(50)]
+    save([{"text": f"{'甲' * 50}{n}", "label": spans} for n in range(12)], "assets/mine/train.jsonl")
+    assert list(map(len, run("mine")[0])) == [10, 1, 1]
+
+
 def test_a_failure_writes_nothing_and_keeps_earlier_output(save, run, tmp_path):
-    save(numbered(range(2)), "assets/mine/train.jsonl")
-    with pytest.raises(InputError, match="too few"):
+    save("甲 O\n乙\n", "assets/mine/train.jsonl")
+    with pytest.raises(InputError, match=r"train\.jsonl"):
         run("mine")
     assert not (tmp_path / "out").exists()
 

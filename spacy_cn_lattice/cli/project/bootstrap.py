@@ -1,6 +1,7 @@
 """The steps that only the `bootstrap` workflow has, its weak corpus, and its gold."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -95,13 +96,15 @@ def prepare_gold(corpus: str, raw: str, **options: Any) -> None:
     path.unlink(missing_ok=True)
     if raw and not folder.is_dir():
         return
+    gold: Iterable[Record]
     try:
         if raw and corpus not in RECIPES and not _has_training_set(corpus, folder):
             gold = read_corpus(folder, exclude=Path(raw), **options)
         else:
             convert_corpus(corpus, folder, Path("corpus", corpus), **options)
-            gold = read_corpus(Run(corpus, "").get_split("test"))
-        write_corpus(gold, path)
+            gold = Run(corpus, "").read_split("test")
+        if gold := list(gold):
+            write_corpus(gold, path)
     except InputError as error:
         if not raw:
             raise

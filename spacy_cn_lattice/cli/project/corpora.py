@@ -11,7 +11,7 @@ from ...corpus.inputs import is_data, list_files, pair_files
 from ...corpus.public import RECIPES
 from ...corpus.reading import read_corpus, read_inputs
 from ...corpus.report import Finding, Report
-from ...corpus.splits import SPLITS, Splits, assign_splits, split_off
+from ...corpus.splits import SPLITS, Splits, assign_splits, can_spare, split_off
 from ...corpus.writing import write_docbin
 from ...errors import InputError
 from ...textio.files import replacing
@@ -54,11 +54,15 @@ def convert_corpus(name: str, folder: str | Path, output: str | Path, **options:
             )
     echo(report.describe_formats())
     if missing := [split for split in SPLITS if split not in splits]:
-        splits |= split_off(splits["train"], missing)
-        echo(
-            f"Notice: {folder} has no {' or '.join(missing)} file, so {' and '.join(missing)} "
-            f"{'are' if missing[1:] else 'is'} split off train, 10{':1' * len(missing)}."
-        )
+        names = " and ".join(missing)
+        if can_spare(splits["train"], missing):
+            splits |= split_off(splits["train"], missing)
+            verb = "are" if missing[1:] else "is"
+            remedy = f"so {names} {verb} split off train, 10{':1' * len(missing)}."
+        else:
+            splits |= {split: [] for split in missing}
+            remedy = f"and too few texts to split off {names}. The model will learn from them all."
+        echo(f"Notice: {folder} has no {' or '.join(missing)} file, {remedy}")
     with ExitStack() as stack:
         for split in SPLITS:
             scratch = stack.enter_context(replacing(Path(output, f"{split}.spacy")))

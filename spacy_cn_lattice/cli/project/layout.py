@@ -1,10 +1,16 @@
 """Where a run's files are, as project.yml lists them."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import srsly
+from spacy.tokens import DocBin
+
+from ...corpus import read_corpus
+from ...corpus.readers.docbin import ENT_ATTRS
+from ...types import Record
 
 LESSONS = Path("training", "lessons.cache")
 
@@ -15,6 +21,11 @@ class Run(NamedTuple):
 
     def get_split(self, split: str) -> Path:
         return Path("corpus", self.corpus, f"{split}.spacy")
+
+    def read_split(self, split: str) -> Iterable[Record]:
+        """A corpus that is too small to split has empty dev and test sets."""
+        path = self.get_split(split)
+        return () if is_empty(path) else read_corpus(path)
 
     @property
     def distilled(self) -> Path:
@@ -68,6 +79,10 @@ def list_sources(meta: dict[str, Any]) -> dict[str, Any]:
         return {}
     names = sorted({asset.get("description", corpus) for asset in get_assets(corpus)})
     return {"sources": [{"name": name} for name in names or [corpus]]}
+
+
+def is_empty(split: Path) -> bool:
+    return split.is_file() and split.read_bytes() == DocBin(attrs=ENT_ATTRS).to_bytes()
 
 
 def get_weak_mark(split: Path) -> Path:

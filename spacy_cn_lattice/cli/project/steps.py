@@ -7,7 +7,6 @@ from typing import Any
 
 import srsly
 
-from ...corpus import read_corpus
 from ...corpus.splits import SPLITS
 from ...errors import InputError
 from ...evaluation.curve import Curve
@@ -20,7 +19,7 @@ from ..app import echo
 from ..evaluate import run_evaluation, write_metrics
 from ..expand import parse_seeds
 from .corpora import convert_corpus, find_sources
-from .layout import get_assets, is_weak, list_sources
+from .layout import get_assets, is_empty, is_weak, list_sources
 from .variables import READING, RECIPE, Variables, step
 
 _CHECKED = f"corpus run package version {RECIPE} join seeds raw"
@@ -69,9 +68,9 @@ def train(v: Variables) -> None:
     train, dev, test = map(run.get_split, SPLITS)
     nlp = recipe.train(
         run.distilled if v.teacher else train,
-        dev,
+        None if is_empty(dev) else dev,
         run.model.parent,
-        unseen=read_corpus(test) if test.is_file() else (),
+        unseen=run.read_split("test") if test.is_file() else (),
         meta=meta | list_sources(meta) | ({"performance": {}} if is_weak(dev) else {}),
         log=sys.stdout,
     )
@@ -94,13 +93,15 @@ def evaluate(v: Variables) -> None:
     # Taken first, so that a model replaced during the evaluation matches no metrics.
     fingerprint = run.fingerprint()
     meta: Any = srsly.read_json(run.model / "meta.json")
-    if is_weak(test):
-        echo(
-            f"{test} has weak labels, so no score on it would be accuracy. Label some texts, and "
-            f"run: cn-lattice evaluate {run.model.as_posix()} FILE"
+    if is_weak(test) or is_empty(test):
+        cause = (
+            f"{test} has weak labels, so no score on it would be accuracy. Label some texts"
+            if is_weak(test)
+            else "There is no score, because the model learnt from every text. Label more"
         )
+        echo(f"{cause}, and run: cn-lattice evaluate {run.model.as_posix()} FILE")
         page.unlink(missing_ok=True)
-        metrics: dict[str, Any] = {"is_weak": True}
+        metrics: dict[str, Any] = {"is_weak": True} if is_weak(test) else {}
     else:
         metrics = run_evaluation(str(run.model), test, train=run.get_split("train"), html=page)
     metrics |= {"fingerprint": fingerprint, "train_seconds": meta.get("train_seconds")}
@@ -142,7 +143,7 @@ def cross_validate(v: Variables) -> None:
             "these texts, the scores are too high and the curve too flat. Use the base that it "
             "started from."
         )
-    records = (record for path in paths for record in read_corpus(path))
+    records = (record for split in SPLITS for record in run.read_split(split))
     curve = Curve(measure_curve(records, recipe, int(v.folds)), warnings)
     echo(f"\n{format_tables(curve_tables(curve))}\n\n{curve.verdict}\n")
     for warning in warnings:

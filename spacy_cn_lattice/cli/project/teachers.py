@@ -3,7 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
-from ...corpus import read_corpus, write_corpus
+from ...corpus import write_corpus
 from ...corpus.splits import SPLITS
 from ...errors import InputError
 from ...pipeline.runner import load_pipeline
@@ -57,7 +57,7 @@ def check_teacher(v: Variables) -> None:
 def label(v: Variables) -> None:
     """Join the gold with raw text that a teacher labels."""
     run, texts = Run(v.corpus, v.teacher), list(read_texts(v.raw))
-    gold, *held_out = (list(read_corpus(run.get_split(split))) for split in SPLITS)
+    gold, *held_out = (list(run.read_split(split)) for split in SPLITS)
     labelled = label_for_student(load_pipeline(run.model), texts, gold, chain(*held_out))
     if not labelled:
         raise InputError(f"Every line of {v.raw} is in the corpus already. Give other text.")
