@@ -46,7 +46,7 @@ def trained_path(sample, tmp_path_factory):
     fix_random_seed(0)
     config = {"nlp": {"tokenizer": {"@tokenizers": "spacy-cn-lattice.CharTokenizer.v1"}}}
     nlp = spacy.blank("zh", config=config)
-    nlp.add_pipe("cn_lattice_ner")
+    nlp.add_pipe("cn_lattice_ner", config={"augmenter": {"adversarial_noise": 0.0}})
     examples = [make_example(nlp, record.text, record.mentions) for record in sample["train"]]
     optimizer = nlp.initialize(lambda: examples)
     optimizer.learn_rate = 0.003

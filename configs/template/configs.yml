@@ -104,7 +104,7 @@ configs:
       The pretrained encoder `small` and a CRF. It reads characters, bigrams and SoftLexicon.
       With other widths, dilations or pooling, the model trains from scratch.
     pretrained: small
-    model: {name: PretrainedTagger.v2, encoder_rate: 1.0, table_rate: 15.0, full_step: 130}
+    model: {name: PretrainedTagger.v2, encoder_rate: 1.75, table_rate: 25.0, full_step: 130}
     augmenter: {<<: *augmenter, name: Augmenter.v2, invented_name_rate: 0.05}
     features: &features
       chars: &own_chars
@@ -131,7 +131,7 @@ configs:
     training: {dropout: 0.1, max_steps: 1000, eval_frequency: 250, patience: 0}
     batcher: {size: 1400, exponent: 0.85, min_size: 100}
     optimizer: {L2: 0.15, use_averages: true}
-    schedule: {rate: 0.007, warmup_steps: 50}
+    schedule: {rate: 0.004, warmup_steps: 50}
 
   accurate:
     <<: *default
@@ -145,7 +145,7 @@ configs:
       bigrams: {<<: *own_bigrams, width: 48}
       words: {<<: *own_words, width: 64}
     encoder: {<<: *encoder, width: 256}
-    schedule: {rate: 0.004, warmup_steps: 50}
+    schedule: {rate: 0.0025, warmup_steps: 50}
 
   nested:
     <<: *default

@@ -58,8 +58,8 @@ def PretrainedTagger(
     features: dict[str, Any],
     encoder: Model,
     head: Model,
-    encoder_rate: float = 1.0,
-    table_rate: float = 15.0,
+    encoder_rate: float = 1.75,
+    table_rate: float = 25.0,
     full_step: int = 130,
 ) -> TaggerModel:
     """A Tagger that `initialize` fills from a pretrained encoder, if the sizes of its parts fit.

@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from ..crf.loss import Potentials
 from ..errors import GoldWarning, InputError
 from ..inference.batch import Batch, fits, join_texts
 from ..inference.windows import cut_pieces
 from ..layers.architectures import takes_whole_encoder
+from ..layers.heads.flat import TagDecoder
 from ..layers.pretrained.encoder import PretrainedEncoder
 from ..layers.pretrained.graft import graft, graft_tables
 from ..layers.pretrained.head import start_head
@@ -121,10 +121,10 @@ def _backprop(
         noise = augmenter.aim_noise(d_noise, frame.offsets)
         output, backprop = model.begin_update(inputs._replace(noise=noise))
         _, noisy = decoder.loss(output, frame, target)
-        if augmenter.is_consistent and isinstance(noisy, Potentials):
+        if augmenter.is_consistent and isinstance(decoder, TagDecoder):
             # The gold cancels, which leaves the gradient of the divergence between the passes.
             pairs = zip(noisy, gradient, strict=True)
-            noisy = Potentials(*(_AGREEMENT * (after - before) for after, before in pairs))
+            noisy = noisy._make(_AGREEMENT * (after - before) for after, before in pairs)
         backprop(noisy)
     return loss
 

@@ -14,6 +14,8 @@ from ..layers.types import TaggerModel
 
 # Text with few entities still teaches something: this many characters count as one.
 _CHARS_PER_ENTITY = 40
+# A new layer has everything to learn, so it takes this many steps at the full rate.
+_FIRST_STEPS = 100
 # For PretrainedTagger.v1, the characters in a step at which `encoder_rate` holds.
 _USUAL_STEP = 1000
 
@@ -37,13 +39,15 @@ def apply_gradient(model: TaggerModel, optimizer: Optimizer, n_chars: int, n_ent
                 rate = other_scale * model.attrs["table_rate"].value * optimizer.learn_rate
                 step_rows(layer, optimizer.mom2[key], rate)  # type: ignore[arg-type]
             else:
-                scale = slow_scale if layer in slow or name == "none" else other_scale
+                scale = other_scale if optimizer.nr_update[key] >= _FIRST_STEPS else 1.0
+                if layer in slow or name == "none":
+                    scale = slow_scale
                 weights, _ = optimizer(key, weights, layer.get_grad(name), lr_scale=scale)
                 layer.set_param(name, weights)
 
 
 def scale_rates(model: TaggerModel, n_chars: int, n_entities: int) -> tuple[float, float]:
-    """Return the shares of the optimizer's rate for the pretrained layers, and for the others.
+    """Return the multiples of the optimizer's rate for the pretrained layers, and for the others.
 
     A step with few entities is noisy, and would wear away what the encoder knows. Steps grow with
     the corpus, so a small corpus is learnt gently, and a large or dense one boldly.

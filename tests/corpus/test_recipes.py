@@ -77,7 +77,9 @@ def test_a_few_short_texts_are_not_split_but_a_few_long_ones_are(save, run):
     splits, printed = run("mine")
     assert list(map(len, splits)) == [20, 0, 0] and "will learn from them all" in printed
     spans = [[i, i + 1, "X"] for i in range(50)]
-    save([{"text": f"{'甲' * 50}{n}", "label": spans} for n in range(12)], "assets/mine/train.jsonl")
+    save(
+        [{"text": f"{'甲' * 50}{n}", "label": spans} for n in range(12)], "assets/mine/train.jsonl"
+    )
     assert list(map(len, run("mine")[0])) == [10, 1, 1]
 
 

@@ -7,7 +7,7 @@ from spacy_cn_lattice.lexicon.build import build_lexicon
 from spacy_cn_lattice.lexicon.edits import Edit
 from spacy_cn_lattice.lexicon.lattice import build_lattice
 from spacy_cn_lattice.lexicon.normalize import decode
-from spacy_cn_lattice.training.augment import make_augmenter
+from spacy_cn_lattice.training.augment import make_augmenter, make_consistent_augmenter
 
 
 def test_an_invented_name_keeps_its_place_and_is_listed():
@@ -27,6 +27,12 @@ def test_noise_follows_the_gradient_for_the_same_distance_in_each_sequence():
     gradient = np.array([[0, 0], [3, -4], [0, 0], [0, 0], [1e-3, 0], [0, 0]], np.float32)
     noise = make_augmenter(adversarial_noise=0.5).aim_noise(gradient, text.offsets)
     np.testing.assert_allclose(noise[[1, 4, 5]], [[0.6, -0.8], [0.5, 0], [0, 0]], rtol=1e-5)
+
+
+def test_consistent_noise_moves_every_character_as_far():
+    gradient = np.array([[1e-3, 0], [3, -4], [0, 0]], np.float32)
+    noise = make_consistent_augmenter(adversarial_noise=0.5).aim_noise(gradient, np.array([0, 3]))
+    np.testing.assert_allclose(noise, [[0.5, 0], [0.3, -0.4], [0, 0]], rtol=1e-5)
 
 
 def test_texts_are_joined_but_lines_are_not():

@@ -17,6 +17,7 @@ from spacy_cn_lattice.layers.pretrained.graft import is_pretrained
 from spacy_cn_lattice.layers.tagger import find_chars, get_lexicon
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import build_lattice
+from spacy_cn_lattice.training.update import scale_rates
 
 TEXT = "林知远去年在北京大学工作。"
 DATA = [(TEXT, [(0, 3, "PER"), (6, 10, "ORG")]), ("库尔勒香梨产自新疆。", [(7, 9, "LOC")])]
@@ -154,10 +155,75 @@ def test_the_encoder_learns_at_its_own_rate_also_after_loading():
 
     nlp, examples = start({"encoder_rate": 0.1}, lexicon=[])
     loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
-    share = (sum(map(len, examples)) / 1000) ** 0.5
-    assert measure(loaded, examples) == pytest.approx([0.001 * share, 0.01], rel=0.02)
+    assert measure(loaded, examples) == pytest.approx([0.001 * 3 / 130, 0.01], rel=0.02)
     nlp, examples = start({"encoder_rate": 0.1}, lexicon=[], pretrained=None)
     assert measure(nlp, examples) == pytest.approx([0.01, 0.01], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("version", "n_chars", "n_entities", "expected"),
+    [
+        ("v2", 100, 25, (0.5, 0.5)),
+        ("v2", 1000, 0, (0.5, 0.5)),
+        ("v2", 1000, 400, (2.0, 1.0)),
+        ("v1", 40, 400, (0.4, 1.0)),
+        ("v1", 4000, 0, (1.0, 1.0)),
+    ],
+)
+def test_a_step_with_more_to_teach_is_bolder(version, n_chars, n_entities, expected):
+    config = spacy.blank("zh").get_factory_meta("cn_lattice_ner").default_config["model"] | {
+        "@architectures": f"spacy-cn-lattice.PretrainedTagger.{version}",
+        "encoder_rate": 2.0,
+        **({"full_step": 100} if version == "v2" else {}),
+    }
+    model = spacy.registry.resolve({"model": config})["model"]
+    assert scale_rates(model, n_chars, n_entities) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("head", ["CRFHead", "NestedCRFHead"])
+def test_labels_start_from_the_kinds_that_they_coincide_with(head):
+    nlp, _ = start({"head": {"@architectures": f"spacy-cn-lattice.{head}.v1"}})
+    found = [(ent.text, ent.label_) for ent in nlp("王建国从云南来到了清华大学。").ents]
+    assert found == [("王建国", "PER"), ("云南", "LOC"), ("清华大学", "ORG")]
+
+
+@pytest.mark.parametrize("encoder", ["BiLSTM", "LatticeLSTM"])
+def test_a_classic_model_starts_from_the_tables_at_its_own_widths(encoder, small, tmp_path):
+    """Characters are narrower than the encoder's, and the Lattice LSTM's words are wider."""
+
+    def get_cosines(layer):
+        rows = layer.attrs["fixed"].values[100:160].astype(float)
+        return np.corrcoef(rows @ rows.T)
+
+    (tmp_path / "words.txt").write_text("北京大学\n", "utf-8")
+    part = {"@architectures": f"spacy-cn-lattice.{encoder}.v1"}
+    model = {**TAGGER, "table_rate": 1.5, "encoder": part}
+    nlp, examples = start(model, lexicon=tmp_path / "words.txt")
+    tables = [layer for layer in get_chars(nlp).walk() if layer.attrs.get("fixed")]
+    assert len(tables) == 3 + (encoder == "LatticeLSTM")
+    ours, theirs = (chars.layers[1] for chars in (get_chars(nlp), small.chars))
+    assert ours.attrs["fixed"].values.shape[1] == 64 and not ours.get_param("E").any()
+    assert abs(get_cosines(ours) - get_cosines(theirs)).mean() < 0.05
+    nlp.update(examples, sgd=Adam(0.01))
+    assert ours.get_param("E").any()
+    loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    assert np.array_equal(encode(get_chars(loaded)), encode(get_chars(nlp)))
+    assert not is_pretrained(get_chars(start(like=nlp, lexicon=[], pretrained=None)[0]))
+
+
+def test_the_second_pass_teaches_agreement_and_not_the_gold():
+    """With hardly any noise the passes agree already, so the second adds nothing."""
+    nlp, examples = start(lexicon=[])
+    ner, gradients = nlp.get_pipe("cn_lattice_ner"), []
+    for ner.augmenter.adversarial_noise in (0.0, 1e-6, 0.2):
+        fix_random_seed(0)
+        ner.augmenter.reset()
+        ner.update(examples)
+        gradient = ner.model.get_ref("head").get_grad("W")
+        gradients.append(gradient.copy())
+        gradient[:] = 0
+    np.testing.assert_allclose(gradients[1], gradients[0], atol=1e-3)
+    assert abs(gradients[2] - gradients[0]).max() > 0.05
 
 
 def test_a_trained_pipeline_needs_no_encoder(trained, trained_path, tmp_path, monkeypatch):

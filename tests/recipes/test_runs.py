@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.cli.init import write_project
+from spacy_cn_lattice.corpus import read_corpus, write_corpus
 from spacy_cn_lattice.errors import InputError
 
 DATA = Path(__file__).parent.parent / "data"
@@ -26,6 +28,7 @@ PACKAGE = "project package --corpus sample --run mine --package mine --version 1
 def invoke(command):
     result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
     assert result.exit_code == 0, result.output
+    return result.output
 
 
 def read_models():
@@ -46,6 +49,19 @@ def evaluated(tmp_path_factory):
 @pytest.fixture
 def project(evaluated, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(evaluated, tmp_path / "project"))
+
+
+@pytest.mark.slow
+def test_five_sentences_are_all_learnt_and_packaged_with_no_score(project, sample):
+    write_corpus(sample["train"][:5], "assets/few/train.jsonl")
+    for command in ("project convert --corpus sample", TRAIN, EVALUATE, PACKAGE):
+        output = invoke(command.replace("sample", "few"))
+        assert ("There is no score" in output) == (command == EVALUATE)
+    assert len(list(read_corpus("corpus/few/train.spacy"))) == 5
+    assert "ents_f" not in srsly.read_json("metrics/few/mine.json")
+    with zipfile.ZipFile("packages/zh_mine-1.0.0-py3-none-any.whl") as wheel:
+        meta = srsly.json_loads(wheel.read("zh_mine/meta.json"))
+    assert meta["performance"] == {} and "no scores" in meta["description"]
 
 
 @pytest.mark.slow
