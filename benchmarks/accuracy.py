@@ -1,5 +1,6 @@
 """How accurate the configs and the general pipeline are. See README.md for the methods."""
 
+import re
 import time
 from collections.abc import Iterable
 from itertools import product
@@ -29,7 +30,7 @@ from common import (
 import spacy_cn_lattice as cn
 
 CORPORA = "resume,weibo,msra,cluener,ecommerce,agriculture,media_titles,law"
-PUBLISHED_BERT = 80.76
+FEW = (20, 100, 500)
 app = make_app(__doc__)
 
 
@@ -46,7 +47,7 @@ def run(corpus: str, config: str, seed: int) -> dict[str, Any]:
     else:
         nlp = train(*splits[:2], config, seed=seed)
     row = {**key, "cpu_seconds": time.process_time() - started}
-    whole = read_splits(corpus.partition(":")[0])
+    whole = read_splits(re.split("[:=]", corpus)[0])
     for split in {"dev", OPTIONS.split}:
         row[split] = cn.evaluate(nlp, getattr(whole, split)).metrics()
     srsly.write_jsonl(path, [row], append=True, append_new_line=False)
@@ -128,33 +129,30 @@ def classic(vectors: str = "zh_core_web_md") -> None:
 
 
 @app.command()
-def curve(picture: Path, untrained: int = 2) -> None:
-    """F1 against the number of sentences. Models with no pretraining get the first few sizes."""
+def few(config: str = "default", corpora: str = CORPORA, seeds: str = "0,1,2") -> None:
+    """A few sentences and no others, as a project would split them. Each seed draws anew."""
+    drawn = [f"{corpus}={size}" for size, corpus in product(FEW, corpora.split(","))]
+    compare([config], drawn, [int(seed) for seed in seeds.split(",")])
+
+
+@app.command()
+def curve(picture: Path, corpora: str = CORPORA) -> None:
+    """F1 of `default` against the number of sentences, with a line for each corpus."""
     from matplotlib.figure import Figure
 
-    corpora = ["cluener:100", "cluener:500", "cluener:2000", "cluener"]
-    sizes = [len(read_splits(corpus).train) for corpus in corpora]
-    lines = {
-        ("accurate", "#0b3c8a"): ["accurate"] * 4,
-        ("default", "#2b8cde"): ["default"] * 4,
-        ("scratch", "#d98200"): ["scratch"] * untrained,
-        ("stock ner", "#777777"): [f"stock-ner {n}" for n in (600, 1200, 2000, 6000)][:untrained],
-    }
-    figure, ticks = Figure((7, 4), layout="constrained"), [f"{size:,}" for size in sizes]
+    figure = Figure((7, 4), layout="constrained")
     axes = figure.subplots()
-    axes.plot(sizes[-1], PUBLISHED_BERT, "k*", markersize=10, label="BERT-CRF, published")
-    show_header("Labelled sentences", *ticks)
-    for (name, colour), own in lines.items():
-        runs = [run(corpus, config, 0) for corpus, config in zip(corpora, own, strict=False)]
-        show(name, *(scores := [100 * row[OPTIONS.split]["ents_f"] for row in runs]))
-        axes.plot(sizes[: len(scores)], scores, "o-", color=colour, label=name)
-    title = f"{OPTIONS.split.title()} F1 on CLUENER"
-    axes.set(xscale="log", xlabel="Labelled sentences", ylabel=title)
-    axes.set_xticks(sizes, ticks)
+    show_header("Labelled sentences", *map(str, FEW), "All")
+    for corpus in corpora.split(","):
+        runs = [run(name, "default", 0) for name in (*(f"{corpus}={n}" for n in FEW), corpus)]
+        show(corpus, *(scores := [100 * row[OPTIONS.split]["ents_f"] for row in runs]))
+        axes.plot([*FEW, len(read_splits(corpus).train)], scores, "o-", label=corpus)
+    axes.set(xscale="log", xlabel="Labelled sentences", ylabel=f"{OPTIONS.split.title()} F1")
+    axes.set_xticks(ticks := [*FEW, 3000, 42000], [f"{size:,}" for size in ticks])
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.3)
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc="lower right", ncols=2)
     figure.savefig(picture, metadata={"Date": None})
 
 

@@ -23,6 +23,7 @@ from spacy.language import Language
 import spacy_cn_lattice as cn
 from spacy_cn_lattice.corpus.public import RECIPES
 from spacy_cn_lattice.corpus.report import Report
+from spacy_cn_lattice.corpus.splits import can_spare, split_off
 from spacy_cn_lattice.evaluation.evaluation import score
 from spacy_cn_lattice.pipeline.runner import run_pipeline
 from spacy_cn_lattice.types import UNSCORED, Mention, Record, ScoredMention
@@ -77,7 +78,16 @@ class Splits(NamedTuple):
 
 @cache
 def read_splits(corpus: str, seed: int = 0) -> Splits:
-    """`cluener:500` is 500 random training sentences, with others as the only dev set."""
+    """`cluener:500` is 500 random training sentences, with others as the only dev set.
+
+    `cluener=500` has those sentences and no others, and splits them as a project does.
+    """
+    name, _, size = corpus.partition("=")
+    if size:
+        whole, missing = read_splits(name), ["dev", "test"]
+        drawn = random.Random(seed).sample(whole.train, min(int(size), len(whole.train)))
+        own = split_off(drawn, missing) if can_spare(drawn, missing) else {"train": drawn}
+        return Splits(own["train"], own.get("dev", []), whole.test)
     name, _, size = corpus.partition(":")
     if size:
         whole = read_splits(name)
