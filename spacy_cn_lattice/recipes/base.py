@@ -16,14 +16,15 @@ from ..errors import InputError, NoLabelsError
 from ..evaluation.kept import KEPT
 from ..pipeline.runner import load_pipeline, name_pipeline
 from ..pipeline.scorer import make_scorer
-from ..training.update import slow_encoder
+from ..training.update import slow_down
 from .credits import INHERITED, inherit
+from .threshold import FITTED_THRESHOLD
 
 # The sections of a config that say how to train. The others say what the model is.
 _TRAINING = ("system", "corpora", "training")
 _OWN_SETTINGS = re.compile(r"initialize\.|paths\.(vectors|char_vectors|pretrained)$")
 _FITTED = ("hmm", "feature_crf")
-# Rehearsal alone does not hold the kept labels. The encoder also learns at this share of its rate.
+# Rehearsal alone does not hold the kept labels. The model also learns at this share of its rates.
 KEEPING_RATE = 0.2
 
 
@@ -64,6 +65,8 @@ class Base:
                 merged[section] = {**merged.get(section, {}), **values}
             elif section not in _TRAINING:
                 merged[section] = values
+        if self.nlp.meta.get(FITTED_THRESHOLD) == self.ner.threshold:
+            merged["components"][self.component]["threshold"] = 0.0
         for component in config.get("components", {}).values():
             _take_rates(merged["components"][self.component], component)
         # A ruler, a tagger or the like stays in the pipeline as it is.
@@ -112,7 +115,7 @@ class Base:
         for label in [x for x in ner.labels if x not in labels] if drops_all else self.drop:
             ner.remove_label(label)
         if not labels.issuperset(ner.labels):
-            slow_encoder(ner.model, KEEPING_RATE)
+            slow_down(ner.model, KEEPING_RATE)
         # A ruler's labels are kept too.
         finders = [name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns]
         every = dict.fromkeys(x for name in finders for x in nlp.pipe_labels.get(name, ()))

@@ -29,6 +29,7 @@ from .base import load_base
 from .config import explain_config_errors, find_config, load_config
 from .loop import BEST, LAST, make_bar, run_steps
 from .rehearsal import Rehearsal
+from .threshold import can_fit, fit_threshold
 
 
 def train(
@@ -44,7 +45,7 @@ def train(
     rehearse: Texts | None = None,
     gpu_id: int = -1,
 ) -> Language:
-    """Return the checkpoint that is best on `dev`, with its scores calibrated there.
+    """Return the checkpoint that is best on `dev`, with its scores and threshold fitted there.
 
     dev: with none, a part of the corpus is held out, if that is large enough.
     config: the name of an included config, or a file.
@@ -105,6 +106,8 @@ class Recipe:
         self.base = None if base is None else load_base(base, drop)
         self.rehearsal = Rehearsal(rehearse)
         self.config = load_config(self.path, {"system.seed": seed, **(overrides or {})}, self.base)
+        settings = spacy.util.dict_to_dot(dict(overrides or {}))
+        self.sets_threshold = any(key.endswith(".threshold") for key in settings)
         self.n_steps: int = self.config.interpolate()["training"].get("max_steps", 0)
 
     def check(self) -> None:
@@ -139,6 +142,10 @@ class Recipe:
                 self.fit(train, dev, scratch, bar, unseen=unseen, log=log)
             nlp = spacy.load(scratch / BEST)
             _calibrate(nlp, records)
+            # With weak labels there is no `performance`, and so no F1 to go by.
+            is_free = not self.sets_threshold and "performance" not in (meta or {})
+            if records and is_free and can_fit(nlp):
+                fit_threshold(nlp, excuse_kept(nlp, records))
             extra = {"train_seconds": round(time.perf_counter() - started, 1), **(meta or {})}
             nlp.meta.update(extra := extra if records else extra | {"performance": {}})
             nlp.to_disk(scratch / BEST)

@@ -55,17 +55,24 @@ def scale_rates(model: TaggerModel, n_chars: int, n_entities: int) -> tuple[floa
     if not takes_whole_encoder(model):
         return 1.0, 1.0
     rate, full = model.attrs["encoder_rate"].value, model.attrs["full_step"].value
-    if full is None:
+    if not follows_entities(model):
         return min(1.0, rate * (n_chars / _USUAL_STEP) ** 0.5), 1.0
     size = max(n_entities, n_chars / _CHARS_PER_ENTITY)
     share = size / full if size < full else 1.0
     return rate * share, share**0.5
 
 
-def slow_encoder(model: TaggerModel, share: float) -> None:
-    """Scale a pretrained model's `encoder_rate`. Once saved, it loads with the config's again."""
-    if rate := model.attrs.get("encoder_rate"):
-        model.attrs["encoder_rate"] = Setting(share * rate.value)
+def follows_entities(model: TaggerModel) -> bool:
+    """Whether its rates follow the entities in a step, as those of PretrainedTagger.v2 do."""
+    return takes_whole_encoder(model) and model.attrs["full_step"].value is not None
+
+
+def slow_down(model: TaggerModel, share: float) -> None:
+    """Slow a pretrained model to a share of its rates. It loads with the config's again."""
+    if follows_entities(model):
+        model.attrs["full_step"] = Setting(model.attrs["full_step"].value / share**2)
+    elif takes_whole_encoder(model):
+        model.attrs["encoder_rate"] = Setting(share * model.attrs["encoder_rate"].value)
 
 
 def step_rows(feature: Model, squares: np.ndarray, rate: float) -> None:

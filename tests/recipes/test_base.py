@@ -77,7 +77,7 @@ def test_general_learns_a_label_keeps_its_own_and_is_packaged(monkeypatch):
         [(e.text, e.label_) for e in f(text).ents] for f in (spacy_cn_lattice.load(), nlp)
     )
     assert after == before and len(before) == 5
-    assert nlp.get_pipe(NER).model.attrs["encoder_rate"].value == 1.75
+    assert nlp.get_pipe(NER).model.attrs["full_step"].value == 130
     assert nlp.get_pipe(NER).augmenter.is_consistent
     assert nlp.get_pipe(NER).cfg["ceiling"] < 1
 
