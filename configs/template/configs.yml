@@ -139,6 +139,7 @@ configs:
       The pretrained encoder `large` and a CRF. It reads characters, bigrams and SoftLexicon.
       With other widths, dilations or pooling, the model trains from scratch.
     pretrained: large
+    model: {name: PretrainedTagger.v2, encoder_rate: 0.7, table_rate: 15.0, full_step: 130}
     features:
       <<: *features
       chars: {<<: *own_chars, width: 128}
