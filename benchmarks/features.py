@@ -368,7 +368,7 @@ def documents(model: str = "general") -> None:
     for name, records in timed.items():
         jobs = {on: partial(find, records, on, on) for on in (False, True)}
         n_chars = sum(map(len, get_texts(records)))
-        off, on = time_jobs(jobs, 5 if n_chars < 500_000 else 1, time.process_time).values()
+        off, on = time_jobs(jobs, 5 if n_chars < 500_000 else 3, time.process_time).values()
         show(name, n_chars, off, on, on / off)
 
 

@@ -1,179 +1,147 @@
 """A text's own names as evidence for the rest of it.
 
 Where a text has a name that was found elsewhere in it, or that it defines, the model reads a few
-characters on either side again, with that name as a hinted word. If it then finds the name, that
-reading replaces the first one there. Nothing else changes.
+characters on either side again, with that name as a hinted word. If that reading and the evidence
+together favour the name, it takes the place of what was found there. Nothing else changes.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from math import prod
 
 import numpy as np
 
 from ..inference.batch import Batch
-from ..inference.recognizer import Prediction, Recognizer
-from ..layers.tagger import get_lexicon
+from ..inference.recognizer import MIN_CANDIDATE_SCORE, Prediction, Recognizer
+from ..layers.tagger import get_lexicon, get_model_traits
 from ..layers.types import Context
 from ..lexicon.edits import Edit, EditMatch
 from ..lexicon.normalize import decode
 from ..textio.sentences import SENTENCE_ENDS
 from ..types import ScoredMention
 from .definitions import find_short_names
-from .evidence import Reading, find_doubts, is_listed
+from .evidence import Doubt, Reading, find_doubts
 
-# The context that is read again, in characters on either side. More changes next to nothing.
-_MARGIN = 8
+# The context that is read again, in characters on either side. More is no better.
+_MARGIN = 4
+# The model takes a hint on trust. So a word of the lexicon that does not reach the first
+# probability when it is read alone, such as 苹果, needs the second in its place.
+_NAME_ALONE, _EVERYDAY = 0.6, 0.75
+_DOUBTS_AT_ONCE = 256
 # A lone sentence is read once, unless it defines a name.
 _DOCUMENT = re.compile(rf"[{SENTENCE_ENDS}\r\n称](?:(?<=称)|\W{{0,16}}\w)")
-
-
-class _Passage(NamedTuple):
-    """Characters of one text to read again, and the places in them where a name may be."""
-
-    text: int
-    start: int
-    end: int
-    doubts: list[ScoredMention]
-
-
-class _Change(NamedTuple):
-    """The second reading of a range that no mention of either reading crosses."""
-
-    start: int
-    end: int
-    new: Prediction
+_Doubts = Sequence[tuple[int, Doubt]]  # each with the index of its text
 
 
 def make_consistent(
-    recognizer: Recognizer,
-    batch: Batch,
-    context: Context | None,
-    found: list[Prediction],
-    with_candidates: bool,
+    recognizer: Recognizer, batch: Batch, context: Context | None, found: list[Prediction]
 ) -> list[Prediction]:
     """Return the predictions of a first reading, with what each text's own names add to them."""
     raw, bounds = decode(batch.codes), pairwise(batch.text_offsets.tolist())
     documents = {i: pair for i, pair in enumerate(bounds) if _DOCUMENT.search(raw, *pair)}
     if not documents:
         return found
-    joined, edits = decode(get_lexicon(recognizer.model).normalizer(batch.codes)), recognizer.edits
+    joined = decode(get_lexicon(recognizer.model).normalizer(batch.codes))
     texts = {i: joined[start:end] for i, (start, end) in documents.items()}
-    passages: list[_Passage] = []
-    readings = {}
-    for i, text in texts.items():
-        if doubts := find_doubts(text, found[i].mentions, recognizer):
-            readings[i] = Reading(found[i].mentions)
-            passages += _lay_passages(i, doubts, readings[i], batch)
-    changes: dict[int, list[_Change]] = {}
-    again = _read_again(recognizer, batch, context, texts, passages, with_candidates)
-    for passage, second in zip(passages, again, strict=True):
-        first, text = readings[passage.text], texts[passage.text]
-        for change in _find_changes(passage, first, second):
-            lost = first.find_overlapping(change.start, change.end)
-            if not any(is_listed(text[m.start : m.end], edits) for m in lost):
-                changes.setdefault(passage.text, []).append(change)
-    found = [_apply(changes[i], old) if i in changes else old for i, old in enumerate(found)]
-    for i, text in texts.items() if edits.may_link else ():
+    doubts = [
+        (i, doubt)
+        for i, text in texts.items()
+        for doubt in find_doubts(text, found[i].mentions, recognizer)
+    ]
+    names = defaultdict(list)
+    for k in range(0, len(doubts), _DOUBTS_AT_ONCE):
+        for i, name in _settle(recognizer, batch, context, doubts[k : k + _DOUBTS_AT_ONCE]):
+            names[i].append(name)
+    nests = get_model_traits(recognizer.model).decoder.nests
+    found = [_add_names(names[i], old, nests) if i in names else old for i, old in enumerate(found)]
+    for i, text in texts.items() if recognizer.edits.may_link else ():
         found[i] = _link_short_names(text, found[i])
     return found
 
 
-def _lay_passages(
-    text: int, doubts: Sequence[ScoredMention], first: Reading, batch: Batch
-) -> list[_Passage]:
-    """A passage holds the mentions that its doubts overlap, and stays within a line."""
-    origin = int(batch.text_offsets[text])
-    passages: list[_Passage] = []
-    for doubt in doubts:
-        after = batch.offsets.searchsorted(origin + doubt.start, "right")
-        low, high = (batch.offsets[after - 1 : after + 1] - origin).tolist()
-        # A line break is a space once normalised, so a name may have matched across one.
-        if doubt.end > high:
-            continue
-        start, end = _cover([doubt, *first.find_overlapping(doubt.start, doubt.end)])
-        passage = _Passage(text, max(start - _MARGIN, low), min(end + _MARGIN, high), [doubt])
-        while passages and passages[-1].end > passage.start:
-            last = passages.pop()
-            last.doubts.extend(passage.doubts)
-            passage = _Passage(text, *_cover([last, passage]), last.doubts)
-        passages.append(passage)
-    return passages
-
-
-def _cover(ranges: Sequence[ScoredMention | _Passage]) -> tuple[int, int]:
-    return min(item.start for item in ranges), max(item.end for item in ranges)
+def _settle(
+    recognizer: Recognizer, batch: Batch, context: Context | None, doubts: _Doubts
+) -> Iterator[tuple[int, ScoredMention]]:
+    """Yield the doubts that turn out to be mentions."""
+    lexicon, read = get_lexicon(recognizer.model), partial(_read_again, recognizer, batch, context)
+    hinted = zip(doubts, read(doubts, with_hints=True), strict=True)
+    upheld = {(i, doubt): p for (i, doubt), p in hinted if doubt.weigh(p) > 0.5}
+    unsure = [key for key, p in upheld.items() if p < _EVERYDAY and key[1].name.word in lexicon]
+    for key, alone in zip(unsure, read(unsure, with_hints=False), strict=True):
+        if alone < _NAME_ALONE:
+            del upheld[key]
+    for (i, doubt), p in upheld.items():
+        word, label, score, _ = doubt.name
+        kb_id = (recognizer.edits.get(word) or Edit()).get_kb_id(recognizer.labels.index(label))
+        yield i, ScoredMention(doubt.start, doubt.end, label, score * doubt.weigh(p), kb_id)
 
 
 def _read_again(
     recognizer: Recognizer,
     batch: Batch,
     context: Context | None,
-    texts: Mapping[int, str],
-    passages: Sequence[_Passage],
-    with_candidates: bool,
-) -> list[Prediction]:
-    """Return each passage's mentions, with offsets into its text."""
-    if not passages:
+    doubts: _Doubts,
+    *,
+    with_hints: bool,
+) -> list[float]:
+    """Return each name's probability: as a hinted word in its place, or else as it stands alone."""
+    if not doubts:
         return []
-    chars = np.concatenate(
-        [batch.text_offsets[p.text] + np.arange(p.start, p.end) for p in passages]
-    )
-    offsets = np.cumsum([0, *(passage.end - passage.start for passage in passages)])
-    hints = []
-    for at, passage in zip(offsets.tolist(), passages, strict=False):
-        for start, end, label, *_ in passage.doubts:
-            edit = recognizer.edits.get(texts[passage.text][start:end]) or Edit()
-            hint = edit.with_label(recognizer.labels.index(label))
-            hints.append(EditMatch(at + start - passage.start, at + end - passage.start, hint))
-    found = recognizer.predict(
+    bounds = np.array([(d.start, d.end, d.low - _MARGIN, d.high + _MARGIN) for _, d in doubts])
+    starts, ends, lows, highs = batch.text_offsets[[i for i, _ in doubts]] + bounds.T
+    lows, highs = (lows, highs) if with_hints else (starts, ends)
+    # A passage stays within its line. A line break is a space once normalised, so a name may have
+    # matched across one, and then no candidate is that name.
+    line = batch.offsets.searchsorted(starts, "right")
+    lows = np.maximum(lows, batch.offsets[line - 1])
+    sizes = np.minimum(highs, batch.offsets[line]) - lows
+    offsets = np.append(0, sizes.cumsum())
+    chars = np.arange(offsets[-1]) + (lows - offsets[:-1]).repeat(sizes)
+    wanted, hints = [], []
+    places = np.array([offsets[:-1], sizes, starts - lows, ends - lows]).T.tolist()
+    for (_, doubt), (at, size, start, end) in zip(doubts, places, strict=True):
+        word, label, *_ = doubt.name
+        wanted.append((start, end, label))
+        if with_hints and end <= size:
+            edit = (recognizer.edits.get(word) or Edit()).with_label(recognizer.labels.index(label))
+            hints.append(EditMatch(at + start, at + end, edit))
+    found = recognizer._replace(ceiling=1.0).predict(
         Batch(batch.codes[chars], batch.roles[chars], offsets, offsets),
         context and context.select(chars),
         hints=hints,
-        with_candidates=with_candidates,
+        with_candidates=True,
     )
     return [
-        Prediction(*([_shift(m, passage.start) for m in mentions] for mentions in prediction))
-        for passage, prediction in zip(passages, found, strict=True)
+        next((m.score for m in prediction.candidates if m[:3] == name), 0.0)
+        for name, prediction in zip(wanted, found, strict=True)
     ]
 
 
-def _shift(mention: ScoredMention, distance: int) -> ScoredMention:
-    return ScoredMention(mention.start + distance, mention.end + distance, *mention[2:])
+def _add_names(names: list[ScoredMention], old: Prediction, nests: bool) -> Prediction:
+    """Of two names that overlap, the surer stays. A candidate gives up its rivals' share."""
+    kept: list[ScoredMention] = []
+    for name in names:
+        if not kept or kept[-1].end <= name.start:
+            kept.append(name)
+        elif name.score > kept[-1].score:
+            kept[-1] = name
+    new = Reading(kept)
 
+    def find_rivals(m: ScoredMention) -> list[ScoredMention]:
+        near = new.find_overlapping(m.start, m.end)
+        crossing = (n for n in near if m[:2] == n[:2] or (m.start - n.start) * (m.end - n.end) > 0)
+        return list(crossing) if nests else near
 
-def _find_changes(passage: _Passage, first: Reading, second: Prediction) -> Iterator[_Change]:
-    found, reached = {mention[:3] for mention in second.mentions}, 0
-    if not (upheld := [doubt for doubt in passage.doubts if doubt[:3] in found]):
-        return
-    best, candidates = map(Reading, second)
-    for doubt in upheld:
-        if doubt.start < reached:
-            continue
-        bounds, inside = None, [doubt]
-        while bounds != (bounds := _cover(inside)):
-            inside = first.find_overlapping(*bounds) + best.find_overlapping(*bounds)
-        start, end = bounds
-        if passage.start <= start and end <= passage.end:
-            # The model takes a hint on trust, so a score is worth only what the evidence is.
-            new = (
-                [m._replace(score=m.score * doubt.score) for m in part.find_overlapping(start, end)]
-                for part in (best, candidates)
-            )
-            yield _Change(start, reached := end, Prediction(*new))
-
-
-def _apply(changes: Sequence[_Change], old: Prediction) -> Prediction:
-    def replace(
-        mentions: list[ScoredMention], parts: Sequence[list[ScoredMention]]
-    ) -> list[ScoredMention]:
-        reading = Reading(mentions)
-        lost = {m for change in changes for m in reading.find_overlapping(change.start, change.end)}
-        new = {m[:3]: m for part in parts for m in part}
-        return sorted([*(m for m in mentions if m not in lost), *new.values()], key=lambda m: m[:2])
-
-    return Prediction(*map(replace, old, zip(*(change.new for change in changes), strict=True)))
+    mentions = [m for m in old.mentions if not find_rivals(m)]
+    candidates = {m[:3]: m for m in kept if old.candidates}
+    for m in old.candidates:
+        score = m.score * prod(1 - name.score for name in find_rivals(m))
+        if score >= min(m.score, MIN_CANDIDATE_SCORE):
+            candidates.setdefault(m[:3], m._replace(score=score))
+    return Prediction(sorted(mentions + kept), sorted(candidates.values(), key=lambda m: m[:2]))
 
 
 def _link_short_names(text: str, prediction: Prediction) -> Prediction:

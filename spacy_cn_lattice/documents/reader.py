@@ -41,7 +41,7 @@ class DocumentReader(NamedTuple):
             context = context and context.select(places)
         found = recognizer.predict(read, context, with_candidates=with_candidates)
         if self.consistent:
-            found = make_consistent(recognizer, read, context, found, with_candidates)
+            found = make_consistent(recognizer, read, context, found)
         if threshold:
             found = [Prediction([m for m in best if m.score >= threshold], c) for best, c in found]
         if places is not None:

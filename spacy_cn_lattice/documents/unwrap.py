@@ -62,7 +62,7 @@ def find_gaps(text: str, lexicon: Lexicon | None, gold: Sequence[Mention] = ()) 
 
     A text to learn from may be a cutting, with too little to go by. Its `gold` then shows wraps.
     """
-    if not _SPACE.search(text):
+    if len(text.split(maxsplit=1)) < 2:
         return []
     lines = [_read_line(match) for match in _LINE.finditer(text)]
     paragraphs = [run for run in _group_lines(lines, gold) if run[0].text]

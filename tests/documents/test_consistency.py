@@ -8,9 +8,10 @@ import pytest
 import spacy
 
 import spacy_cn_lattice as cn
+from spacy_cn_lattice.documents.consistency import _add_names
 from spacy_cn_lattice.documents.definitions import abbreviates, find_short_names
 from spacy_cn_lattice.documents.evidence import find_doubts
-from spacy_cn_lattice.inference.recognizer import Recognizer
+from spacy_cn_lattice.inference.recognizer import Prediction, Recognizer
 from spacy_cn_lattice.recipes.base import load_base
 from spacy_cn_lattice.types import Mention, ScoredMention
 
@@ -61,11 +62,29 @@ def test_a_lone_sentence_is_read_once(general):
     assert find(general, text) == find(load(consistent=False), text)
 
 
-def test_the_model_weighs_the_evidence(general):
-    text = (
-        "美国科技公司苹果宣布裁员。苹果首席执行官表示遗憾。\n他午饭吃了一个苹果。果园里的苹果熟了。"
-    )
-    assert [ent.start_char for ent in general(text).ents if ent.text == "苹果"] == [6, 13]
+@pytest.mark.parametrize(
+    "marked",
+    [
+        # An everyday word, as a name and as itself.
+        "{苹果公司}发布了新手机，{苹果}的股价上涨。他买了两斤苹果。",
+        "美国科技公司{苹果}宣布裁员。{苹果}首席执行官表示遗憾。他午饭吃了一个苹果。果园里的苹果熟了。",
+        "{联想}收购了这家公司，{联想}总裁出席了仪式。这幅画让人产生联想。他联想到了童年。",
+        "记者{高峰}报道。{高峰}说，道路已经恢复。早上是出行高峰。用电高峰即将到来。",
+        "被告人{白云}，女，1985年出生。{白云}说她不知情。天上飘着几朵白云。责令{白云}退赔。",
+        "被告人{方圆}，男，1985年出生。{方圆}先生很生气。方圆十里没有人家。由{方圆}望风。",
+        "被告人{方明}，男，1985年出生。事后{方明}分得赃款。双方明确表示没有异议，警方明知此事。",
+        # Names that differ by a character, and a name that took one in.
+        "被告人{张某某}，女。被告人{张某}，男。{张某}将车卖给{张某甲}。{张某某}的丈夫{张某}作证。",
+        "被告人{李建国}，男。被告人{李建}，男。{李建}望风，{李建国}撬锁。{李建国}家中查获赃物。",
+        "被告人{王飞}，男，汉族。{王飞}到案后如实供述。从{王飞}处扣押手机一部。",
+    ],
+)
+def test_the_model_weighs_the_evidence(general, marked):
+    text = marked.replace("{", "").replace("}", "")
+    for m in reversed(find(general, text)[0]):
+        if m.label in ("PER", "ORG"):
+            text = f"{text[: m.start]}{{{text[m.start : m.end]}}}{text[m.end :]}"
+    assert text == marked
 
 
 def test_nothing_is_shared_between_texts_or_threads(general):
@@ -131,20 +150,36 @@ def test_only_a_few_characters_are_read_again(general, monkeypatch):
     ("text", "mentions", "doubted"),
     [
         ("孟宪进说，孟宪进来了", [(0, 3, 0.6), (5, 7, 0.9)], [(5, 8)]),
-        ("张某说，张某某来了", [(0, 2, 0.99), (4, 7, 0.96)], []),
+        ("张某说，张某某来了", [(0, 2, 0.9), (4, 7, 0.99)], []),
         ("王飞说，王飞以为", [(0, 2, 0.98), (4, 7, 0.7)], [(4, 6)]),
         ("ann说，anna和ann来了", [(0, 3, 0.9)], [(10, 13)]),
-        ("礼貌，有礼貌", [(0, 2, 0.5)], []),
-        ("礼貌，礼貌，礼貌", [(0, 2, 0.7), (3, 5, 0.7)], [(6, 8)]),
-        ("云细，云细", [(0, 2, 0.4)], [(3, 5)]),
-        ("云细，云细", [(0, 2, 0.2)], []),
-        ("上海，上海市政府", [(0, 2, 0.99), (3, 8, 0.8)], []),
+        ("礼貌，礼貌，礼貌", [(0, 2, 0.3)], []),
+        ("礼貌，礼貌，礼貌", [(0, 2, 0.3), (3, 5, 0.3)], [(6, 8)]),
+        ("云细，云细，云细", [(0, 2, 0.3)], [(3, 5), (6, 8)]),
+        ("上海，上海市政府", [(0, 2, 0.9), (3, 8, 0.97)], []),
     ],
 )
 def test_which_places_are_in_doubt(general, text, mentions, doubted):
     found = [ScoredMention(start, end, "PER", score) for start, end, score in mentions]
     doubts = find_doubts(text, found, general.get_pipe(NER)._get_recognizer())
     assert [doubt[:2] for doubt in doubts] == doubted
+
+
+@pytest.mark.parametrize(("nests", "left"), [(False, []), (True, [(0, 6), (2, 3)])])
+def test_a_new_name_displaces_only_what_cannot_stand_with_it(nests, left):
+    old = [ScoredMention(*bounds, "LOC", 0.5) for bounds in [(0, 6), (1, 3), (2, 3), (2, 5)]]
+    weak, sure = ScoredMention(2, 4, "PER", 0.6), ScoredMention(2, 5, "PER", 0.8)
+    mentions, candidates = _add_names([weak, sure], Prediction(old, old), nests)
+    assert mentions == sorted([sure, *(m for m in old if m[:2] in left)])
+    scores = {m[:3]: 0.5 if m[:2] in left else 0.1 for m in old} | {sure[:3]: 0.8}
+    assert {m[:3]: m.score for m in candidates} == pytest.approx(scores)
+
+
+def test_no_name_is_found_across_a_line_break():
+    nlp = load(unwrap=False)
+    [found] = find(nlp, "Steve Jobs先生来了。Steve Jobs说，很好。Steve\nJobs")
+    assert [m[:2] for m in found if m.start < 16] == [(0, 10), (15, 25)]
+    assert not [m for m in found if m.start <= 35 < m.end]
 
 
 @pytest.mark.parametrize(
