@@ -76,7 +76,7 @@ def test_the_steps_run_with_the_quotes_that_windows_leaves_on(monkeypatch):
         arguments = commands.split_command(step["script"][0])
         assert "'my data'" in arguments
         printed += run(*arguments[3:])
-    assert "train: 7 texts, 7 entities" in printed
+    assert "train: 9 texts, 9 entities" in printed
     assert "Ends are inclusive (as given)" in printed
 
 

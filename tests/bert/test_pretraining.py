@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spacy
+from typer.testing import CliRunner
 
+from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.cli.init import write_project
-from spacy_cn_lattice.cli.project.teachers import pretrain
-from spacy_cn_lattice.cli.project.variables import Variables
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.layers.pretrained.encoder import Shape, read_encoder, write_encoder
 from spacy_cn_lattice.layers.tagger import get_lexicon
@@ -136,4 +136,5 @@ def test_the_workflow_writes_an_encoder_that_training_starts_from(
         ("default", "raw.txt", "tiny.encoder", str(tmp_path / "none"), "--vars.bert"),
     ]:
         with pytest.raises(InputError, match=message):
-            pretrain(Variables(config=config, raw=raw, pretrained=source, bert=bert))
+            flags = ["--config", config, "--raw", raw, "--pretrained", source, "--bert", bert]
+            CliRunner().invoke(app, ["project", "pretrain", *flags], catch_exceptions=False)
