@@ -14,6 +14,8 @@ from ..layers.types import TaggerModel
 
 # Text with few entities still teaches something: this many characters count as one.
 _CHARS_PER_ENTITY = 40
+# Below this many in a step, the rates fall more slowly, or a small corpus would not be learnt.
+_FEW_ENTITIES = 25
 # A new layer has everything to learn, so it takes this many steps at the full rate.
 _FIRST_STEPS = 100
 # For PretrainedTagger.v1, the characters in a step at which `encoder_rate` holds.
@@ -58,6 +60,7 @@ def scale_rates(model: TaggerModel, n_chars: int, n_entities: int) -> tuple[floa
     if not follows_entities(model):
         return min(1.0, rate * (n_chars / _USUAL_STEP) ** 0.5), 1.0
     size = max(n_entities, n_chars / _CHARS_PER_ENTITY)
+    size = max(size, (size * _FEW_ENTITIES) ** 0.5)
     share = size / full if size < full else 1.0
     return rate * share, share**0.5
 

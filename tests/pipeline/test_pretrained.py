@@ -155,7 +155,7 @@ def test_the_encoder_learns_at_its_own_rate_also_after_loading():
 
     nlp, examples = start({"encoder_rate": 0.1}, lexicon=[])
     loaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
-    assert measure(loaded, examples) == pytest.approx([0.001 * 3 / 130, 0.01], rel=0.02)
+    assert measure(loaded, examples) == pytest.approx([0.001 * 75**0.5 / 130, 0.01], rel=0.02)
     nlp, examples = start({"encoder_rate": 0.1}, lexicon=[], pretrained=None)
     assert measure(nlp, examples) == pytest.approx([0.01, 0.01], rel=0.02)
 
@@ -164,6 +164,7 @@ def test_the_encoder_learns_at_its_own_rate_also_after_loading():
     ("version", "n_chars", "n_entities", "expected"),
     [
         ("v2", 100, 25, (0.5, 0.5)),
+        ("v2", 10, 1, (0.1, 0.05**0.5)),
         ("v2", 1000, 0, (0.5, 0.5)),
         ("v2", 1000, 400, (2.0, 1.0)),
         ("v1", 40, 400, (0.4, 1.0)),
