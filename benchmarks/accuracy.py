@@ -117,14 +117,15 @@ def tok2vec(corpus: str = "weibo") -> None:
 @app.command()
 def classic(vectors: str = "zh_core_web_md") -> None:
     """The classic models; then without a lexicon, with word vectors, and with other LSTMs."""
-    compare(CLASSIC, ["resume", "weibo"])
-    readers = ["lattice_lstm", "softlexicon_lstm", "softlexicon_transformer"]
+    bare = {name: f"{name} paths.pretrained=null" for name in CLASSIC if name not in ("crf", "hmm")}
+    compare([bare.get(name, name) for name in CLASSIC], ["resume", "weibo"])
+    readers = [bare[n] for n in ("lattice_lstm", "softlexicon_lstm", "softlexicon_transformer")]
     compare([f"{name} initialize.components.{NER}.lexicon=[]" for name in readers], ["weibo"])
     compare([f"{name} paths.vectors={vectors}" for name in readers[:2]], ["weibo"])
     show_header("Before the CNN, on the sample", "P", "R", "F1")
     for layer in ("LSTM", "BiLSTM", "LatticeLSTM"):
         first = f"model.encoder.first.@architectures=spacy-cn-lattice.{layer}.v1"
-        metrics = run("sample", f"lattice_lstm_cnn {first}", 0)[OPTIONS.split]
+        metrics = run("sample", f"{bare['lattice_lstm_cnn']} {first}", 0)[OPTIONS.split]
         show(layer, *(100 * metrics[f"ents_{key}"] for key in "prf"))
 
 
