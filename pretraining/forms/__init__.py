@@ -1,0 +1,1 @@
+"""Generated training sentences with the thirty labels of the guideline."""
