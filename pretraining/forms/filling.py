@@ -29,10 +29,11 @@ GRAMMAR = Path(__file__).parent / "grammar"
 _TOKEN = re.compile(r"\\.|\{[^{}]+\}|\[[A-Z_]+ |[]()|]|[^][\\{}()|]+|.")
 _NUMBER = re.compile(r"(\d+)-(\d+)(?::(\w+))?")
 _LABEL = re.compile(r"([A-Z_]{2,})(?:\.\w+)?")
+_SPACE = re.compile(r"_(?!\w*\})")
 _LINE = re.compile(r"(?:(\d+)\* )?(.*)")
 _SPLITS: dict[str, Callable[[str], Iterable[str]]] = {
     "lines": lambda line: [line],
-    "words": lambda line: [word.replace("_", " ") for word in line.split()],
+    "words": lambda line: [_SPACE.sub(" ", word) for word in line.split()],
     "chars": lambda line: line.replace(" ", ""),
 }
 
