@@ -24,7 +24,8 @@ from spacy_cn_lattice.pipeline.storage import FORMAT_VERSION
 
 STORED = stored.DATA / "pipelines"
 PROJECTS = stored.DATA / "projects"
-COMMANDS = typer.main.get_command(app).commands
+GROUP = typer.main.get_command(app)
+COMMANDS = {name: GROUP.get_command(None, name) for name in GROUP.list_commands(None)}
 # CHANGELOG.md gives the upgrade step for each of these.
 REMOVED_FLAGS = {"add-words": {"--encoding"}}
 

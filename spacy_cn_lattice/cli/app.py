@@ -4,6 +4,7 @@ import re
 import sys
 import warnings
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,11 +42,24 @@ Tags = Annotated[
 _QUOTED = r"""(?<![\w'"])(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")"""
 _ARGUMENT = re.compile(rf"{_QUOTED}|`(\w+)(?:=([^`\n]+))?`")
 _ADVICE = re.compile(rf"{_QUOTED}|(?<=\.) Or,? (?:`[^`\n]*`|[^.\n]|\.(?=\S))*\.?")
+_COMMANDS = "add-words annotate assemble compare convert evaluate expand init stats suggest tag"
+_COMMANDS += " project"
 _flags: dict[str, str] = {}  # the running command's, by the name of the argument
 
 
 class _Commands(TyperGroup):
-    """Has the library's errors and warnings speak of the flags of the command that runs."""
+    """Imports only the command that runs, and has the library's messages speak of its flags."""
+
+    def list_commands(self, context: Any) -> list[str]:
+        return _COMMANDS.split()
+
+    def get_command(self, context: Any, name: str) -> Any:
+        # For a name that is misspelt, Typer suggests the nearest that it has.
+        for wanted in [name] if name in _COMMANDS.split() else _COMMANDS.split():
+            if wanted not in self.commands:
+                import_module(f".{wanted.replace('-', '_')}", __package__)
+                self.commands = typer.main.get_group(app).commands
+        return self.commands.get(name)
 
     def resolve_command(self, context: Any, args: list[str]) -> Any:
         found: Any = super().resolve_command(context, args)
@@ -70,6 +84,7 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(
     cls=_Commands,
+    callback=lambda: None,  # It is a group even before it has several commands.
     name="cn-lattice",
     help="Chinese named entity recognition for spaCy.",
     no_args_is_help=True,
@@ -109,7 +124,7 @@ def respell(message: str, flags: Mapping[str, str] = _flags) -> str:
             return argument[0]
         if value in (None, "True"):
             return flags[name]
-        bare = "space" if value == '" "' else re.sub(r"""^(["'])(\S+)\1$""", r"\2", value)
+        bare = re.sub(r"""^(["'])(\S+)\1$""", r"\2", value)
         return f"{flags[name]} {bare}"
 
     return _ARGUMENT.sub(spell, _ADVICE.sub(keep, message))

@@ -26,7 +26,7 @@ def convert_command(
     encoding: Encoding = "utf-8",
     join: Annotated[
         Literal["none", "space"],
-        typer.Option(help="What goes between units: space for English CoNLL."),
+        typer.Option(help="Put a space between all units, not only Latin words."),
     ] = "none",
     to: Annotated[
         str | None, typer.Option(help=f"Only if the suffix does not say: {', '.join(WRITERS)}.")

@@ -1,17 +1,26 @@
 """Gold annotation as character offsets, and its conversion to and from Docs."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from spacy.attrs import ENT_IOB, IDX, LENGTH, ORTH, SPACY
 from spacy.language import Language
+from spacy.strings import StringStore
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.vocab import Vocab
+from thinc.types import Ints2d
 
 from ..errors import InputError
-from ..tokenizer import CharTokenizer
+from ..tokenizer import split_chars
 from ..types import SPANS_KEY, Mention, split_outermost
+
+ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
+_MISSING, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # ENT_IOB
 
 
 def make_example(
@@ -36,33 +45,51 @@ def make_gold_doc(
     unknown: Iterable[tuple[int, int]] = (),
 ) -> Doc:
     """Build an annotated Doc with one token per character, which any entity fits."""
-    doc = CharTokenizer(vocab)(text)
-    mentions = list(dict.fromkeys(Mention(*entity) for entity in entities))
-    for mention in mentions:
-        _check_range(text, mention)
-        if not mention.label or not isinstance(mention.label, str):
-            raise InputError(f"Entity {tuple(mention)} needs a label, as a non-empty string.")
-        if text[mention.start].isspace() or text[mention.end - 1].isspace():
-            raise InputError(
-                f"Entity {tuple(mention)}, {text[mention.start : mention.end]!r}, starts or ends "
-                "with whitespace. Trim its offsets."
-            )
-
-    starts = doc.to_array(IDX).astype(np.int64)
-    is_missing = np.zeros(len(doc), dtype=bool)
-    for bounds in unknown:
-        _check_range(text, bounds)
-        is_missing[slice(*starts.searchsorted(bounds))] = True
-    bounds = starts.searchsorted([mention[:2] for mention in mentions]).tolist()
-    spans = {m: Span(doc, i, j, m.label) for m, (i, j) in zip(mentions, bounds, strict=True)}
-    outermost, others = split_outermost(mentions)
-    ents = [spans[mention] for mention in outermost]
-    for ent in ents:
-        is_missing[ent.start : ent.end] = False
-    if others:
-        doc.spans[SPANS_KEY] = [spans[mention] for mention in sorted(mentions)]
-    doc.set_ents(ents, missing=[doc[start:end] for start, end in find_runs(is_missing)])
+    words, spaces, marks, group = mark_tokens(vocab.strings, text, entities, unknown)
+    doc = Doc(vocab, words=words, spaces=spaces).from_array(ENT_ATTRS, cast(Ints2d, marks))
+    if group:
+        doc.spans[SPANS_KEY] = [Span(doc, *span) for span in group]
     return doc
+
+
+class GoldTokens(NamedTuple):
+    words: list[str]
+    spaces: list[bool]
+    marks: np.ndarray  # (n_tokens, 2): the ENT_ATTRS
+    group: list[Mention]  # every span, counted in tokens, but only if some overlap
+
+
+def mark_tokens(
+    strings: StringStore,
+    text: str,
+    entities: Iterable[tuple[int, int, str]],
+    unknown: Iterable[tuple[int, int]],
+) -> GoldTokens:
+    """Return all that a gold Doc is made of. A DocBin needs no more, and a Doc is slow to make."""
+    words, spaces = split_chars(text)
+    starts: Sequence[int] = range(len(text))
+    if len(words) < len(text):
+        starts = list(accumulate(map(add, map(len, words), spaces), initial=0))
+    marks = np.zeros((len(words), 2), np.uint64)
+    marks[:, 0] = _OUTSIDE
+    for start, end in unknown:
+        _check_range(text, (start, end))
+        marks[bisect_left(starts, start) : bisect_left(starts, end), 0] = _MISSING
+    spans = []
+    for start, end, label in dict.fromkeys(map(tuple, entities)):
+        _check_entity(text, start, end, label)
+        spans.append(Mention(start, end, label))
+    is_flat = all(a.end <= b.start for a, b in pairwise(spans))
+    outermost, others = (spans, []) if is_flat else split_outermost(spans)
+    for start, end, label in outermost:
+        first = bisect_left(starts, start)
+        marks[first : bisect_left(starts, end)] = _INSIDE, strings.add(label)
+        marks[first, 0] = _BEGIN
+    group = [
+        Mention(bisect_left(starts, start), bisect_left(starts, end), label)
+        for start, end, label in (sorted(spans) if others else ())
+    ]
+    return GoldTokens(words, spaces, marks, group)
 
 
 def get_text(doc: Doc) -> str:
@@ -94,6 +121,17 @@ def get_unknown(doc: Doc) -> list[tuple[int, int]]:
 def find_runs(flags: np.ndarray) -> list[list[int]]:
     """Return [start, end] for each run of true values."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
+def _check_entity(text: str, start: int, end: int, label: str) -> None:
+    _check_range(text, entity := (start, end, label))
+    if not label or not isinstance(label, str):
+        raise InputError(f"Entity {entity} needs a label, as a non-empty string.")
+    if text[start].isspace() or text[end - 1].isspace():
+        raise InputError(
+            f"Entity {entity}, {text[start:end]!r}, starts or ends with whitespace. Trim its "
+            "offsets."
+        )
 
 
 def _check_range(text: str, bounds: tuple) -> None:

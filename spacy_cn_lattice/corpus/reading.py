@@ -12,13 +12,20 @@ from ..textio.lines import check_encoding
 from ..types import Record
 from .inputs import Input, is_data, list_files, pair_files
 from .pairs import Pairs, read_pairs
-from .readers import brat, columns, docbin, inline, rows, slashes, structured
+from .readers import brat, columns, inline, rows, slashes, structured
 from .readers.structured import items
 from .readers.structured.tools import DIALECTS
 from .records import Opinion, merge_opinions
 from .report import Finding, Report
 from .source import ENDS, OFFSETS, Options, SourceFile, parse_keys, parse_tags, quote
 from .tags import SCHEMES, parse_tag
+
+
+def _read_docbin(source: SourceFile) -> Iterator[Record]:
+    from . import docbin  # Importing spaCy takes longer than reading most corpora.
+
+    return docbin.read(source)
+
 
 FORMATS: dict[str, Callable[[SourceFile], Iterator[Record | Opinion]]] = {
     "columns": columns.read,
@@ -33,7 +40,7 @@ FORMATS: dict[str, Callable[[SourceFile], Iterator[Record | Opinion]]] = {
     "rows": rows.read,
     "lac": rows.read_lac,
     "parallel": rows.read_parallel,
-    "spacy": docbin.read,
+    "spacy": _read_docbin,
 }
 _ALIASES = {
     **dict.fromkeys(["conll", "csv"], "columns"),
@@ -188,7 +195,9 @@ def _read_file(source: SourceFile) -> Iterator[Record | Opinion]:
 
 def _detect_format(source: SourceFile) -> str | None:
     """Return the name of the file's reader, or None if it does not look annotated."""
-    if docbin.is_docbin(source):
+    with source.path.open("rb") as file:
+        start = file.read(2)
+    if start == b"x\x9c" or (start and source.path.name.lower().endswith(".spacy")):
         return "spacy"
     head = source.head
     is_ann = source.path.name.lower().endswith(".ann")

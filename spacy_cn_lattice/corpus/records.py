@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..textio.lines import SURROGATE
@@ -22,9 +23,9 @@ def make_record(
     unknown: Sequence[Range] = (),
 ) -> Record:
     """Check and trim the spans, and settle their overlaps."""
-    if SURROGATE.search(text + "".join(span.label for span in spans)):
+    if SURROGATE.search(text + "".join([span.label for span in spans])):
         raise source.error(line, "half of a UTF-16 surrogate pair stands alone. Remove it.")
-    for span in [*(RawSpan(start, end, "unknown", line) for start, end in unknown), *spans]:
+    for span in [RawSpan(start, end, "unknown", line) for start, end in unknown] + [*spans]:
         if not 0 <= span.start < span.end <= len(text):
             raise source.error(span.line, explain_range(text, span))
     lines: dict[Mention, int | str] = {}
@@ -37,6 +38,8 @@ def make_record(
     if not text.strip():
         source.note(Finding.EMPTY, line, quote(text))
 
+    if all(a.end <= b.start for a, b in pairwise(lines)):
+        return Record(text, list(lines), _subtract(unknown, lines, len(text)))
     mentions, overlapping = split_outermost(lines)
     for mention in overlapping:
         start, end, label = mention

@@ -26,7 +26,6 @@ class Finding(Enum):
     DISPUTED = "spans that the annotations disagree on, left unknown"
     UNLABELLED = "texts with no annotation, left out"
     UNSPLIT = "files in which each sentence is one token"
-    UNSPACED = "files of Latin words joined with no spaces"
     LOOKALIKE = "labels that look like another, kept apart"
 
     REPEATED = "repeated spans, counted once"
@@ -60,7 +59,8 @@ class Report:
     def count(self, mentions: Iterable[Mention]) -> None:
         """Count one text."""
         self.texts += 1
-        self.labels.update(mention.label for mention in mentions)
+        for mention in mentions:
+            self.labels[mention.label] += 1
 
     def add(self, kind: Finding, message: str) -> None:
         self.findings[kind] += 1

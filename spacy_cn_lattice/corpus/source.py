@@ -2,16 +2,16 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from ..textio.lines import BOM
-from ..textio.tables import read_any_lines
+from ..textio.tables import read_line_blocks
 from .report import PROBLEMS, Finding, Report
 
 ROLES = ("records", "text", "spans", "start", "end", "label", "name", "tags")
@@ -67,11 +67,10 @@ class SourceFile:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line's number and text."""
-        for number, line in read_any_lines(self.path, self.options.encoding):
-            # Joining files leaves BOMs on later lines too, but one before a delimiter is data.
-            if line.startswith(BOM) and (number == 1 or line[1:2] not in list(" \t,;\x02")):
-                line = line[1:]
-            yield number, line
+        return enumerate(self.bare_lines(), 1)
+
+    def bare_lines(self) -> Iterator[str]:
+        return chain.from_iterable(_drop_boms(read_line_blocks(self.path, self.options.encoding)))
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         return ((number, line) for number, line in self.lines() if line.strip())
@@ -106,6 +105,17 @@ class SourceFile:
 
     def announce(self, format: str) -> None:
         self.report.formats[format] += 1
+
+
+def _drop_boms(blocks: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Joining files leaves BOMs on later lines too, but there one before a delimiter is data."""
+    for i, lines in enumerate(blocks):
+        if BOM in "".join(lines):
+            lines = [
+                line.removeprefix(BOM) if i == j == 0 or line[1:2] not in [*" \t,;\x02"] else line
+                for j, line in enumerate(lines)
+            ]
+        yield lines
 
 
 def quote(value: object) -> str:

@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress, count, pairwise
+from operator import add
 from typing import NamedTuple
 
 from ..lexicon.dictionaries import DEFAULT_SOURCES, find_in_package, read_dictionary
@@ -19,6 +20,8 @@ SplitWords = Callable[[str], Iterable[str]]
 _SENTENCE = re.compile(
     rf"[^\s{SENTENCE_ENDS}][^{SENTENCE_ENDS}\r\n]*[{SENTENCE_ENDS}]*[{CLOSERS}]*"
 )
+# No word of jieba's runs across any other character.
+_CLAUSE = re.compile(r"[\u4e00-\u9fd5a-zA-Z0-9+#&._%-]+|\r\n|.", re.DOTALL)
 
 
 class Place(NamedTuple):
@@ -60,7 +63,8 @@ def find_conflicts(splits: Mapping[str, Sequence[Record]]) -> tuple[list[Conflic
         for i, record in enumerate(records):
             text = record.text
             for start, end, label in record.spans:
-                first.setdefault((text[start:end], label), Place(split, i, text, start))
+                if (key := (text[start:end], label)) not in first:
+                    first[key] = Place(split, i, text, start)
             for start, name in _list_outside(record, lengths):
                 if name in labels:
                     outside[name] += 1
@@ -83,8 +87,9 @@ def _list_outside(record: Record, lengths: Mapping[str, set[int]]) -> Iterator[t
     text, cursor = record.text, 0
     covered = sorted([*(mention[:2] for mention in record.spans), *record.unknown])
     for gap_end, resume in [*covered, (len(text), len(text))]:
-        for start in range(cursor, gap_end - 1):
-            for length in lengths.get(text[start : start + 2], ()):
+        pairs = map(add, text[cursor:gap_end], text[cursor + 1 : gap_end])
+        for start in compress(count(cursor), map(lengths.__contains__, pairs)):
+            for length in lengths[text[start : start + 2]]:
                 if start + length <= gap_end:
                     yield start, text[start : start + length]
         cursor = max(cursor, resume)
@@ -179,8 +184,11 @@ def describe_corpus(
 def find_in_lexicon(names: list[str]) -> set[str]:
     """Return the names that are words of the default lexicon, normalised as the model does it."""
     normalize = build_normalizer().normalize_words
-    words = {word for name in DEFAULT_SOURCES for word in normalize(read_dictionary(name).words)}
-    return {name for name, key in zip(names, normalize(names), strict=True) if key in words}
+    keys = normalize(names)
+    # The dictionaries' words hold no spaces, and are quicker to normalise as one.
+    [words] = normalize([" ".join(" ".join(read_dictionary(s).words) for s in DEFAULT_SOURCES)])
+    known = set(keys).intersection(words.split())
+    return {name for name, key in zip(names, keys, strict=True) if key in known}
 
 
 def load_default_segmenter() -> SplitWords:
@@ -189,11 +197,21 @@ def load_default_segmenter() -> SplitWords:
 
 
 def _find_cuts(record: Record, segment: SplitWords) -> Iterator[Cut]:
+    """Only the clauses in which an entity starts or ends are segmented, since that is slow."""
     if not record.mentions:
         return
-    words = tuple(segment(record.text))
-    edges = list(accumulate(map(len, words), initial=0))
-    for start, end, _ in record.spans:
+    text, spans = record.text, record.spans
+    places = sorted(place for span in spans for place in span[:2])
+    edges = [0]
+    for clause in _CLAUSE.findall(text):
+        start = edges[-1]
+        if bisect_right(places, start) < bisect_left(places, start + len(clause)):
+            edges[-1:] = accumulate(map(len, segment(clause)), initial=start)
+        else:
+            edges.append(start + len(clause))
+    for start, end, _ in spans:
         first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
         if (edges[first], edges[last]) != (start, end):
-            yield Cut(record.text[start:end], words[first:last])
+            yield Cut(
+                text[start:end], tuple(text[i:j] for i, j in pairwise(edges[first : last + 1]))
+            )

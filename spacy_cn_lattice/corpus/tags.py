@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate, chain, pairwise
+from operator import add
 from typing import NamedTuple
 
+from ..textio.batches import batch_by_size
 from ..types import Record
 from .offsets import RawSpan
 from .records import make_record
@@ -16,12 +18,16 @@ from .source import SourceFile, quote
 
 UNKNOWN_TAG = "-"
 SCHEMES = ("BMES", "BIOES", "BILUO", "BIO", "IOB1")
+# Units from a first to before a last, and their label: "" if unknown, None if broken.
+Run = tuple[int, int, str | None]
 
+_SAMPLE_TAGS = 20_000
 _ROLES = dict(zip("BIMELSUW", "BIIEESSS", strict=True))
 _PREFIXED = re.compile(r"(?P<letter>[BIMELSUW])[-_](?P<label>\S.*)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>.*\S)[-_](?P<letter>[BIMELSUW])", re.IGNORECASE)
 _HAN = re.compile("[\u3400-\u9fff]")
-_LATIN_WORD = re.compile("[A-Za-z]{2,}")
+_LATIN_WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ɏ]{2}")
+_LATIN_UNIT = re.compile("[0-9A-Za-zÀ-ÖØ-öø-ɏ][!-~À-ɏ]*")
 
 
 class Tag(NamedTuple):
@@ -62,7 +68,7 @@ class Scheme:
     def __init__(self, pairs: Counter[tuple[str, str]], name: str | None = None) -> None:
         spellings = {text for pair in pairs for text in pair}
         self.suffixed = _votes(_SUFFIXED, spellings) > _votes(_PREFIXED, spellings)
-        self.tags = {text: parse_tag(text, self.suffixed) or Tag("O") for text in spellings}
+        self.parse = cache(lambda text: parse_tag(text, self.suffixed) or Tag("O"))
         self.name = name or self._find_name(pairs)
 
     def __str__(self) -> str:
@@ -73,9 +79,9 @@ class Scheme:
         letters: Counter[str] = Counter()
         openers: Counter[str] = Counter()
         for (before, text), n in pairs.items():
-            tag = self.tags[text]
+            tag = self.parse(text)
             letters[tag.letter] += n
-            if tag.label != self.tags[before].label:
+            if tag.label != self.parse(before).label:
                 openers[tag.role] += n
         ends, singles = letters["E"] + letters["L"], letters["S"] + letters["U"]
         # Tags with S but no E (BIOS) do not mark where longer spans end.
@@ -86,18 +92,18 @@ class Scheme:
             return "BIOES" if letters["I"] > letters["M"] else "BMES"
         return "IOB1" if openers["I"] > 9 * openers["B"] else "BIO"
 
-    def find_runs(self, texts: Sequence[str]) -> Iterator[tuple[int, int, str | None]]:
-        """Yield the units that go together, with their label: "" if unknown, None if broken."""
-        tags = [self.tags[text] for text in texts]
+    def find_runs(self, texts: Sequence[str], marked: Iterable[int]) -> Iterator[Run]:
+        """Yield the units that go together. `marked` has the place of each tag that is not O."""
         end = 0
-        for start, first in enumerate(tags):
-            if start < end or first.role == "O":
+        for start in marked:
+            if start < end or (tag := self.parse(texts[start])).role == "O":
                 continue
-            end = start + 1
-            while end < len(tags) and self._continues(tags[end - 1], tags[end]):
+            run, end = [tag], start + 1
+            while end < len(texts) and self._continues(run[-1], tag := self.parse(texts[end])):
+                run.append(tag)
                 end += 1
-            is_sound = first.role == UNKNOWN_TAG or self._is_whole(tags[start:end])
-            yield start, end, first.label if is_sound else None
+            is_sound = run[0].role == UNKNOWN_TAG or self._is_whole(run)
+            yield start, end, run[0].label if is_sound else None
 
     def _continues(self, before: Tag, tag: Tag) -> bool:
         if self.name == "IOB1" and before.label != tag.label:
@@ -125,26 +131,30 @@ class Sentence(NamedTuple):
 
 
 def read_tagged(
-    source: SourceFile,
-    sentences: Callable[[SourceFile], Iterable[Sentence]],
-    format: str,
-    scheme_name: str | None = None,
+    source: SourceFile, sentences: Iterable[Sentence], format: str, scheme_name: str | None = None
 ) -> Iterator[Record]:
-    """Go through the sentences twice: to learn the tag scheme, then to decode them."""
-    pairs: Counter[tuple[str, str]] = Counter()
+    """Learn the tag scheme from the first sentences, which wait for it, and decode them all."""
     check = UnitCheck(source)
-    for units, tags, lines in sentences(source):
-        if not all(map(parse_tag, set(tags))):
-            i = next(i for i, tag in enumerate(tags) if not parse_tag(tag))
-            raise source.error(lines[i], explain_bad_tag(tags[i]))
-        pairs.update(pairwise(["O", *tags]))
-        check.add(units, lines[0])
-    check.warn(joined=True)
+
+    def find_marked() -> Iterator[tuple[Sentence, list[int]]]:
+        for sentence in sentences:
+            units, tags, lines = sentence
+            # Most tags are a plain O, which needs no more work.
+            marked = [i for i, tag in enumerate(tags) if tag != "O"]
+            for i in marked:
+                if not parse_tag(tags[i]):
+                    raise source.error(lines[i], explain_bad_tag(tags[i]))
+            check.add(units, lines[0])
+            yield sentence, marked
+
+    rest = find_marked()
+    first = next(batch_by_size(rest, lambda pair: len(pair[1]), _SAMPLE_TAGS), [])
+    pairs = Counter((s.tags[i - 1] if i else "O", s.tags[i]) for s, at in first for i in at)
     scheme = Scheme(pairs, scheme_name)
     source.announce(f"{format}, {scheme}")
-    # The first pass has reported the lines that it passed over.
-    for sentence in sentences(source.quietly()):
-        yield _decode(source, sentence, scheme)
+    for sentence, marked in chain(first, rest):
+        yield _decode(source, sentence, scheme.find_runs(sentence.tags, marked), scheme.name)
+    check.warn()
 
 
 def pair_up(
@@ -182,61 +192,68 @@ def _divide(text: str, spaced: bool) -> list[list[str]]:
     return [list(text), list(bare)]
 
 
-def join_units(units: Sequence[str], join: str) -> tuple[str, list[int]]:
-    """Return the text, and where each unit starts in it."""
-    return join.join(units), list(accumulate((len(u) + len(join) for u in units), initial=0))
+def space_units(units: Sequence[str], join: str) -> list[str]:
+    """Return what follows each unit: `join`, or else a space between Latin words.
+
+    Letters that are each a unit stay joined, and so do units that have kept their own spaces.
+    """
+    gaps = [join] * len(units)
+    if not join and " " not in units and any(map(_LATIN_WORD.search, units)):
+        for i, pair in enumerate(pairwise(units)):
+            if all(map(_LATIN_UNIT.fullmatch, pair)) and any(map(_LATIN_WORD.search, pair)):
+                gaps[i] = " "
+        if any(gaps) and not any(map(_HAN.search, units)):
+            gaps = [" "] * len(units)
+    return [*gaps[:-1], ""][: len(units)]
 
 
-def _decode(source: SourceFile, sentence: Sentence, scheme: Scheme) -> Record:
+def join_units(units: Sequence[str], join: str) -> tuple[str, Sequence[int], Sequence[int]]:
+    """Return the text, and where each unit starts and ends in it."""
+    if not join and len(text := "".join(units)) == len(units) and all(units):
+        return text, range(len(text)), range(1, len(text) + 1)
+    spaced = list(map(add, units, space_units(units, join)))
+    starts = list(accumulate(map(len, spaced), initial=0))[:-1]
+    return "".join(spaced), starts, list(map(add, starts, map(len, units)))
+
+
+def _decode(source: SourceFile, sentence: Sentence, runs: Iterable[Run], scheme: str) -> Record:
     units, tags, lines = sentence
-    text, starts = join_units(units, source.options.join)
+    text, starts, ends = join_units(units, source.options.join)
     spans, unknown = [], []
-    for first, stop, label in scheme.find_runs(tags):
-        start, end = starts[first], starts[stop] - len(source.options.join)
+    for first, stop, label in runs:
+        start, end = starts[first], ends[stop - 1]
         if label:
             spans.append(RawSpan(start, end, label, lines[first]))
         else:
             unknown.append((start, end))
         if label is None:
             shown = quote(" ".join(tags[first:stop]))
-            message = f"broken span {quote(text[start:end])}: {shown} is not valid {scheme.name}"
+            message = f"broken span {quote(text[start:end])}: {shown} is not valid {scheme}"
             source.note(Finding.BROKEN, lines[first], message)
     return make_record(source, lines[0], text, spans, unknown)
 
 
 class UnitCheck:
-    """Notices a file whose units are whole sentences, or are words that need spaces."""
+    """Notices a file whose units are whole sentences."""
 
     def __init__(self, source: SourceFile) -> None:
         self.source = source
-        self.sentences = 0
-        self.counts: Counter[Finding] = Counter()
-        self.first: dict[Finding, tuple[int | str, str]] = {}
+        self.n_sentences = self.n_unsplit = 0
+        self.first: tuple[int | str, str] | None = None
 
     def add(self, units: Sequence[str], line: int | str) -> None:
-        self.sentences += 1
-        longest = max(units, key=len, default="")
-        if len(longest) < 2:
+        self.n_sentences += 1
+        if len("".join(units)) <= len(units):
             return
+        longest = max(units, key=len)
         is_clause = len(units) == 1 or len(longest) > 12 or re.search("[，。！？]", longest)
         if len(longest) > 4 and is_clause and _HAN.search(longest):
-            self._count(Finding.UNSPLIT, line, longest)
-        elif _LATIN_WORD.search(longest) and not any(map(_HAN.search, units)):
-            self._count(Finding.UNSPACED, line, "".join(units))
+            self.n_unsplit, self.first = self.n_unsplit + 1, self.first or (line, longest)
 
-    def warn(self, *, joined: bool) -> None:
-        advice = {
-            Finding.UNSPLIT: "is one token, so a tag can only cover all of it. The export split "
-            "the text at spaces: export JSON, which has offsets",
-            Finding.UNSPACED: 'has lost its spaces. Put them in the file. Or use `join=" "`',
-        }
-        if self.source.options.join or not joined:
-            del advice[Finding.UNSPACED]
-        for kind, message in advice.items():
-            if 2 * self.counts[kind] >= max(self.sentences, 1):
-                line, text = self.first[kind]
-                self.source.note(kind, line, f"{quote(text)} {message}")
-
-    def _count(self, kind: Finding, line: int | str, text: str) -> None:
-        self.counts[kind] += 1
-        self.first.setdefault(kind, (line, text))
+    def warn(self) -> None:
+        if self.first and 2 * self.n_unsplit >= self.n_sentences:
+            message = (
+                f"{quote(self.first[1])} is one token, so a tag can only cover all of it. The "
+                "export split the text at spaces: export JSON, which has offsets"
+            )
+            self.source.note(Finding.UNSPLIT, self.first[0], message)

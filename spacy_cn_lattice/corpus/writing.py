@@ -9,17 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
-from spacy.tokens import DocBin
-from spacy.vocab import Vocab
-
 from ..errors import InputError, check_choice
 from ..textio.batches import batch_by_size
 from ..textio.files import check_outputs, replacing
 from ..textio.jsonlines import JsonObject, encode_objects
 from ..types import Mention, Record
-from .examples import make_gold_doc
 from .pairs import read_pairs
-from .readers.docbin import ENT_ATTRS, SPANS_KEY
 from .reading import AnyCorpus, read_corpus
 from .report import Report
 from .tags import UNKNOWN_TAG
@@ -137,20 +132,9 @@ def write_corpus(records: AnyCorpus, path: str | Path, *, to: str | None = None)
 
 
 def write_docbin(records: Iterable[Record], path: Path) -> None:
-    """If any spans overlap, give every Doc the group of all its spans, as `spancat` needs.
+    from . import docbin  # The other formats need no spaCy.
 
-    Otherwise leave the groups out: they would take longer to save and load than all the rest.
-    """
-    records = list(records)
-    has_groups = any(record.overlapping for record in records)
-    vocab = Vocab()
-    docbin = DocBin(attrs=ENT_ATTRS)
-    for record in records:
-        doc = make_gold_doc(vocab, record.text, record.mentions, record.unknown)
-        if has_groups:
-            doc.spans[SPANS_KEY] = list(filter(None, (doc.char_span(*s) for s in record.spans)))
-        docbin.add(doc)
-    docbin.to_disk(path)
+    docbin.write(records, path)
 
 
 def _write_shards(records: Iterable[Record], folder: Path) -> None:

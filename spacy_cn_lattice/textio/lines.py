@@ -6,6 +6,7 @@ import math
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,7 @@ def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
 
 def number_lines(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Yield each line's number and text. Byte order marks stay, since some formats hold them."""
-    return enumerate((line for block in blocks for line in split_lines(block)), 1)
+    return enumerate(chain.from_iterable(map(split_lines, blocks)), 1)
 
 
 def explain_undecodable(encoding: str) -> str:

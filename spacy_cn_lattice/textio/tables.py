@@ -8,12 +8,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .lines import BOM, number_lines, read_decoded
+from .lines import BOM, read_decoded, split_lines
 
 DELIMITERS = ("\t", ",", ";", "|")
 MAX_ROW_LINES, MAX_WORKBOOK_BYTES = 10_000, 10**9
@@ -127,17 +127,21 @@ def is_workbook(path: Path | zipfile.Path) -> bool:
 
 
 def read_any_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """Yield numbered lines. A workbook's rows come as lines with tabs between the cells."""
+    return enumerate(chain.from_iterable(read_line_blocks(path, encoding)), 1)
+
+
+def read_line_blocks(path: Path | zipfile.Path, encoding: str) -> Iterator[list[str]]:
+    """Yield lines, many at a time. A workbook's rows come as lines with tabs between the cells."""
     if not is_workbook(path):
-        yield from number_lines(read_decoded(path, encoding))
+        yield from map(split_lines, read_decoded(path, encoding))
         return
-    for number, cells in enumerate(_read_sheet(path), 1):
+    for cells in _read_sheet(path):
         is_plain = len(cells) == 1 and not re.search('[\t\n]|^ *"', cells[0])
         quoted = (
             '"{}"'.format(cell.replace('"', '""')) if re.search('[\t\n"]', cell) else cell
             for cell in cells
         )
-        yield number, cells[0] if is_plain else "\t".join(quoted)
+        yield [cells[0] if is_plain else "\t".join(quoted)]
 
 
 def _read_sheet(path: Path | zipfile.Path) -> Iterator[list[str]]:

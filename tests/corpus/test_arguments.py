@@ -27,7 +27,7 @@ def files(tmp_path, monkeypatch):
         ("names.tsv", "北京\tLOC", "utf-8"),
         ("plain.txt", "北京", "utf-8"),
         ("body.jsonl", '{"body": "北京"}', "utf-8"),
-        ("english.conll", "Peter B-PER\nwalks O\nhome O", "utf-8"),
+        ("emoji.jsonl", '{"text": "😀在北京了", "label": [[2, 4, "LOC"]]}', "utf-8"),
     ]:
         Path(name).write_text(text + "\n", encoding)
 
@@ -67,10 +67,10 @@ def test_a_command_offers_no_flag_that_it_lacks(command):
 
 
 def test_python_callers_are_told_the_argument_even_after_a_command():
-    assert "use --join space" in run("convert english.conll a.spacy")
-    corpus = read_corpus("english.conll")
+    assert "give --offsets utf16" in run("convert emoji.jsonl a.spacy")
+    corpus = read_corpus("emoji.jsonl")
     list(corpus)
-    assert 'use `join=" "`' in str(corpus.report)
+    assert 'give `offsets="utf16"`' in str(corpus.report)
     with pytest.raises(InputError, match='`encoding="gb18030"`'):
         read_word_list("gbk.txt")
 

@@ -127,10 +127,39 @@ def test_damaged_rows(refusal, content, expected):
     assert expected in refusal(content)
 
 
-def test_english_words_need_join(read):
+def test_english_words_need_no_option(read):
     content = "-DOCSTART- -X- -X- O\n\nIn IN I-PP O\nNew NNP I-NP I-LOC\nYork NNP I-NP I-LOC\n"
     assert read(content, join=" ") == ("In [New York LOC]", {})
-    assert read(content) == ("In[NewYork LOC]", {"UNSPACED": 1})
+    assert read(content) == ("In [New York LOC]", {})
+
+
+@pytest.mark.parametrize(
+    ("units", "text"),
+    [
+        ("和|game|boy|玩", "和game boy玩"),
+        ("买|iPhone|15|和|V|8|。", "买iPhone 15和V8。"),
+        ("和|g|a|m|e|2019|12", "和game201912"),
+        ("和|Game|Boy| |玩", "和GameBoy 玩"),
+        ("用|Wi|-|Fi", "用Wi-Fi"),
+        ("I|like|it|,|José", "I like it , José"),
+    ],
+)
+def test_latin_words_get_their_spaces_back(read, units, text):
+    units = units.split("|")
+    tags = ["S-X", *["O"] * (len(units) - 2), "S-Y"]
+    first, last = units[0], units[-1]
+    expected = f"[{first} X]{text[len(first) : -len(last)]}[{last} Y]", {}
+    assert read("".join(f"{u}\t{t}\n" for u, t in zip(units, tags, strict=True))) == expected
+    assert read([{"tokens": units, "tags": tags}]) == expected
+    spans = [[0, 1, "X"], [len(units) - 1, len(units), "Y"]]
+    assert read([{"tokens": units, "spans": spans}]) == expected
+
+
+def test_latin_words_in_the_other_formats_of_units(read):
+    assert read("玩/v game/n boy/n 的/u 林远/nr\n")[0] == "玩game boy的[林远 PER]"
+    assert read("玩/o game/T boy/T 2代/o\n")[0] == "玩[game T] [boy T]2代"
+    item = {"tokens": ["game", "boy", "在", "南京"], "spans": [[8, 10, "LOC"]]}
+    assert read([item], offsets="chars")[0] == "gameboy在[南京 LOC]"
 
 
 def test_sentences_exported_as_one_token_are_reported(read):

@@ -1,4 +1,8 @@
 import re
+import subprocess
+import sys
+from collections import Counter
+from itertools import accumulate
 
 import pytest
 from hypothesis import given
@@ -102,6 +106,28 @@ def test_jieba_keeps_every_character_and_is_silent(capfd):
     assert "".join(words) == text
     assert "长江大桥" in words
     assert capfd.readouterr() == ("", "")
+
+
+def test_segmenting_only_some_clauses_finds_the_same_cuts(sample):
+    segment, expected = load_default_segmenter(), Counter()
+    records = [*sample["dev"], Record("a+b，南京市长\r\n𠮷", [Mention(1, 6, "X")], [])]
+    for record in records:
+        words = list(segment(record.text))
+        edges = list(accumulate(map(len, words), initial=0))
+        for start, end, _ in record.spans:
+            if not {start, end} <= set(edges):
+                inside = [
+                    w for w, at in zip(words, edges, strict=False) if start - len(w) < at < end
+                ]
+                expected[record.text[start:end], tuple(inside)] += 1
+    stats = describe_corpus({"dev": records}, trains={}, find_known=set, segment=segment)
+    assert len(expected) > 1
+    assert stats.splits["dev"].cut == expected
+
+
+def test_the_command_does_not_wait_for_spacy():
+    code = "import sys, spacy_cn_lattice.cli.stats; sys.exit('spacy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def make_files(folder, *names):

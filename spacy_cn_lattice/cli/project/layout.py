@@ -9,7 +9,7 @@ import srsly
 from spacy.tokens import DocBin
 
 from ...corpus import read_corpus
-from ...corpus.readers.docbin import ENT_ATTRS
+from ...corpus.examples import ENT_ATTRS
 from ...types import Record
 
 LESSONS = Path("training", "lessons.cache")

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 from ...textio.tables import find_delimiter, normalize_heading, split_cells
 from ...types import Record
@@ -23,6 +23,8 @@ _ID = re.compile(r"[A-Za-z第句子 :#_-]*\d[\d._-]*句?")
 _POSITIONED = re.compile(r"(.)\ufffd?\d+")
 _ESCAPE = re.compile(r"<U\+([0-9A-CEF][0-9A-F]{3})>")
 _TAG_LIKE = re.compile(r"[A-Za-z][-_]\w+|\w+[-_][A-Za-z]")
+
+_Row = tuple[str, str, list[str]]  # the unit, the tag, and all the cells
 
 
 class Layout(NamedTuple):
@@ -123,40 +125,53 @@ def _has_positions(units: list[str]) -> bool:
 
 def read(source: SourceFile, scheme: str | None = None) -> Iterator[Record]:
     layout = find_layout(source.head) or Layout(" ")
-    return read_tagged(source, partial(_read_sentences, layout=layout), str(layout), scheme)
+    return read_tagged(source, _read_sentences(source, layout), str(layout), scheme)
 
 
 def _read_sentences(source: SourceFile, layout: Layout) -> Iterator[Sentence]:
+    """Rows come in runs, so that no Python is run for each of a corpus's millions of lines."""
     # A corpus repeats the same few thousand lines.
     parse_row = lru_cache(maxsize=2**15)(partial(_parse_row, layout))
-    has_ids = bool(layout.ids or layout.counters)
-    rows: list[tuple[str, str, int]] = []
+    rows: list[_Row] = []
+    numbers: list[int] = []
     previous: dict[int, str] = {}
-    has_begun = False
-    for number, line in source.lines():
-        if row := parse_row(line):
-            is_break = has_ids and _is_new(_split(line, layout), layout, previous)
-        elif not (is_break := _is_break(line, layout)):
-            _pass_over(source, number, line, layout, has_begun=has_begun, inside=bool(rows))
-        if is_break and rows:
-            yield Sentence(*zip(*rows, strict=True))
-            rows = []
-        if row:
-            has_begun = True
-            rows.append((*row, number))
+    number, has_begun = 1, False
+    for kind, group in groupby(map(parse_row, source.bare_lines()), type):
+        run: list[Any] = list(group)
+        if kind is str or layout.ids or layout.counters:
+            for n, row in enumerate(run, number):
+                is_break = (
+                    _is_break(row, layout) if kind is str else _is_new(row[2], layout, previous)
+                )
+                if is_break and rows:
+                    yield _make_sentence(rows, numbers)
+                    rows, numbers = [], []
+                if kind is not str:
+                    rows.append(row)
+                    numbers.append(n)
+                elif not is_break:
+                    _pass_over(source, n, row, layout, has_begun=has_begun, inside=bool(rows))
+        else:
+            rows += run
+            numbers += range(number, number + len(run))
+        number, has_begun = number + len(run), has_begun or kind is not str
     if rows:
-        yield Sentence(*zip(*rows, strict=True))
+        yield _make_sentence(rows, numbers)
 
 
-def _parse_row(layout: Layout, line: str) -> tuple[str, str] | None:
-    """Return the unit and the tag, if the line has them and no second tag beyond its columns."""
+def _make_sentence(rows: list[_Row], numbers: list[int]) -> Sentence:
+    return Sentence([row[0] for row in rows], [row[1] for row in rows], numbers)
+
+
+def _parse_row(layout: Layout, line: str) -> _Row | str:
+    """Give the line back unless it has a unit, a tag, and no second tag beyond its columns."""
     cells = _split(line, layout)
     if len(cells) <= max(layout.unit, layout.tag) or "-DOCSTART-" in line:
-        return None
+        return line
     tag = cells[layout.tag].strip()
     if not parse_tag(tag) or any(map(parse_tag, cells[layout.width :])):
-        return None
-    return _clean(cells[layout.unit], layout), tag
+        return line
+    return _clean(cells[layout.unit], layout), tag, cells
 
 
 def _split(line: str, layout: Layout) -> list[str]:

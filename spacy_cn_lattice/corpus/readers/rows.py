@@ -54,7 +54,7 @@ def is_lac(lines: list[str], columns: Columns) -> bool:
 
 def read(source: SourceFile, format: str = "rows") -> Iterator[Record]:
     columns = find_columns(source.head) or Columns()
-    return read_tagged(source, partial(_read_sentences, columns=columns), format)
+    return read_tagged(source, _read_sentences(source, columns), format)
 
 
 def read_lac(source: SourceFile) -> Iterator[Record]:
@@ -122,7 +122,7 @@ def read_parallel(source: SourceFile) -> Iterator[Record]:
             "with names such as sentences.txt and tags.txt.",
         )
     texts = replace(source, path=source.partner)
-    return read_tagged(source, partial(_read_both, texts), "parallel")
+    return read_tagged(source, _read_both(texts, source), "parallel")
 
 
 def _read_both(texts: SourceFile, tags: SourceFile) -> Iterator[Sentence]:

@@ -75,9 +75,8 @@ def _parse(source: SourceFile, number: int, line: str) -> tuple[str, list[Mentio
     if match := _LINE_ID.match(line):
         line = line[match.end() :]
     pieces: list[str] = []
-    words: list[Mention] = []
+    words: list[Mention] = []  # Until the pieces are joined, these count pieces.
     groups: list[tuple[int, int]] = []
-    end = 0
     for token in re.findall("[^ \t]+", line.rstrip()):
         match = _TOKEN.fullmatch(token)
         if not match:
@@ -85,8 +84,7 @@ def _parse(source: SourceFile, number: int, line: str) -> tuple[str, list[Mentio
                 number, f"{quote(token)} is not word/tag. Add its tag, as in 北京/ns."
             )
         opening, word, tag, closing = match.groups()
-        start = end + len(source.options.join) * bool(pieces)
-        end = start + len(word)
+        start, end = len(pieces), len(pieces) + 1
         groups += [(len(words), start)] * len(opening)
         pieces.append(word)
         words.append(Mention(start, end, tag))
@@ -97,7 +95,8 @@ def _parse(source: SourceFile, number: int, line: str) -> tuple[str, list[Mentio
             words[index:] = [Mention(start, end, group_tag)]
     if groups:
         raise source.error(number, "a group's [ is never closed. Close it, as in [中央/n 台/n]nt.")
-    return source.options.join.join(pieces), words
+    text, starts, ends = join_units(pieces, source.options.join)
+    return text, [Mention(starts[first], ends[stop - 1], tag) for first, stop, tag in words]
 
 
 def _join_names(text: str, words: list[Mention]) -> Iterator[Mention]:
@@ -122,14 +121,14 @@ def _join_names(text: str, words: list[Mention]) -> Iterator[Mention]:
 def read_chunks(source: SourceFile) -> Iterator[Record]:
     tags = [parse_tag(tag) for line in source.head for tag in _SLASH_TAG.findall(line)]
     if sum(bool(tag and tag.label) for tag in tags) > tags.count(None):
-        yield from read_tagged(source, _read_sentences, "chunks")
+        yield from read_tagged(source, _read_sentences(source), "chunks")
         return
     source.announce("chunks (nr, ns and nt as PER, LOC and ORG)")
     for chunks, labels, lines in _read_sentences(source):
-        text, starts = join_units(chunks, source.options.join)
+        text, starts, ends = join_units(chunks, source.options.join)
         spans = [
-            RawSpan(start, start + len(chunk), NAME_TAGS.get(label, label), lines[0])
-            for chunk, label, start in zip(chunks, labels, starts, strict=False)
+            RawSpan(start, end, NAME_TAGS.get(label, label), lines[0])
+            for start, end, label in zip(starts, ends, labels, strict=True)
             if label not in ("o", "O")
         ]
         yield make_record(source, lines[0], text, spans)

@@ -35,7 +35,7 @@ def read(source: SourceFile, format: str | None = None) -> Iterator[Record | Opi
     schema = make_schema(source, tasks(source.quietly()))
     if schema.tags:
         source.report.decisions[f"Text: {schema.text!r}. Tags: {schema.tags!r}."] += 1
-        yield from read_tagged(source, partial(_read_sentences, schema, dialect), dialect)
+        yield from read_tagged(source, _read_sentences(schema, dialect, source), dialect)
         return
     counting = settle_counting(source, tasks(source.quietly()), schema, dialect)
     source.announce(dialect)

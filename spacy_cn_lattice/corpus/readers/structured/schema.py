@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ....errors import InputError
 from ...offsets import SLIPS, TOKENS, Passage
-from ...source import SourceFile, quote
+from ...source import Options, SourceFile, quote
 from ...tags import join_units, parse_tag
 from ..rows import split_tags
 from .fields import Fields, doubt, get_given, get_hint, keep_best, list_spans
@@ -33,7 +33,7 @@ class Schema(NamedTuple):
 
     def get_passage(self, source: SourceFile, item: Item) -> Passage:
         value = item.data.get(self.text, item.data.get("data") if self.text == "text" else None)
-        if (passage := _to_passage(value, source.options.join)) is None:
+        if (passage := _to_passage(value, source.options)) is None:
             shown = "missing" if value is None else quote(value)
             cause = f'the "{self.text}" must be a string, but is {shown}'
             raise source.error(item.line, f"{cause}. Correct it.")
@@ -50,13 +50,15 @@ def _get_kind(key: str, fields: Fields) -> Kind:
     return key, next((start for start in ("start", "start_offset", "0") if start in fields), "")
 
 
-def _to_passage(value: Any, join: str) -> Passage | None:
+def _to_passage(value: Any, options: Options) -> Passage | None:
     if isinstance(value, str):
         return Passage(value)
     if not _holds(value, str) and value != []:
         return None
-    text, starts = join_units(value, join)
-    return Passage(text, [(at, at + len(token)) for at, token in zip(starts, value, strict=False)])
+    if options.offsets not in (None, "tokens"):  # They count the tokens' text, and no new space.
+        return Passage(options.join.join(value))
+    text, starts, ends = join_units(value, options.join)
+    return Passage(text, list(zip(starts, ends, strict=True)))
 
 
 def _holds(value: Any, kind: Any) -> bool:
@@ -184,7 +186,7 @@ def _choose_schema(source: SourceFile, items: list[Item], schemas: list[Schema])
     def rank(schema: Schema) -> tuple[Any, ...]:
         fits = []
         for item in items:
-            passage = _to_passage(item.data.get(schema.text), source.options.join) or Passage("")
+            passage = _to_passage(item.data.get(schema.text), source.options) or Passage("")
             for fields, roles in schema.list_spans(item, schema.keys):
                 fits.append(bool(passage.text) and could_fit(passage, fields, roles))
         proof = max((roles.proof for roles in schema.roles.values()), default=0)
