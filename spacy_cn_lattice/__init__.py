@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .lexicon.wordlists import read_word_list
     from .mining.expansion import expand
     from .pipeline.entities import list_entities
-    from .pipeline.general import load
+    from .pipeline.ready import load
     from .recipes.package import package
     from .recipes.suggest import suggest
     from .recipes.train import train
@@ -27,7 +27,7 @@ _MODULES = {
     "evaluate": "reports.result",
     "expand": "mining.expansion",
     "list_entities": "pipeline.entities",
-    "load": "pipeline.general",
+    "load": "pipeline.ready",
     "make_example": "corpus.examples",
     "package": "recipes.package",
     "read_corpus": "corpus",

@@ -14,6 +14,9 @@ ANY_ROLE = MAY_START | MAY_END | MAY_GO_ON
 # The span group that holds every mention when some nest, in the gold and as they are found.
 SPANS_KEY = "sc"
 
+# The pipelines that come with the package.
+READY = ("general", "fine", "ontonotes", "personal")
+
 # The score of a mention from a component that gives none. No threshold is above it.
 UNSCORED = math.nan
 

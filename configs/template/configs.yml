@@ -126,6 +126,7 @@ configs:
         id_dropout: 0.1
         word_dropout: 0.03
       hints: {name: LabelHints.v1, width: 32}
+      names: {name: KnownNames.v1, width: 32, dropout: 0.15}
     encoder: &encoder
       {name: DilatedCNN.v1, width: 128, dilations: [1, 2, 4, 1, 2, 1], context_after: [2, 4]}
     training: {dropout: 0.1, max_steps: 1000, eval_frequency: 250, patience: 0}

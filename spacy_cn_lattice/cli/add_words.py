@@ -7,12 +7,12 @@ import typer
 
 from ..errors import InputError
 from ..textio.files import check_outputs, replacing
-from .app import app, echo, read_words
+from .app import MODEL_HELP, app, echo, read_words
 
 
 @app.command("add-words")
 def add_words_command(
-    model: Annotated[str, typer.Argument(help="general, or a pipeline's name or folder.")],
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     words: Annotated[list[Path], typer.Argument(help="Word lists, with any labels and ids.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder.")],
     words_encoding: Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")] = "utf-8",

@@ -16,8 +16,10 @@ from ..corpus import FORMATS
 from ..errors import InputError
 from ..lexicon.wordlists import Entry, read_entries
 from ..textio.lines import printable_lines
+from ..types import READY
 
 # What several commands take.
+MODEL_HELP = f"{', '.join(READY)}, or a pipeline's name or folder."
 RawText = Annotated[str, typer.Argument(help="Text or JSON lines: a file, a folder, or -.")]
 Encoding = Annotated[str, typer.Option(metavar="E", help="Such as gb18030.")]
 CorpusFormat = Annotated[

@@ -13,14 +13,12 @@ from ..pipeline.runner import list_model_files, load_pipeline
 from ..recipes.suggest import choose_tasks, read_known
 from ..textio.files import check_outputs, replacing
 from ..textio.texts import Format, read_records
-from .app import app, echo, respell
+from .app import MODEL_HELP, app, echo, respell
 
 
 @app.command()
 def suggest(
-    model: Annotated[
-        str, Argument(metavar="MODEL", help="general, or a pipeline's name or folder.")
-    ],
+    model: Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)],
     source: Annotated[
         str, Argument(metavar="INPUT", help="A file, a folder, or - for standard input.")
     ],

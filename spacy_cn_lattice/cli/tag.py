@@ -19,7 +19,7 @@ from ..textio.files import STREAM
 from ..textio.lines import check_encoding
 from ..textio.sheets import is_table
 from ..textio.texts import Format, Reader
-from .app import app, echo, read_words
+from .app import MODEL_HELP, app, echo, read_words
 
 
 class OutputFormat(StrEnum):
@@ -35,9 +35,7 @@ _VIEWS = {"text": OutputView.MARKED, "entities": OutputView.ENTITIES, "masked": 
 
 @app.command()
 def tag(
-    model: Annotated[
-        str, Argument(metavar="MODEL", help="general, or a pipeline's name or folder.")
-    ],
+    model: Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)],
     source: Annotated[
         Path, Argument(metavar="INPUT", help="A file, a folder, or - for standard input.")
     ] = STREAM,

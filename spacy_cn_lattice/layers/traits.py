@@ -41,6 +41,7 @@ class Traits:
     width: int | None = None  # of a feature's output; with none, it is found by running the feature
     reads_lexicon: bool = False  # so adding words has an effect
     reads_segmenter: bool = False
+    reads_names: bool = False  # so the lexicon gets the shipped names
     add_labels: Callable[[Model, int], None] | None = None  # for a feature with weights by label
     remove_label: Callable[[Model, int], None] | None = None
     listen: Callable[[Model, Sequence[Doc], bool], Heard] | None = None  # to an earlier component
@@ -58,6 +59,7 @@ class ModelTraits:
     hints: RunHints
     reads_lexicon: bool
     reads_segmenter: bool
+    reads_names: bool
     listens: bool
 
 
@@ -80,5 +82,6 @@ def gather_traits(model: Model, head: Model) -> ModelTraits:
         RunHints(max(group_sizes), min(windows), frozenset().union(*requirements)),
         any(part.reads_lexicon for part in parts),
         any(part.reads_segmenter for part in parts),
+        any(part.reads_names for part in parts),
         any(part.listen for part in parts),
     )

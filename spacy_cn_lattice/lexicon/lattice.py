@@ -15,6 +15,7 @@ from .trie import Matches
 # The id of an added word that the lexicon lacks.
 NEW_WORD = -1
 _NO_EDGES = np.zeros(0, bool)
+_NO_NAMES = Matches(*np.zeros((3, 0), np.int64))
 
 
 class Words(NamedTuple):
@@ -33,6 +34,7 @@ class Lattice(NamedTuple):
     raw: np.ndarray  # (n_chars,) the code points as they were written
     edges: np.ndarray  # (n_chars + 1,) true where a segmenter's words meet; empty with no segmenter
     added: Sequence[EditMatch] = ()  # the matches that are added words
+    names: Matches = _NO_NAMES  # those of the lexicon's typed names
 
     def with_edits(self, edited: Sequence[EditMatch]) -> "Lattice":
         if not edited:
@@ -46,7 +48,10 @@ class Lattice(NamedTuple):
         # Of two equal keys this keeps the first, which is the lexicon's.
         keys, order = np.unique(np.concatenate([keys, edited_keys]), return_index=True)
         matches = merged.select(np.delete(order, keys.searchsorted(edited_keys[hides])))
-        return self._replace(matches=matches, added=[m for m in edited if not m.edit.hides])
+        added, names = [match for match in edited if not match.edit.hides], self.names
+        if hides.any():
+            names = names.select(~np.isin(_get_keys(*names[:2]), edited_keys[hides]))
+        return self._replace(matches=matches, added=added, names=names)
 
     def get_vectors(self) -> np.ndarray:
         """Return each match's pretrained vector, or zeros where it has none."""
@@ -77,7 +82,9 @@ def build_lattice(
 ) -> Lattice:
     codes = lexicon.normalizer(raw)
     edges = lexicon.segment(codes, offsets) if lexicon.segment else _NO_EDGES
-    lattice = Lattice(lexicon, codes, offsets, lexicon.trie.match(codes, offsets), raw, edges)
+    matches = lexicon.trie.match(codes, offsets)
+    names = lexicon.name_trie.match(codes, offsets) if lexicon.names else _NO_NAMES
+    lattice = Lattice(lexicon, codes, offsets, matches, raw, edges, names=names)
     return lattice.with_edits(edits.match(codes, offsets)) if edits else lattice
 
 

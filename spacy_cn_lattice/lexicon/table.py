@@ -12,6 +12,9 @@ from .segmenter import Segmenter
 from .trie import SEPARATOR, Trie
 from .vectors import Reduction
 
+# The kinds of a name are the bits of one number, which leaves some for the patterns.
+N_NAME_KINDS = 48
+
 
 def _empty(*shape: int, dtype: type = np.int32) -> Any:
     return field(default_factory=lambda: np.zeros(shape, dtype))
@@ -35,18 +38,19 @@ class Lexicon:
     char_rows: np.ndarray = _empty(1)  # by code point; the last entry stands for all beyond
     char_profiles: np.ndarray = _empty(1, 0, dtype=np.float32)  # row 0 is zero
     segmenter: dict[str, Any] = field(default_factory=dict)  # empty unless the model needs one
+    names: str = ""  # as `words`, with a trie of their own; empty unless the model reads them
+    name_kinds: np.ndarray = _empty(0, dtype=np.int64)
 
     def __post_init__(self) -> None:
         self._check()
         self.normalizer = Normalizer(self.folds)
         self.reduction = Reduction(self.vector_mean, self.vector_basis)
-        self.trie = Trie.build(self.words)
+        self.trie, self.name_trie = Trie.build(self.words), Trie.build(self.names)
         self.segment = Segmenter(**self.segmenter) if self.segmenter else None
 
     def _check(self) -> None:
-        lengths = np.diff(np.flatnonzero(encode(self.words) == ord(SEPARATOR)), prepend=-1) - 1
-        check_array("the words' lengths", lengths, np.int64, (None,), below=MAX_WORD_LENGTH + 1)
-        by_word = (len(lengths) + 1,)
+        by_word, by_name = (_count_words(self.words) + 1,), (_count_words(self.names),)
+        check_array("name_kinds", self.name_kinds, np.int64, by_name, low=0, below=2**N_NAME_KINDS)
         check_array("tags", self.tags, np.int32, by_word, low=0)
         check_array("sources", self.sources, np.int32, by_word, low=0)
         check_array("counts", self.counts, np.float32, by_word, low=0)
@@ -61,8 +65,9 @@ class Lexicon:
 
     def __contains__(self, word: str) -> bool:
         """Tell whether a normalised word is listed."""
-        starts, ends, _ = self.trie.match(encode(word).copy(), np.array([0, len(word)]))
-        return bool((ends - starts == len(word)).any())
+        whole = encode(word).copy(), np.array([0, len(word)])
+        found = (trie.match(*whole) for trie in (self.trie, self.name_trie))
+        return any((ends - starts == len(word)).any() for starts, ends, _ in found)
 
     def to_dict(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
@@ -73,3 +78,9 @@ class Lexicon:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Lexicon":
         return self
+
+
+def _count_words(words: str) -> int:
+    lengths = np.diff(np.flatnonzero(encode(words) == ord(SEPARATOR)), prepend=-1) - 1
+    check_array("the words' lengths", lengths, np.int64, (None,), below=MAX_WORD_LENGTH + 1)
+    return len(lengths)

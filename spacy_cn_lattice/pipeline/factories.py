@@ -18,6 +18,7 @@ _FEATURES = {
     "profiles": _part("PretrainedChars"),
     "words": _part("SoftLexicon", width=48, pooling="mean", id_dropout=0.1, word_dropout=0.03),
     "hints": _part("LabelHints"),
+    "names": _part("KnownNames"),
 }
 _ENCODER = _part("DilatedCNN", width=128, dilations=[1, 2, 4, 1, 2, 1], context_after=[2, 4])
 _SCORER = {"@scorers": "spacy-cn-lattice.MentionScorer.v1", "kept_labels": []}

@@ -25,6 +25,7 @@ from ..inference.recognizer import Prediction, Recognizer
 from ..layers import tagger
 from ..layers.architectures import choose_encoder
 from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
+from ..layers.pretrained.encoder import read_names
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.edits import Edits, prepare_kb_ids, prepare_vectors, prepare_words
@@ -182,6 +183,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         traits = tagger.get_model_traits(self.model)
         if traits.reads_segmenter:
             table = replace(table, segmenter=read_segmenter(segmenter))
+        if traits.reads_names:
+            table = replace(table, **read_names())
         start_model(self.model, golds, names, table)
         if encoder:
             start_from_encoder(self.model, encoder, golds, names)
@@ -325,7 +328,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         """Return the lattice: (start, end, word) for every dictionary word in the text."""
         joined = join_texts([text])
         lattice = build_lattice(self._get_lexicon(), joined.codes, joined.offsets, self._edits)
-        bounds = np.column_stack(lattice.matches[:2]).tolist()
+        found = [np.column_stack(matches[:2]) for matches in (lattice.matches, lattice.names)]
+        bounds = np.unique(np.vstack(found), axis=0).tolist()
         return [(start, end, text[start:end]) for start, end in bounds]
 
     def _save(self) -> Saved:

@@ -18,7 +18,7 @@ from ..textio.batches import batch_by_size
 from ..textio.lines import SURROGATE, replace_surrogates
 from ..textio.sentences import SENTENCE_ENDS
 from ..tokenizer import CharTokenizer
-from ..types import SPANS_KEY, UNSCORED, ScoredMention
+from ..types import READY, SPANS_KEY, UNSCORED, ScoredMention
 
 Finder = Callable[[Sequence[str]], Iterable[list[ScoredMention]]]
 WordMatcher = Callable[[str], Sequence[tuple[int, int, str]]]
@@ -33,16 +33,17 @@ _CUTS = [re.compile(f".*{place}", re.DOTALL) for place in _PLACES]
 def load_pipeline(model: str | Path | Language) -> Language:
     if isinstance(model, Language):
         return model
-    if model == "general" and not Path(model).exists():
-        from .general import load
+    if model in READY and not Path(model).exists():
+        from .ready import load
 
-        return load()
+        return load(str(model))
     try:
         return spacy.load(model)
     except (OSError, ValueError, TypeError, ImportError, AttributeError) as error:
         raise InputError(
-            f"Cannot load the pipeline {str(model)!r}. Give general, an installed pipeline's "
-            f"name, or a folder with a config.cfg in it, such as a run's model-best.\n{error}"
+            f"Cannot load the pipeline {str(model)!r}. Give {', '.join(READY)}, an installed "
+            "pipeline's name, or a folder with a config.cfg in it, such as a run's model-best."
+            f"\n{error}"
         ) from error
 
 

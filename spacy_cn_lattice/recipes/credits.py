@@ -2,14 +2,20 @@
 
 from typing import Any
 
+from ..types import READY
+
 # The key in a run's meta for the `sources`, `licenses` and `corpora` that came with its base.
 INHERITED = "inherited"
-_GENERAL_SOURCES = [
+_READY_SOURCES = [
     {
         "name": "Universal NER, Chinese GSDSimp, labelled by its annotators",
         "license": "CC BY-SA 4.0",
     },
     {"name": "AISHELL-NER, labelled by Chen et al. (ICASSP 2022)", "license": "Apache-2.0"},
+    {
+        "name": "The other data in spacy-cn-lattice's model card",
+        "license": "CC BY-SA 4.0",
+    },
 ]
 
 
@@ -30,8 +36,8 @@ def inherit(name: str, meta: dict[str, Any]) -> dict[str, list]:
         terms, sources = meta.get("license") or "not stated", meta.get("sources", [])
         name = f"{meta['lang']}_{meta['name']} {meta['version']}" if meta.get("license") else name
         sources = [{"name": name, "license": terms}, *sources]
-        if meta["name"] == "cn_lattice_general":
-            sources += _GENERAL_SOURCES
+        if meta["name"] in [f"cn_lattice_{ready}" for ready in READY]:
+            sources += _READY_SOURCES
     return {
         "sources": _drop_repeats([*sources, *earlier.get("sources", ())]),
         "licenses": _drop_repeats([f"{name} ({terms})", *earlier.get("licenses", ())]),

@@ -8,6 +8,7 @@ from thinc.api import set_dropout_rate
 from spacy_cn_lattice.layers.encoders.cnn import DilatedCNN
 from spacy_cn_lattice.layers.features.embed import BigramEmbed, CharEmbed, CharProfile
 from spacy_cn_lattice.layers.features.hints import LabelHints
+from spacy_cn_lattice.layers.features.names import KnownNames
 from spacy_cn_lattice.layers.features.softlexicon import SoftLexicon
 from spacy_cn_lattice.layers.heads.flat import CRFHead, SoftmaxHead
 from spacy_cn_lattice.layers.ops import Dropout
@@ -78,6 +79,7 @@ def lattice(make_lattice, tmp_path):
         lambda: SoftLexicon(width=4),
         lambda: SoftLexicon(width=4, pooling="mean", n_spare_rows=2),
         lambda: LabelHints(width=4),
+        lambda: KnownNames(width=4),
     ],
 )
 def test_feature(feature, lattice):

@@ -9,7 +9,7 @@ import spacy
 
 import spacy_cn_lattice
 from spacy_cn_lattice import make_example
-from spacy_cn_lattice.pipeline.general import GENERAL
+from spacy_cn_lattice.layers.pretrained.encoder import WEIGHTS
 from spacy_cn_lattice.pipeline.runner import load_pipeline
 
 TEXT = "林知远去年在北京大学工作。"
@@ -37,7 +37,7 @@ def test_it_finds_its_seven_labels(general):
 
 
 def test_its_file_holds_no_copy_of_the_tables():
-    assert GENERAL.stat().st_size < 3_000_000
+    assert (WEIGHTS / "general.pipeline").stat().st_size < 3_000_000
 
 
 def test_each_copy_has_its_own_words_and_settings(general):

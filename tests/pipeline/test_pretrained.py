@@ -39,8 +39,10 @@ def get_chars(nlp):
 
 
 def encode(chars, text=TEXT):
+    """The encoders never read the typed names."""
     batch = join_texts([text])
-    return chars.predict(ModelInput(build_lattice(get_lexicon(chars), batch.codes, batch.offsets)))
+    lattice = build_lattice(get_lexicon(chars), batch.codes, batch.offsets)
+    return chars.predict(ModelInput(lattice._replace(names=lattice.names.select(slice(0)))))
 
 
 @pytest.fixture(scope="module")

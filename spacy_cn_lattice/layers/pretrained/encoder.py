@@ -23,6 +23,7 @@ from .graft import find_misfit
 ENCODER_FORMAT = 1
 WEIGHTS = Path(__file__).parents[2] / "weights"
 SHIPPED = ("small", "large")
+NAMES = WEIGHTS / "typed.names"
 
 
 class Shape(NamedTuple):
@@ -98,6 +99,12 @@ def read_fitting(chars: Model, source: str | Path | None) -> PretrainedEncoder |
 def write_encoder(encoder: PretrainedEncoder, path: Path) -> None:
     parts = {"shape": encoder.shape._asdict(), "chars": encoder.chars.to_dict()}
     write_message({"format": ENCODER_FORMAT, **parts, "heads": encoder.heads}, path)
+
+
+def read_names() -> dict[str, Any]:
+    """Return the shipped names, as the lexicon's fields for them."""
+    with blaming(str(NAMES), remedy="Install spacy-cn-lattice again."):
+        return read_message(NAMES)
 
 
 def read_message(path: Path) -> Any:

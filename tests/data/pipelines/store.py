@@ -50,6 +50,7 @@ TEXTS = [
 LONG = "".join([TEXTS[1], TEXTS[3], TEXTS[0]]) * 10
 ADDED = {"青禾研究院": "ORG", "青禾脆梨": "PRODUCT", "云岭溪": None}
 REMOVED = ["新疆"]
+NAMES = {"names": "四川\n广西\n新疆\n香梨\n", "name_kinds": np.array([4, 4, 5, 2**40])}
 WIDTHS = {"width": 12, "input_width": 12, "char_width": 8, "word_width": 4}
 
 
@@ -149,7 +150,10 @@ def from_config(name, *, model=None, paths=None, segmenter=None, n_steps=100):
         config["components"]["transformer"]["model"]["learn_rate_scale"] = 0.5
     # jieba's own dictionary would add 2 MB to each pipeline that segments with it.
     finder = "spacy_cn_lattice.lexicon.segmenter.find_in_package"
-    with mock.patch(finder, return_value=Path(shutil.copyfile("lexicon.txt", "dict.txt"))):
+    with (
+        mock.patch(finder, return_value=Path(shutil.copyfile("lexicon.txt", "dict.txt"))),
+        mock.patch("spacy_cn_lattice.pipeline.ner.read_names", return_value=NAMES, create=True),
+    ):
         nlp = train(load_model_from_config(config, auto_fill=True), n_steps)
     ner, dev = nlp.get_pipe(NER), make_examples(nlp, "dev")
     if "transformer" in nlp.pipe_names:
@@ -302,6 +306,7 @@ MAKERS = {
     **{name: partial(from_config, name) for name in PLAIN.split()},
     "scratch_vectors": partial(from_config, "scratch", paths={"vectors": "words.vec"}),
     "lattice_lstm": partial(from_config, "lattice_lstm", paths=VECTORS),
+    "fitted": make_pretrained,
     "charner": partial(from_config, "charner", n_steps=300),
     "crf": partial(from_config, "crf", model={"l1": 0.5, "n_iterations": 30}, n_steps=0),
     "hmm": partial(from_config, "hmm", n_steps=0),

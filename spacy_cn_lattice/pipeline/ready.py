@@ -1,0 +1,63 @@
+"""The ready pipelines. Their files lack what they share: the tables of `small`, and the names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import spacy
+import srsly
+from spacy.language import Language
+
+from ..errors import InputError
+from ..layers.loading import blaming
+from ..layers.pretrained.encoder import (
+    WEIGHTS,
+    find_encoder,
+    read_message,
+    read_names,
+    write_message,
+)
+from ..types import READY
+from .storage import Saved
+
+_NAME, _SHARED = "cn_lattice_ner", ("lexicon", "fixed")
+
+
+def load(name: str = "general", *, config: dict[str, Any] | None = None) -> Language:
+    """Return a new copy of a ready pipeline. `config` changes settings, as in `spacy.load`."""
+    if name not in READY:
+        raise InputError(
+            f"There is no ready pipeline {name!r}. Give one of {', '.join(READY)}, or open a "
+            "pipeline of your own with spacy.load."
+        )
+    path = WEIGHTS / f"{name}.pipeline"
+    with blaming(str(WEIGHTS), remedy="Install spacy-cn-lattice again."):
+        saved, small = read_message(path), read_message(find_encoder("small"))["chars"]
+    shared = {(layer, key): attrs[key] for layer, key, attrs in _find_shared(small)}
+    for layer, key, attrs in _find_shared(saved["model"]):
+        attrs[key] = shared[layer, key]
+        if key == "lexicon":
+            attrs[key] = srsly.msgpack_dumps(srsly.msgpack_loads(attrs[key]) | read_names())
+    overrides = spacy.util.dict_to_dot(config or {}, for_overrides=True)
+    settings = spacy.util.load_config_from_str(saved["config"], overrides)
+    nlp = spacy.util.load_model_from_config(settings, meta=saved["meta"])
+    ner: Any = nlp.get_pipe(_NAME)
+    ner._load(
+        Saved(saved["cfg"], {"model": srsly.msgpack_dumps(saved["model"])}), lambda _: str(path)
+    )
+    return nlp
+
+
+def write_ready(nlp: Language, path: Path) -> None:
+    """The pipeline must have started from the shipped `small`, with its lexicon and the names."""
+    ner: Any = nlp.get_pipe(_NAME)
+    model = ner.model.to_dict()
+    for _, key, attrs in _find_shared(model):
+        attrs[key] = b""
+    config = nlp.config.to_str(interpolate=False)
+    write_message({"config": config, "meta": dict(nlp.meta), "cfg": ner.cfg, "model": model}, path)
+
+
+def _find_shared(model: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, bytes]]]:
+    for node, attrs in zip(model["nodes"], model["attrs"], strict=True):
+        yield from ((node["name"], key, attrs) for key in _SHARED if key in attrs)
