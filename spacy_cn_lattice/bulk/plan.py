@@ -8,8 +8,10 @@ from ..errors import InputError
 from ..textio.files import STREAM, check_outputs, list_inputs
 from ..textio.jsonlines import JSON_SUFFIXES
 from ..textio.sheets import is_table
-from ..textio.tables import is_workbook
+from ..textio.workbooks import is_workbook
 from .types import Job
+
+_UNWRITTEN = ".xls .xlsm .xlsb .ods .et .parquet .spacy .doc .docx .pdf .zip .gz .xz .bz2"
 
 
 def plan_jobs(
@@ -18,8 +20,10 @@ def plan_jobs(
     """Return the jobs for a file, a folder or `-`. No output may be an input or in `keep`."""
     target = Path(output)
     is_folder = output.endswith(("/", os.sep)) or target.is_dir()
-    if not is_folder and target.suffix.lower() in (".xls", ".xlsm", ".xlsb", ".ods"):
-        raise InputError(f"{output} is a kind of table that cannot be written. Use .xlsx or .csv.")
+    if not is_folder and target.suffix.lower() in _UNWRITTEN.split():
+        raise InputError(
+            f"{output} is a kind of file that cannot be written. Use .jsonl, .xlsx or .csv."
+        )
     name_output = _name_masked if is_masked else _name_output
     if source.is_dir() and target != STREAM and (is_folder or not is_table(target)):
         jobs = _plan_folder(source, target, name_output)
@@ -34,13 +38,6 @@ def plan_jobs(
     targets = dict.fromkeys(job.target for job in jobs)
     check_outputs(targets, inputs=[*(job.source for job in jobs), *keep])
     return jobs
-
-
-def is_finished(job: Job) -> bool:
-    """An output has its name only once it is whole, so all that can spoil it is a newer input."""
-    if not (job.source.is_file() and job.target.is_file()):
-        return False
-    return job.target.stat().st_mtime_ns >= job.source.stat().st_mtime_ns
 
 
 def _name_output(path: Path) -> Path:

@@ -16,8 +16,8 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..textio.files import STREAM, replacing
 from ..textio.sheets import TableWriter
-from ..textio.tables import is_workbook
 from ..textio.texts import Reader
+from ..textio.workbooks import is_workbook
 from .processes import tag_in_processes
 from .ray_data import tag_on_ray
 from .tagger import tag_here

@@ -38,7 +38,10 @@ def make_objects(
         return [{name: kept[name] for name in settings.keep if name in kept} | masked | error]
     if settings.view == OutputView.MENTIONS and not settings.is_table:
         ents = [_describe(text, mention) for mention in mentions]
-        return [_merge(origin, record, {}) | {"ents": ents} if origin else record | {"ents": ents}]
+        if record.get("ents") == ents:  # An output is tagged again, to the same result.
+            return [_merge(origin, record, {})]
+        is_plain = not origin and "ents" not in record
+        return [record | {"ents": ents} if is_plain else _merge(origin, record, {"ents": ents})]
     if is_bad:
         return [origin | {"error": record["error"], "input": record["input"]}]
     others = {name: value for name, value in record.items() if name != field}

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..corpus import write_corpus
+from ..corpus.writing import choose_format
 from ..recipes.labelling import label_texts
 from ..textio.files import check_outputs
 from ..textio.texts import read_texts
@@ -27,7 +28,8 @@ def annotate_command(
     words_encoding: Encoding = "utf-8",
 ) -> None:
     """Label raw text from lists of names. What they do not settle is left unknown."""
-    check_outputs([output], inputs=[Path(text), *words])
+    choose_format(output, None)
+    check_outputs([output], inputs=[Path(text), *words], replace="folders")
     entries = [entry for path in words for entry in read_words(path, words_encoding)]
     records = label_texts(read_texts(text, encoding=encoding), entries, complete=complete)
     write_corpus(records, output)

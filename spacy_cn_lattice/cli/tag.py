@@ -73,7 +73,8 @@ def tag(
     ] = None,
 ) -> None:
     """Tag a file or folder: texts in, and their entities out."""
-    from ..bulk.plan import is_finished, plan_jobs
+    from ..bulk.ledger import Ledger
+    from ..bulk.plan import plan_jobs
     from ..bulk.run import choose_backend, run_jobs
     from ..pipeline.runner import list_model_files
 
@@ -108,10 +109,12 @@ def tag(
         model, added, text_field, view, kept, is_table(target), source.is_dir(), is_shown, colour
     )
     whole |= view in (OutputView.ENTITIES, OutputView.MASKED)
-    # A file's name does not tell what it holds, and an earlier output must not pass for masked.
-    if source.is_dir() and not (force or whole or settings.is_table):
-        n_planned = len(jobs)
-        jobs = [job for job in jobs if not is_finished(job)]
+    reader = Reader(encoding, format, text_field, strict, whole, is_private=is_masked)
+    ledger = None
+    if output and source.is_dir() and target != STREAM and not settings.is_table:
+        ledger, n_planned = Ledger(Path(output), settings, reader, jobs), len(jobs)
+        jobs = [job for job in jobs if force or not ledger.is_finished(job)]
+        ledger.forget(jobs)
         if n_skipped := n_planned - len(jobs):
             tell(f"Skipped {_count(n_skipped, 'finished file')}. Use --force to tag them again.")
         if not jobs:
@@ -120,14 +123,15 @@ def tag(
         hint = "Type a text, and end it with Ctrl-D." if whole else "Type a line to tag it."
         tell(f"Reading standard input. {hint}")
 
-    reader = Reader(encoding, format, text_field, strict, whole, is_private=is_masked)
     backend = choose_backend(n_process, ray_address)
     started, totals = time.perf_counter(), Tally()
     outcomes = run_jobs(jobs, reader, settings, backend, progress=not (quiet or is_shown))
     with _exiting_cleanly(), closing(outcomes):
-        for outcome in outcomes:
+        for outcome, job in zip(outcomes, jobs, strict=False):
             if isinstance(outcome, InputError):
                 echo(f"Error: {outcome}", err=True)
+            elif ledger:
+                ledger.note(job)
             totals += Tally(failed=1) if isinstance(outcome, InputError) else outcome
     if totals["files"]:
         lines, chars = (

@@ -26,7 +26,9 @@ def read(source: SourceFile) -> Iterator[Record]:
         place = f"Doc {number}"
         if doc.has_unknown_spaces:
             doc = _respace(doc, source.options.join)
-        check.add([token.text for token in doc[:20]], place)
+        check.add(
+            [token.text for token in doc[:20]], place, is_marked=len(doc) == 1 and bool(doc.ents)
+        )
         yield _to_record(source, place, doc)
     check.warn()
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 from .report import Finding
 from .source import SourceFile, quote
 
 Range = tuple[int, int]
+_MAX_SLIP = 2
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -28,7 +28,7 @@ class Unit(NamedTuple):
 
     description: str
     encoding: str | None = None  # then, its code units
-    newline: int = 1
+    newline: int = 0  # what a line end counts as, if not as it stands
     first: int = 0
 
 
@@ -37,13 +37,14 @@ UNITS = {
     "utf16": Unit("UTF-16 units", "utf-16-le"),
     "crlf": Unit("characters, with two for a line end", newline=2),
     "utf16-crlf": Unit("UTF-16 units, with two for a line end", "utf-16-le", 2),
+    "lf": Unit("characters, with one for a line end", newline=1),
     "bytes": Unit("UTF-8 bytes", "utf-8"),
     "from-1": Unit("characters from 1", first=1),
     "tokens": Unit("tokens"),
 }
 CHARS, UTF16, TOKENS = UNITS["chars"], UNITS["utf16"], UNITS["tokens"]
 # One tool may count some texts in one of these, and some in another.
-SLIPS = [UNITS[name] for name in ("chars", "utf16", "crlf", "utf16-crlf")]
+SLIPS = [UNITS[name] for name in ("chars", "utf16", "crlf", "utf16-crlf", "lf")]
 
 
 class Passage(NamedTuple):
@@ -69,6 +70,19 @@ class Passage(NamedTuple):
             return found if name == span.text or squeeze(name) == squeeze(span.text) else None
         return found
 
+    def find_near(self, unit: Unit, span: RawSpan) -> Range | None:
+        """Return the nearest place of the span's own text, if its offsets are just a little off."""
+        name, found = (span.text or "").strip(), []
+        for shift in range(-_MAX_SLIP, _MAX_SLIP + 1) if name else ():
+            first = self.locate(unit, span.start + shift, span.start + shift + 1)
+            if first and self.text.startswith(name, first[0]):
+                end_shift = abs(span.start + shift + len(name) - span.end)
+                if end_shift <= _MAX_SLIP:
+                    found.append((abs(shift) + end_shift, (first[0], first[0] + len(name))))
+        found.sort()
+        is_tie = len(found) > 1 and found[0][0] == found[1][0]
+        return found[0][1] if found and not is_tie else None
+
     def explain_misfit(self, unit: Unit, span: RawSpan) -> str:
         if found := self.locate(unit, span.start, span.end):
             name = self.text[found[0] : found[1]]
@@ -80,15 +94,16 @@ class Passage(NamedTuple):
 def _index(text: str, unit: Unit) -> dict[int, int] | None:
     """Map the unit's offsets to characters, unless they are the same."""
     is_wide = unit.encoding == "utf-8" or (unit.encoding and _ASTRAL.search(text))
-    if not is_wide and (unit.newline == 1 or "\n" not in text):
+    if not is_wide and not (unit.newline and ("\r\n" if unit.newline == 1 else "\n") in text):
         return None
     encoding = unit.encoding or "utf-32-le"
     size = len(" ".encode(encoding))
-    widths = (
-        unit.newline if char == "\n" else len(char.encode(encoding, "surrogatepass")) // size
-        for char in text
-    )
-    return {offset: i for i, offset in enumerate(accumulate(widths, initial=0))}
+    index, offset = {0: 0}, 0
+    for char in re.finditer("\r?\n|." if unit.newline else ".", text, re.DOTALL):
+        width = unit.newline * char[0].endswith("\n")
+        offset += width or len(char[0].encode(encoding, "surrogatepass")) // size
+        index[offset] = char.end()
+    return index
 
 
 def squeeze(text: str) -> str:
@@ -101,7 +116,7 @@ def place_spans(
 ) -> list[RawSpan | None]:
     """Count in the first unit, or in another that all the spans' own texts prove.
 
-    A span whose own text is not at its offsets gives None.
+    A span whose own text is neither at its offsets nor beside them gives None.
     """
     for unit in units if all(span.text for span in spans) else units[:1]:
         if all(ranges := [passage.fit(unit, span) for span in spans]):
@@ -109,23 +124,30 @@ def place_spans(
     else:
         unit = units[0]
         ranges = [passage.fit(unit, span) for span in spans]
-    placed = [
-        span._replace(start=found[0], end=found[1], text=None) if found else None
-        for span, found in zip(spans, ranges, strict=True)
-    ]
-    for span, new in zip(spans, placed, strict=True):
-        if new is None and span.text is None:
-            raise source.error(span.line, explain_range(passage.text, span, unit))
-    if unit is not TOKENS and any(a and a[:2] != b[:2] for a, b in zip(placed, spans, strict=True)):
+    pairs = list(zip(spans, ranges, strict=True))
+    if unit is not TOKENS and any(found and found != span[:2] for span, found in pairs):
         source.note(Finding.RECOUNTED, spans[0].line, quote(passage.text))
+    placed = []
+    for span, found in pairs:
+        if not found and span.text is None:
+            raise source.error(span.line, explain_range(passage.text, span, unit))
+        if not found and (found := passage.find_near(unit, span)):
+            source.note(Finding.MOVED, span.line, passage.explain_misfit(unit, span))
+        placed.append(span._replace(start=found[0], end=found[1], text=None) if found else None)
     return placed
 
 
-def excuse_misfit(source: SourceFile, passage: Passage, unit: Unit, span: RawSpan) -> list[Range]:
-    """Report it, and return all that it may have meant: its offsets, and its text's occurrences."""
-    source.note(Finding.MISFIT, span.line, passage.explain_misfit(unit, span))
-    at_offsets = passage.locate(unit, span.start, span.end)
-    return [*filter(None, [at_offsets]), *find_occurrences(passage.text, span.text or "")]
+def excuse_misfits(
+    source: SourceFile, passage: Passage, unit: Unit, spans: Sequence[RawSpan]
+) -> list[Range]:
+    """Report them, and return all that they may have meant: their offsets, and their texts."""
+    ranges = []
+    for span in spans:
+        source.note(Finding.MISFIT, span.line, passage.explain_misfit(unit, span))
+        ranges += filter(None, [passage.locate(unit, span.start, span.end)])
+    for name in {span.text or "" for span in spans}:
+        ranges += find_occurrences(passage.text, name)
+    return ranges
 
 
 def mark_names(

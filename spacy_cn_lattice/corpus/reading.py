@@ -10,6 +10,7 @@ from pathlib import Path
 from ..errors import InputError, check_choice
 from ..textio.lines import check_encoding
 from ..types import Record
+from . import advice
 from .inputs import Input, is_data, list_files, pair_files
 from .pairs import Pairs, read_pairs
 from .readers import brat, columns, inline, rows, slashes, structured
@@ -48,8 +49,7 @@ _ALIASES = {
     "docbin": "spacy",
     "iob2": "bio",
 }
-_WORKBOOKS = (".xls", ".ods", ".et")
-_ARCHIVES = (".zip", ".gz", ".tgz", ".7z", ".rar")
+_XML_ROOT = re.compile(r"\s*<[^\W\d][^<>]*>\s*")
 # A run of texts with no entities is suspect if it is this long, this share of all, and this rare.
 _GAP_LENGTH, _GAP_SHARE, _GAP_CHANCE = 20, 0.2, 1e-6
 
@@ -172,12 +172,7 @@ def _check_gaps(source: SourceFile, records: Iterable[Record]) -> Iterator[Recor
 
 
 def _read_file(source: SourceFile) -> Iterator[Record | Opinion]:
-    name, format = source.path.name.lower(), source.options.format
-    if name.endswith(_WORKBOOKS):
-        remedy = "Save it as .xlsx, or its sheet as CSV UTF-8."
-        raise source.error(None, f"this kind of workbook cannot be read. {remedy}")
-    if name.endswith(_ARCHIVES):
-        raise source.error(None, "this is an archive. Unpack it first.")
+    format = source.options.format
     # Any file could be read as a text in which nothing is marked.
     if format == "yedda" and (found := _detect_format(source)) not in (None, "yedda"):
         raise source.refuse_shape(found)
@@ -188,7 +183,8 @@ def _read_file(source: SourceFile) -> Iterator[Record | Opinion]:
             number,
             f"cannot tell the format: no tags or spans were found in {quote(line)} and the lines "
             "after it. If it is the text of a brat or parallel pair, put the other file beside it. "
-            f"Or, if it is annotated, give `format` ({', '.join(FORMATS)}) to see its fault.",
+            f"Or, if it is annotated, give `format` ({', '.join(FORMATS)}) to see its fault."
+            f"\n{advice.ANY_SHAPE}",
         )
     return FORMATS[format](source)
 
@@ -210,6 +206,9 @@ def _detect_format(source: SourceFile) -> str | None:
         raise source.error(None, f"the file holds NUL bytes. {remedy}")
     if items.is_json(head):
         return "json"
+    has_root = _XML_ROOT.fullmatch(head[0]) and not columns.find_layout(head)
+    if has_root or head[0].lstrip().lower().startswith(("<?xml", "<!doctype")):
+        raise source.error(None, advice.XML)
     markup = inline.find_markup(head)
     if markup is inline.YEDDA:
         return "yedda"

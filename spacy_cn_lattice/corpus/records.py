@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
+from operator import eq
 from typing import NamedTuple
 
 from ..textio.lines import SURROGATE
@@ -13,6 +15,8 @@ from ..types import Mention, Record, split_outermost
 from .offsets import Range, RawSpan, explain_range
 from .report import Finding
 from .source import SourceFile, quote
+
+Alike = Counter[tuple[object, object]]  # by a pair of files
 
 
 def make_record(
@@ -115,20 +119,38 @@ def merge_opinions(items: Iterable[Record | Opinion]) -> Iterator[Record]:
         elif held:
             held[number] = [item]
         else:
-            yield _merge([item])
-    yield from map(_merge, held.values())
+            yield _merge([item], Counter())
+    # How many texts each file has marked, and how many of those each other file has marked alike.
+    alike: Alike = Counter()
+    for group in held.values():
+        marked = [o for o in group if isinstance(o, Opinion) and o.may_be_idle and o.spans]
+        pairs = (pair for pair in product(marked, repeat=2) if eq(*map(_list_votes, pair)))
+        alike.update((a.source.path, b.source.path) for a, b in pairs)
+    yield from (_merge(group, alike) for group in held.values())
 
 
-def _merge(group: list) -> Record:
+def _list_votes(opinion: Opinion) -> set[tuple[int, int, str]]:
+    return {span[:3] for span in opinion.spans}
+
+
+def _is_idle(opinion: Opinion, group: list[Opinion], alike: Alike) -> bool:
+    """A file that repeats another's marks is a later export, so a mark it lacks was deleted."""
+    if opinion.spans or not opinion.may_be_idle:
+        return False
+    own, others = opinion.source.path, (other.source.path for other in group if other.spans)
+    return all(2 * alike[path, own] < alike[path, path] - 1 for path in others)
+
+
+def _merge(group: list, alike: Alike) -> Record:
     if isinstance(group[0], Record):
         return group[0]
-    opinions: list[Opinion] = [o for o in group if o.spans or not o.may_be_idle] or group
+    opinions: list[Opinion] = [o for o in group if not _is_idle(o, group, alike)] or group
     source, line, text, spans, unknown, *_ = opinions[0]
     if len(group) > 1:
         source.note(Finding.MERGED, line, quote(text))
     if len(opinions) == 1:
         return make_record(source, line, text, spans, unknown)
-    votes = [{span[:3] for span in opinion.spans} for opinion in opinions]
+    votes = list(map(_list_votes, opinions))
     judges = [Record(text, [], sorted(opinion.unknown)).judges for opinion in opinions]
     # What one annotator left unknown is settled by any other who did not.
     unknown = [bounds for bounds in unknown if not any(judge(*bounds) for judge in judges)]

@@ -19,6 +19,7 @@ class Finding(Enum):
     BLANK_SPAN = "spans of whitespace alone, left out"
     DISCONTINUOUS = "discontinuous spans, left unknown"
     MISFIT = "spans whose own text is not at their offsets, left unknown"
+    MOVED = "spans whose own text is beside their offsets, moved there"
     ABSENT = "names that are not in their text, which teaches only the names that were found"
     TWO_LABELS = "names with two labels and no offsets, marked with both"
     UNIT = "files that do not show how their offsets count, read as characters"

@@ -65,12 +65,13 @@ class SourceFile:
     partner: Path | None = None
     has_siblings: bool = False  # it is one of several files of a corpus
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def lines(self, *, keep_ends: bool = False) -> Iterator[tuple[int, str]]:
         """Yield each line's number and text."""
-        return enumerate(self.bare_lines(), 1)
+        return enumerate(self.bare_lines(keep_ends=keep_ends), 1)
 
-    def bare_lines(self) -> Iterator[str]:
-        return chain.from_iterable(_drop_boms(read_line_blocks(self.path, self.options.encoding)))
+    def bare_lines(self, *, keep_ends: bool = False) -> Iterator[str]:
+        blocks = read_line_blocks(self.path, self.options.encoding, keep_ends=keep_ends)
+        return chain.from_iterable(_drop_boms(blocks))
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         return ((number, line) for number, line in self.lines() if line.strip())
@@ -120,5 +121,5 @@ def _drop_boms(blocks: Iterable[list[str]]) -> Iterator[list[str]]:
 
 def quote(value: object) -> str:
     """Show a value in a message, cut short if need be."""
-    shown = repr(value)
+    shown = repr(value[:99] if isinstance(value, str) else value)
     return shown if len(shown) <= 60 else f"{shown[:59]}…{shown[-1]}"

@@ -144,7 +144,7 @@ def read_tagged(
             for i in marked:
                 if not parse_tag(tags[i]):
                     raise source.error(lines[i], explain_bad_tag(tags[i]))
-            check.add(units, lines[0])
+            check.add(units, lines[0], is_marked=bool(marked))
             yield sentence, marked
 
     rest = find_marked()
@@ -239,9 +239,10 @@ class UnitCheck:
     def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.n_sentences = self.n_unsplit = 0
+        self.is_wrong = False  # a whole sentence is tagged as a name
         self.first: tuple[int | str, str] | None = None
 
-    def add(self, units: Sequence[str], line: int | str) -> None:
+    def add(self, units: Sequence[str], line: int | str, *, is_marked: bool) -> None:
         self.n_sentences += 1
         if len("".join(units)) <= len(units):
             return
@@ -249,6 +250,7 @@ class UnitCheck:
         is_clause = len(units) == 1 or len(longest) > 12 or re.search("[，。！？]", longest)
         if len(longest) > 4 and is_clause and _HAN.search(longest):
             self.n_unsplit, self.first = self.n_unsplit + 1, self.first or (line, longest)
+            self.is_wrong |= is_marked and len(units) == 1 and longest.endswith("。")
 
     def warn(self) -> None:
         if self.first and 2 * self.n_unsplit >= self.n_sentences:
@@ -256,4 +258,6 @@ class UnitCheck:
                 f"{quote(self.first[1])} is one token, so a tag can only cover all of it. The "
                 "export split the text at spaces: export JSON, which has offsets"
             )
+            if self.is_wrong:
+                raise self.source.error(self.first[0], f"{message}.")
             self.source.note(Finding.UNSPLIT, self.first[0], message)

@@ -1,20 +1,22 @@
 """Records to a DocBin, a folder of DocBins, BMES, BIO, or an annotation tool's tasks."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from os import PathLike
 from pathlib import Path
+from types import NoneType
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
 from ..errors import InputError, check_choice
 from ..textio.batches import batch_by_size
 from ..textio.files import check_outputs, replacing
-from ..textio.jsonlines import JsonObject, encode_objects
+from ..textio.jsonlines import JsonObject, encode_objects, encode_value
 from ..types import Mention, Record
 from .pairs import read_pairs
+from .readers.structured.fields import get_hint
 from .reading import AnyCorpus, read_corpus
 from .report import Report
 from .tags import UNKNOWN_TAG
@@ -25,6 +27,10 @@ _SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio"}
 _SUFFIXES |= {".jsonl": "doccano", ".json": "label-studio", "": "shards"}
 # What would end a line, or not survive in one. The column reader undoes the escape.
 _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
+_DOCCANO_KEYS = {"text", "offsets", "unknown", "data", "Comments", "relations"}
+_DOCCANO_KEYS |= {"filename", "upload_name", "example_uuid", "#line_number", "cls"}
+# Numbers that doccano's database refuses, or its export rounds.
+_INEXACT = re.compile(r"NaN|Infinity|\d{19}|\.\d{11}|\d[eE][-+]?\d")
 
 
 class Task(NamedTuple):
@@ -36,8 +42,35 @@ class Task(NamedTuple):
 
 
 def _write_doccano(tasks: Iterable[Task], path: Path) -> None:
+    """It reads lines as a table, and imports none if a column has a gap, which becomes NaN."""
+    tasks = list(tasks)
+    names = _rename({key: key for task in tasks for key in task.fields}, _is_doccanos)
+    columns = {name: _even([t.fields.get(key) for t in tasks]) for name, key in names.items()}
+    lines = (
+        _to_doccano(task.record) | {name: column[i] for name, column in columns.items()}
+        for i, task in enumerate(tasks)
+    )
+    _write_lines(lines, path)
+
+
+def _write_lines(objects: Iterable[JsonObject], path: Path) -> None:
     with path.open("wb") as file:
-        file.writelines(encode_objects([_to_doccano(task)]) for task in tasks)
+        file.writelines(encode_objects([data]) for data in objects)
+
+
+def _is_doccanos(key: str) -> bool:
+    """Tell a key that doccano would obey or overwrite, or that would be read back as spans."""
+    return key in _DOCCANO_KEYS or bool(get_hint("spans", key))
+
+
+def _even(values: list) -> list:
+    """Return values of one type, as JSON in strings if they have none that survives in a table."""
+    kinds = {type(value) for value in values}
+    if len(kinds - {NoneType}) == 1 and (kind := (kinds - {NoneType}).pop()) in (str, list, dict):
+        values, kinds = [kind() if value is None else value for value in values], {kind}
+    if len(kinds) == 1 and (kinds == {str} or not _INEXACT.search(encode_value(values))):
+        return values
+    return [v if isinstance(v, str) else "" if v is None else encode_value(v) for v in values]
 
 
 def _write_label_studio(tasks: Iterable[Task], path: Path) -> None:
@@ -70,19 +103,13 @@ def describe_interface(labels: Iterable[str]) -> str:
     )
 
 
-def _to_doccano(task: Task) -> JsonObject:
-    record, spans = task.record, _list_spans(task.record)
-    data: JsonObject = {"text": record.text, "label": spans}
-    if any(char > "\uffff" for char in record.text):
-        # doccano counts as a browser does. The field says so to whoever reads the file next.
+def _to_doccano(record: Record) -> JsonObject:
+    """doccano counts as a browser does. A field says so to whoever reads the file next."""
+    units: Sequence[int] = range(len(record.text) + 1)
+    if max(record.text, default="") > "\uffff":
         units = [0, *accumulate(1 + (char > "\uffff") for char in record.text)]
-        data |= {
-            "label": [(units[s], units[e], label) for s, e, label in spans],
-            "offsets": "utf16",
-        }
-    if record.unknown:
-        data["unknown"] = record.unknown
-    return data | _rename(task.fields, "text", "label", "offsets", "unknown")
+    spans = [(units[start], units[end], label) for start, end, label in _list_spans(record)]
+    return {"text": record.text, "label": spans, "offsets": "utf16", "unknown": record.unknown}
 
 
 def _to_label_studio(task: Task) -> JsonObject:
@@ -96,7 +123,7 @@ def _to_label_studio(task: Task) -> JsonObject:
             region["score"] = round(task.scores[span], 4)
         regions.append(region)
     return {
-        "data": {"text": text} | _rename(task.fields, "text"),
+        "data": {"text": text} | _rename(task.fields, "text".__eq__),
         "predictions": [{"model_version": "cn-lattice", "result": regions}],
     }
 
@@ -106,11 +133,11 @@ def _list_spans(record: Record) -> list[Mention]:
     return sorted([*record.mentions, *record.overlapping], key=lambda span: span[:2])
 
 
-def _rename(fields: JsonObject, *reserved: str) -> JsonObject:
+def _rename(fields: JsonObject, is_reserved: Callable[[str], bool]) -> JsonObject:
     renamed = {}
     for key, value in fields.items():
         name = key
-        while name in reserved or (name != key and name in fields):
+        while is_reserved(name) or (name != key and name in fields):
             name = f"input_{name}"
         renamed[name] = value
     return renamed
@@ -166,16 +193,15 @@ def _render_columns(letters: str, record: Record) -> str:
     return "".join(f"{unit} {tag}\n" for unit, tag in zip(units, tags, strict=True)) + "\n"
 
 
-def _write_tasks(tool: str, records: Iterable[Record], path: Path) -> None:
-    TOOLS[tool]((Task(record, {}, {}) for record in records), path)
-
-
 WRITERS: dict[str, Callable[[Iterable[Record], Path], None]] = {
     "spacy": write_docbin,
     "shards": _write_shards,
     "bmes": partial(_write_columns, "BMES"),
     "bio": partial(_write_columns, "BIIB"),
-    **{tool: partial(_write_tasks, tool) for tool in TOOLS},
+    "doccano": lambda records, path: _write_lines(map(_to_doccano, records), path),
+    "label-studio": lambda records, path: _write_label_studio(
+        (Task(r, {}, {}) for r in records), path
+    ),
 }
 
 

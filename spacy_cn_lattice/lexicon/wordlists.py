@@ -13,11 +13,11 @@ from ..textio.lines import BOM
 from ..textio.tables import (
     find_delimiter,
     is_mostly,
-    is_workbook,
     normalize_heading,
-    read_any_lines,
+    read_line_blocks,
     split_rows,
 )
+from ..textio.workbooks import is_workbook
 
 _HEADINGS = {
     heading: role
@@ -39,6 +39,9 @@ _JIEBA_ROW = re.compile(rf"(.*?\S)(?:\s+(\d{{1,18}})(?:\s+([a-z]+|[A-Z_]+))?|\s+
 _HANLP_ROW = re.compile(r"(.*?[^\0-\x7f]\S*|\S+(?= n))((?:\s+[a-z]+\s+\d{1,18})+)")
 _OWN_TAG = re.compile(r"(\S*[^\0-\x7f])\s+([a-z]+)")
 _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
+_HAN_WORD = re.compile("[\u3400-\u9fff]+")
+_SYLLABLE = "(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?|r)?[1-5]?"
+_PINYIN = re.compile(rf"(?<![^\s,;])'?{_SYLLABLE}(?:[' ]{_SYLLABLE}){{0,99}}(?![^\s,;])")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
 _N_EXPAND_COLUMNS, _SHOWN = 5, 10
@@ -83,7 +86,7 @@ class WordList:
 def read_word_list(path: str | Path, *, encoding: str = "utf-8") -> WordList:
     """Read one word a line, in file order. A damaged row keeps whatever can be trusted in it."""
     result = WordList(Path(path))
-    lines = _read_lines(result.path, encoding)
+    lines = _drop_pinyin(_read_lines(result.path, encoding))
     if delimiter := _find_delimiter(result.path, list(lines.values())):
         _read_table(lines, delimiter, result)
     else:
@@ -103,10 +106,27 @@ def _read_lines(path: Path, encoding: str) -> dict[int, str]:
     """Return the lines that are neither blank nor comments, by number."""
     if not path.is_file():
         raise InputError(f"The word list {path} is not a file. Check the path.")
-    lines = [(n, line.replace(BOM, "")) for n, line in read_any_lines(path, encoding)]
-    if any("\0" in line for _, line in lines):
+    lines = [line.replace(BOM, "") for block in read_line_blocks(path, encoding) for line in block]
+    if any("\0" in line for line in lines):
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save the list as UTF-8 text.")
-    return {n: line for n, line in lines if line.strip() and not line.startswith(_COMMENTS)}
+    if "---" in lines[:50] and "..." in lines[:200]:  # Rime's lists start with YAML.
+        lines[: lines.index("...") + 1] = [""] * (lines.index("...") + 1)
+    return {n: s for n, s in enumerate(lines, 1) if s.strip() and not s.startswith(_COMMENTS)}
+
+
+def _drop_pinyin(lines: dict[int, str]) -> dict[int, str]:
+    """An input method's list has a syllable for each character. Under a header they do no harm."""
+
+    def is_spelt(line: str) -> bool:
+        word, pinyin = _HAN_WORD.search(line), _PINYIN.search(line)
+        return bool(word and pinyin and len(word[0]) == len(pinyin[0].replace("'", " ").split()))
+
+    sample = list(lines.values())[:: 1 + len(lines) // 200]
+    if not is_mostly(map(is_spelt, sample)) or "word" in _name_columns(
+        re.split("[\t,;]", sample[0])
+    ):
+        return lines
+    return {n: _PINYIN.sub("", s, 1) if _HAN_WORD.search(s) else s for n, s in lines.items()}
 
 
 def _find_delimiter(path: Path, lines: list[str]) -> str | None:
@@ -251,7 +271,7 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
     values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
     if "word" not in values:
         return None, "there is no word; left out"
-    if any("\n" in values.get(role, "") for role in ("word", "label")):
+    if any(re.search("[\n\r\v]", values.get(role, "")) for role in ("word", "label")):
         return None, "the word or its label holds a line break; left out"
     details = {
         match[1]: match[2]
@@ -260,7 +280,7 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
     }
     kb_id = details.pop("id", "")
     listed = "|".join(value for role, value in values.items() if role.startswith("aliases"))
-    names = map(str.strip, re.split("[|、，,;；\n]", details.pop("aliases", listed)))
+    names = map(str.strip, re.split("[|、，,;；\n\r\v]", details.pop("aliases", listed)))
     entry = Entry(
         values["word"],
         tag=values.get("tag"),

@@ -30,10 +30,10 @@ def _parse_float(text: str) -> float | _Number:
     return value if repr(value := float(text)) == text else _Number(text)
 
 
-def parse_value(line: str) -> Any:
+def parse_value(line: str, *, keeps_numbers: bool = True) -> Any:
     """Read a line that stands alone. An InputError gives the cause, but no place or remedy."""
     try:
-        value = _EXACT_DECODER.decode(line)
+        value = (_EXACT_DECODER if keeps_numbers else _FILE_DECODER).decode(line)
     except (ValueError, RecursionError) as error:
         raise InputError(_explain(error)) from None
     _check_depth(value, line)

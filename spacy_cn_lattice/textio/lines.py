@@ -5,12 +5,12 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .kinds import check_kind
 
 BOM = "\ufeff"
 # No UTF can store one of these alone. In a line that was read, it is a byte that did not decode.
@@ -32,7 +32,13 @@ def check_encoding(encoding: str) -> None:
 
 
 def read_blocks(
-    stream: Any, encoding: str, size: int, max_line: float = math.inf, *, translate: bool = True
+    stream: Any,
+    name: str,
+    encoding: str,
+    size: int,
+    max_line: float = math.inf,
+    *,
+    translate: bool = True,
 ) -> Iterator[tuple[str, int, bool]]:
     """Yield (whole lines, bytes read, is last) from a binary stream, with no work done per line.
 
@@ -46,14 +52,16 @@ def read_blocks(
     )
     is_file = stream.seekable() and not stream.isatty()
     unended: list[str] = []
-    n_bytes, n_unended, is_last = 0, 0, False
+    n_bytes, n_unended, is_first, is_last = 0, 0, True, False
     while not is_last:
         data = stream.read(size) if is_file else stream.read1(size)
-        is_last = len(data) < size if is_file else not data
+        if is_first:
+            check_kind(name, data)
+        is_first, is_last = False, len(data) < size if is_file else not data
         n_bytes += len(data)
         text = decoder.decode(data, final=is_last)
-        end = len(text) if is_last else text.rfind("\n") + 1
-        n_unended += (rest := text.find("\n") % (len(text) + 1))
+        end = len(text) if is_last else max(map(text.rfind, "\r\n")) + 1
+        n_unended += (rest := min(text.find(mark) % (len(text) + 1) for mark in "\r\n"))
         if n_unended > max_line:
             unended = ["".join(unended[:2])[:100].removesuffix(TOO_LONG) + TOO_LONG]
             text, end = text[rest:], max(end - rest, 0)
@@ -63,19 +71,23 @@ def read_blocks(
         unended.append(text[end:])
 
 
-def split_lines(block: str) -> list[str]:
+def split_lines(block: str, *, keep_ends: bool = False) -> list[str]:
     """The last line needs no line end, but a byte order mark alone is not a line."""
-    lines = block.split("\n")
-    return lines if lines[-1].lstrip(BOM) else lines[:-1]
+    lines = io.StringIO(block, newline="").readlines() if keep_ends else block.split("\n")
+    return lines if lines and lines[-1].lstrip(BOM) else lines[:-1]
 
 
-def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
+def read_decoded(
+    path: Path | zipfile.Path, encoding: str, *, translate: bool = True
+) -> Iterator[str]:
     """Yield a file's text in blocks of whole lines, and refuse the first that does not decode."""
     check_encoding(encoding)
     number = 1
     with path.open("rb") as stream:
         try:
-            for block, _, _ in read_blocks(stream, encoding, io.DEFAULT_BUFFER_SIZE):
+            for block, _, _ in read_blocks(
+                stream, str(path), encoding, io.DEFAULT_BUFFER_SIZE, translate=translate
+            ):
                 bad = SURROGATE.search(block)
                 number += block.count("\n", 0, bad.start() if bad else None)
                 if bad:
@@ -84,11 +96,6 @@ def read_decoded(path: Path | zipfile.Path, encoding: str) -> Iterator[str]:
         except UnicodeError:
             problem = explain_undecodable(encoding)
             raise InputError(f"{path}, line {number} or later: {problem}") from None
-
-
-def number_lines(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Yield each line's number and text. Byte order marks stay, since some formats hold them."""
-    return enumerate(chain.from_iterable(map(split_lines, blocks)), 1)
 
 
 def explain_undecodable(encoding: str) -> str:

@@ -2,21 +2,20 @@
 
 import csv
 import re
-import warnings
 import zipfile
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from .lines import BOM, read_decoded, split_lines
+from .workbooks import NO_VALUE, UNCALCULATED, is_workbook, read_workbook
 
 DELIMITERS = ("\t", ",", ";", "|")
-MAX_ROW_LINES, MAX_WORKBOOK_BYTES = 10_000, 10**9
+MAX_ROW_LINES = 10_000
 _MAX_CELL, _MAX_TITLE_ROWS = 50_000_000, 10
 _FIELD = re.compile("[^ \t]+")
 
@@ -82,20 +81,25 @@ def find_header(rows: Iterable[list[str]], is_header: Callable[[list[str]], obje
 def split_rows(
     lines: Iterable[tuple[int, str]], delimiter: str, *, max_lines: int = MAX_ROW_LINES
 ) -> Iterator[Row]:
-    """A quoted cell may hold line breaks, but a stray quotation mark must not take later rows."""
+    """A quoted cell may hold line breaks, but a stray quotation mark must not take later rows.
+
+    Offsets count the line breaks in a cell, so lines may keep their ends. LF stands in for none.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    stream, held = iter(lines), deque[tuple[int, str]]()
+    stream = ((n, line if line.endswith(("\n", "\r")) else line + "\n") for n, line in lines)
+    held = deque[tuple[int, str]]()
 
     def look_ahead() -> Iterator[str]:
         for i in range(max_lines):
             held.extend(islice(stream, int(i == len(held))))
             if i == len(held):
                 return
-            yield held[i][1] + "\n"
+            yield held[i][1]
 
     gap = None  # the space that the first row has after each of its delimiters, if it does
     while (first := next(look_ahead(), None)) is not None:
-        cells, n_lines, damage = first[:-1].split(delimiter), 1, ""
+        first = first.rstrip("\r\n")
+        cells, n_lines, damage = first.split(delimiter), 1, ""
         if gap is None and len(cells) > 1:
             gap = " " * (delimiter != "\t" and all(cell[:1] == " " for cell in cells[1:]))
         if gap:
@@ -115,75 +119,22 @@ def split_rows(
             except csv.Error:
                 # A script writes a quotation mark bare, and a person may leave a space after one.
                 damage = "a quotation mark is not closed" * (first.count('"') % 2)
-                tidy = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', first[:-1])
+                tidy = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', first)
                 cells = split_cells(tidy, delimiter)
         taken = [held.popleft() for _ in range(n_lines)]
-        if not re.fullmatch(f"{BOM}?sep=.", taken[0][1]):
-            yield Row(taken[0][0], "\n".join(line for _, line in taken), cells, damage)
+        if not re.fullmatch(f"{BOM}?sep=.", first):
+            yield Row(taken[0][0], "".join(line for _, line in taken).rstrip("\r\n"), cells, damage)
 
 
-def is_workbook(path: Path | zipfile.Path) -> bool:
-    return path.name.lower().endswith((".xlsx", ".xlsm"))
-
-
-def read_any_lines(path: Path | zipfile.Path, encoding: str) -> Iterator[tuple[int, str]]:
-    return enumerate(chain.from_iterable(read_line_blocks(path, encoding)), 1)
-
-
-def read_line_blocks(path: Path | zipfile.Path, encoding: str) -> Iterator[list[str]]:
+def read_line_blocks(
+    path: Path | zipfile.Path, encoding: str, *, keep_ends: bool = False
+) -> Iterator[list[str]]:
     """Yield lines, many at a time. A workbook's rows come as lines with tabs between the cells."""
     if not is_workbook(path):
-        yield from map(split_lines, read_decoded(path, encoding))
+        for block in read_decoded(path, encoding, translate=not keep_ends):
+            yield split_lines(block, keep_ends=keep_ends)
         return
-    for cells in _read_sheet(path):
-        is_plain = len(cells) == 1 and not re.search('[\t\n]|^ *"', cells[0])
-        quoted = (
-            '"{}"'.format(cell.replace('"', '""')) if re.search('[\t\n"]', cell) else cell
-            for cell in cells
-        )
-        yield [cells[0] if is_plain else "\t".join(quoted)]
-
-
-def _read_sheet(path: Path | zipfile.Path) -> Iterator[list[str]]:
-    """Yield the rows of the one sheet that is visible and holds anything."""
-    import openpyxl
-
-    sheets: dict[str, list[list[str]]] = {}
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            if sum(i.file_size for i in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
-                raise InputError(
-                    f"{path} unpacks to over 1 GB, which is the limit. Save it as CSV."
-                )
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-                # Some programs record a size that is too small, which would cut the rows short.
-                sheet.reset_dimensions()
-                rows = [_show_cells(row) for row in sheet.iter_rows(values_only=True)]
-                while rows and not rows[-1]:  # A cell that has only a style may be far below.
-                    rows.pop()
-                sheets |= {sheet.title: rows} if rows else {}
-    except (InputError, OSError):
-        raise
-    except Exception as error:  # A damaged file can make its reader raise anything.
-        raise InputError(
-            f"{path} is not a whole workbook, or has a password ({error}). Save it again."
-        ) from None
-    if len(sheets) > 1:
-        raise InputError(
-            f"{path} has data on several sheets: {', '.join(sheets)}. Hide or delete all but one."
-        )
-    for rows in sheets.values():
-        width = max(map(len, rows))
-        yield from (row and row + [""] * (width - len(row)) for row in rows)
-
-
-def _show_cells(values: Sequence[object]) -> list[str]:
-    cells = []
-    for value in values:
-        text = "" if value is None else str(value)
-        suffix = {float: ".0", datetime: " 00:00:00"}.get(type(value), "")
-        cells.append(re.sub("(_x000D_|\r)\n?", "\n", text.removesuffix(suffix)))
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    for number, line in enumerate(read_workbook(path), 1):
+        if UNCALCULATED in line:
+            raise InputError(f"{path}, line {number}: {NO_VALUE}")
+        yield [line]

@@ -20,12 +20,12 @@ from .lines import (
     TOO_LONG,
     check_encoding,
     explain_undecodable,
-    number_lines,
     read_blocks,
     replace_surrogates,
     split_lines,
 )
-from .tables import Row, find_delimiter, find_header, is_workbook, read_any_lines, split_rows
+from .tables import Row, find_delimiter, find_header, split_rows
+from .workbooks import NO_VALUE, UNCALCULATED, is_workbook, read_workbook
 
 # A fraction of a second's tagging: enough to hide the cost of sending it to a worker.
 CHUNK_BYTES = 128 * 1024
@@ -109,23 +109,25 @@ class Reader(NamedTuple):
 
     def _parse(self, path: Path) -> Iterator[Portion]:
         if is_workbook(path):
-            yield from self._pack(self._parse_table(path, read_any_lines(path, self.encoding)))
+            yield from self._pack(self._parse_table(path, read_workbook(path)))
             return
         suffix = path.suffix.lower() if self.format == Format.AUTO else ""
         is_file = path != STREAM
         with open(path if is_file else sys.stdin.fileno(), "rb", closefd=is_file) as stream:
             is_table = self.format == Format.TABLE or suffix in (".csv", ".tsv")
-            translate = is_table or not self.whole
+            name, translate = name_input(path), not (is_table or self.whole)
             blocks = read_blocks(
-                stream, self.encoding, CHUNK_BYTES, MAX_LINE_CHARS, translate=translate
+                stream, name, self.encoding, CHUNK_BYTES, MAX_LINE_CHARS, translate=translate
             )
             if is_table:
-                lines = number_lines(text for text, _, _ in blocks)
+                lines = (
+                    line for text, _, _ in blocks for line in split_lines(text, keep_ends=True)
+                )
                 yield from self._pack(self._parse_table(path, lines))
                 return
             is_json = self.format == Format.JSONL or suffix in JSON_SUFFIXES
             parse = self._parse_whole if self.whole else self._parse_blocks
-            yield from parse(name_input(path), blocks, is_json)
+            yield from parse(name, blocks, is_json)
 
     def _starts_json(self, first_chars: str) -> bool:
         return self.format == Format.AUTO and bool(_JSON_START.match(first_chars))
@@ -204,12 +206,10 @@ class Reader(NamedTuple):
             item = {self.text_field: value} if isinstance(value, str) else value
             yield self._admit(line, source, lambda item: item, item), source
 
-    def _parse_table(
-        self, path: Path, lines: Iterable[tuple[int, str]]
-    ) -> Iterator[tuple[JsonObject, str]]:
-        field, lines = self.text_field, ((number, line.lstrip(BOM)) for number, line in lines)
+    def _parse_table(self, path: Path, source: Iterable[str]) -> Iterator[tuple[JsonObject, str]]:
+        field, lines = self.text_field, enumerate((line.lstrip(BOM) for line in source), 1)
         head = list(islice(lines, 200))
-        texts = [line for _, line in head]
+        texts = [line.rstrip("\r\n") for _, line in head]
 
         def is_header(cells: list[str]) -> bool:
             return field.lower() in (cell.strip().lower() for cell in cells)
@@ -223,7 +223,7 @@ class Reader(NamedTuple):
         first = next((cells for cells in top if "".join(cells).strip()), [])
         if (at := find_header(top, is_header)) is not None:
             names, rows = _name_columns(path, top[at], field), islice(rows, at + 1, None)
-        elif any(SURROGATE.search("".join(cells)) for cells in top[:10]):
+        elif not is_workbook(path) and any(SURROGATE.search("".join(cells)) for cells in top[:10]):
             raise UnicodeError
         elif first and (len(first) > 1 or field != "text"):
             raise InputError(
@@ -233,7 +233,8 @@ class Reader(NamedTuple):
             )
         else:  # One column with no header is just lines of text.
             names = [field]
-            rows = rows if is_workbook(path) else (Row(n, s, [s]) for n, s in chain(head, lines))
+            bare = ((number, line.rstrip("\r\n")) for number, line in chain(head, lines))
+            rows = rows if is_workbook(path) else (Row(n, s, [s]) for n, s in bare)
         parse = partial(_name_cells, names)
         return ((self._admit(row.line, row.text, parse, row), row.text) for row in rows)
 
@@ -319,6 +320,8 @@ def _name_cells(names: list[str], row: Row) -> JsonObject:
 
 
 def _check_bytes(bad: re.Match | None) -> None:
+    if bad and bad[0] == UNCALCULATED:
+        raise InputError(NO_VALUE)
     if bad and bad[0] == TOO_LONG:
         cause = f"it has over {MAX_LINE_CHARS:,} characters, the limit"
         raise InputError(f"{cause}. Put one text on each line.")

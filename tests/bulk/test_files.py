@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
+
+from spacy_cn_lattice.bulk.ledger import LEDGER
 
 
 def write(files):
@@ -20,7 +23,7 @@ def texts_in(folder):
             json.loads(line)["text"] for line in path.read_bytes().splitlines()
         ]
         for path in Path(folder).rglob("*")
-        if path.is_file()
+        if path.is_file() and path.name != LEDGER
     }
 
 
@@ -45,13 +48,34 @@ def test_rerun_skips_finished_files(tag, ruler, out):
     write({"in/a.txt": "一", "in/b.txt": "二", "in/c.txt": "三"})
     tag(ruler, "in", "-o", out)
     write({f"{out}/a.jsonl": '{"text": "kept"}', "in/c.txt": "改"})
-    os.utime(f"{out}/c.jsonl", (0, 0))
+    os.utime("in/c.txt", (0, 0))  # As when an older version is put back.
     Path(out, "b.jsonl").unlink()
     assert "Skipped 1 finished file" in tag(ruler, "in", "-o", out).err
     assert texts_in(out) == {"a.jsonl": ["kept"], "b.jsonl": ["二"], "c.jsonl": ["改"]}
     assert "Skipped 3" in tag(ruler, "in", "-o", out).err
     tag(ruler, "in", "-o", out, "--force")
     assert texts_in(out)["a.jsonl"] == ["一"]
+
+
+def test_another_model_or_option_gives_new_output(tag, ruler):
+    def count_ents(*options):
+        tag("model", "in", "-o", "out", *options)
+        return [len(json.loads(line)["ents"]) for line in Path("out/a.jsonl").open("rb")]
+
+    write({"in/a.txt": "南京市\n长江大桥"})
+    shutil.copytree(ruler, "model")
+    assert [count_ents(), count_ents("--whole"), count_ents()] == [[1, 1], [2], [1, 1]]
+    write({"model/entity_ruler/patterns.jsonl": '{"label": "LOC", "pattern": "南京"}'})
+    assert count_ents() == [1, 0]
+
+
+def test_other_words_give_new_output(tag):
+    write({"in/a.txt": "他住在杭州市。"})
+    for kb_id in ("Q1", "Q2"):
+        write({"names.csv": f"name,label,id\n杭州市,LOC,{kb_id}"})
+        tag("general", "in", "-o", "out", "--words", "names.csv")
+        assert json.loads(Path("out/a.jsonl").read_bytes())["ents"][0]["kb_id"] == kb_id
+    assert "Skipped 1" in tag("general", "in", "-o", "out", "--words", "names.csv").err
 
 
 @pytest.mark.parametrize(("args", "written"), [([], ["a", "d"]), (["--strict"], ["a"])])
@@ -62,7 +86,7 @@ def test_bad_file_does_not_cost_the_others(tag, ruler, args, written):
     assert outcome.status == 1
     assert "b.txt, line 1" in outcome.err
     assert f"{4 - len(written)} of 4 inputs not tagged" in outcome.err
-    assert sorted(path.stem for path in Path("out").iterdir()) == written
+    assert sorted(path.stem for path in Path("out").glob("*.jsonl")) == written
 
 
 @pytest.mark.parametrize("out", ["old", "new/"])
@@ -95,6 +119,7 @@ def test_output_goes_through_a_link_or_to_a_device(tag, ruler):
         ("in -o in", "both input and output"),
         ("in -o out", "in/a.jsonl and in/a.txt would both be written to out/a.jsonl"),
         ("in -o all.jsonl", "--output takes a folder"),
+        ("in/a.txt -o a.jsonl.gz", "cannot be written"),
         ("- -o in", "Give the name of a file"),
         ("missing.txt", "missing.txt does not exist"),
         ("empty", "holds no files"),

@@ -1,7 +1,10 @@
 """What goes in and what comes out, line by line."""
 
+import io
 import json
+import re
 import sys
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -182,6 +185,8 @@ CSV = '\ufeffid,content,note\r\n007,在南京市,"他说""好"",\r\n走了"\r\n8
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx", "a.json", "indented.txt"])
 def test_tables_and_arrays_keep_their_other_columns(tag, ruler, name):
     objects = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+    if name.endswith("sv"):
+        objects[0]["note"] = objects[0]["note"].replace("\n", "\r\n")
     if name == "a.xlsx":
         book = openpyxl.Workbook()
         for row in ROWS:
@@ -260,6 +265,55 @@ def test_an_empty_styled_cell_adds_no_rows(tag, ruler):
     book.active["A50000"].font = openpyxl.styles.Font(bold=True)
     book.save("a.xlsx")
     assert tag(ruler, "a.xlsx").records == TAGGED[:1]
+
+
+@pytest.mark.parametrize(
+    ("value", "pattern", "shown"),
+    [
+        (1, "000000", "000001"),
+        (1234567, "000000", "1234567"),
+        (63, '000000".SZ"', "000063.SZ"),
+        (1012345678, r"000\-00000000_ ", "010-12345678"),
+        (1.256, "0.00", "1.256"),
+        (1200, "#,##0", "1200"),
+    ],
+)
+def test_a_code_is_read_as_it_shows_and_a_number_whole(tag, ruler, value, pattern, shown):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "text"])
+    book.active.append([value, "甲"])
+    book.active["A2"].number_format = pattern
+    book.save("a.xlsx")
+    assert tag(ruler, "a.xlsx").records[0]["id"] == shown
+
+
+def test_a_formula_gives_its_saved_value_or_a_bad_record(tag, ruler):
+    book = openpyxl.Workbook()
+    for text in ("text", "=B2", "=B3", "=B4"):
+        book.active.append([text])
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as before, zipfile.ZipFile("a.xlsx", "w") as after:
+        for name in before.namelist():
+            xml = before.read(name).decode()
+            for row, value in {2: "在南京市", 3: ""}.items():
+                cell = f'<c r="A{row}" t="str"><f>B{row}</f><v>{value}</v></c>'
+                xml = re.sub(f'<c r="A{row}".*?</c>', cell, xml)
+            after.writestr(name, xml)
+    first, empty, bad = tag(ruler, "a.xlsx").records
+    assert (first, empty) == (TAGGED[0], {"text": "", "ents": []})
+    assert "line 4: a formula has no saved value" in bad["error"]
+
+
+@pytest.mark.parametrize("options", [[], ["--whole"], ["--to", "masked"], ["--format", "table"]])
+def test_what_is_not_text_is_named(tag_bytes, options):
+    outcome = tag_bytes(b"%PDF-1.7\n1 0 obj\n", *options)
+    assert (outcome.status, outcome.out) == (1, b"")
+    assert "in.txt is a PDF" in outcome.err
+
+
+def test_the_inputs_own_ents_are_kept(tag_bytes):
+    (record,) = tag_bytes('{"text": "在南京市", "ents": [[1, 3, "CITY"]]}').records
+    assert record == TAGGED[0] | {"input_ents": [[1, 3, "CITY"]]}
 
 
 def test_an_array_keeps_its_numbers_and_its_bad_items(tag_bytes):

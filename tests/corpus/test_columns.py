@@ -162,9 +162,10 @@ def test_latin_words_in_the_other_formats_of_units(read):
     assert read([item], offsets="chars")[0] == "gameboy在[南京 LOC]"
 
 
-def test_sentences_exported_as_one_token_are_reported(read):
+def test_sentences_exported_as_one_token_are_refused(read, refusal):
     content = "-DOCSTART- -X- O\n林知远住在南京。 -X- _ B-PER\n\n今天没有下雨。 -X- _ O\n"
-    assert read(content)[1] == {"UNSPLIT": 1}
+    assert "export JSON" in refusal(content)
+    assert read("中华人民共和国 B-LOC\n")[1] == {"UNSPLIT": 1}
     assert read("中华人民共和国 B-LOC\n成立 O\n")[1] == {}
 
 

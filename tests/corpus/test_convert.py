@@ -69,7 +69,12 @@ def test_options(cases, expected, save, tmp_path):
     assert load(tmp_path / "out.spacy")[:3] == expected[:3]
     source, output = save("New I-LOC\nYork I-LOC\n"), tmp_path / "out.json"
     convert(source, output, "--join", "space", "--to", "doccano", "--format", "iob1")
-    assert json.loads(output.read_bytes()) == {"text": "New York", "label": [[0, 8, "LOC"]]}
+    assert json.loads(output.read_bytes()) == {
+        "text": "New York",
+        "label": [[0, 8, "LOC"]],
+        "offsets": "utf16",
+        "unknown": [],
+    }
 
 
 def test_the_input_is_never_replaced_and_the_output_never_read(save, tmp_path):

@@ -25,6 +25,40 @@ def test_doccano_writes_a_file_for_each_member(save, marked, tmp_path):
     )
 
 
+@pytest.mark.parametrize("n_others", [0, 1, 5])
+def test_a_mark_that_a_later_export_lacks_is_in_doubt(save, marked, tmp_path, n_others):
+    mark = [[1, 3, "LOC"]]
+    for name, first in {"monday": mark, "tuesday": []}.items():
+        rows = enumerate([first, *[mark] * n_others])
+        save(
+            [{"id": i, "text": TEXT, "label": r, "Comments": []} for i, r in rows], f"{name}.jsonl"
+        )
+    corpus = read_corpus(tmp_path)
+    assert marked(corpus) == "在{北京}大学" + "|在[北京 LOC]大学" * n_others
+    assert corpus.report.problems == 1
+
+
+def test_a_later_export_adds_the_texts_that_an_earlier_had_not_reached(save, marked, tmp_path):
+    for n_done in (1, 5):
+        rows = enumerate([[[1, 3, "LOC"]]] * n_done + [[]] * (5 - n_done))
+        save(
+            [{"id": i, "text": TEXT, "label": r, "Comments": []} for i, r in rows],
+            f"{n_done}.jsonl",
+        )
+    assert marked(read_corpus(tmp_path, strict=True)) == "|".join(["在[北京 LOC]大学"] * 5)
+
+
+def test_predictions_are_read_beside_the_inputs_empty_labels(read):
+    item = {"text": TEXT, "labels": [], "ents": [LOC | {"text": "北京"}]}
+    assert read([item | {"ents": []}, item]) == ("在北京大学|在[北京 LOC]大学", {})
+    assert read([item | {"ents": [], "input_ents": [ORG]}])[0] == TEXT
+    # Where the lists are a person's work, an empty one is their answer too.
+    corrected = [item | {"labels": [[3, 5, "ORG"]]}, item]
+    assert read(corrected)[0] == "在北京[大学 ORG]|在北京大学"
+    assert read(corrected, keys="spans=ents")[0] == "在[北京 LOC]大学|在[北京 LOC]大学"
+    assert read([item | {"Comments": []}])[0] == TEXT
+
+
 @pytest.mark.parametrize("corrected", [[], [[3, 5, "ORG"]]])
 def test_doccano_hands_imported_spans_back(read, refusal, corrected):
     item = {"id": 1, "text": TEXT, "entities": [LOC], "label": corrected, "Comments": []}
@@ -82,7 +116,11 @@ def test_label_studio_taxonomies_fields_and_links(read, refusal):
         read(studio({"text": TEXT}, "taxonomy", [["地点", "城市"]]))[0] == "在[北京 地点/城市]大学"
     )
     assert read(studio({"text": "北京的新闻标题", "body": TEXT}))[0] == "在[北京 LOC]大学"
-    assert "holds a link" in refusal(studio({"text": "/data/upload/1/a.txt"}))
+    for link in ("/data/upload/1/a.txt", "https://example.com/a?b=1", "s3://texts/北京.txt"):
+        assert "holds a link" in refusal(studio({"text": link}))
+    link = "https://example.com/a"
+    assert read(studio({"text": TEXT + link}))[0] == f"在[北京 LOC]大学{link}"
+    assert read([{"data": {"text": link + TEXT}, "annotations": [{}]}])[0] == link + TEXT
 
 
 @pytest.mark.parametrize("format", ["yedda", "prodigy", "cluener", "label-studio"])

@@ -108,8 +108,8 @@ def test_utf16_offsets_are_accepted_where_the_span_text_proves_them(read):
         ({"text": TEXT, "label": ["positive"]}, "'positive' is not a span"),
         ({"text": None, "label": []}, '"text" must be a string'),
         ({"text": "\ud83d", "label": []}, "surrogate"),
-        ({"text": TEXT, "label": {"LOC": {"北京": [[0, 2]]}}}, "its offsets is '在北'"),
-        ({"text": TEXT, "spans": [{**LOC, "text": "大学"}]}, "says '大学'"),
+        ({"text": TEXT, "label": {"LOC": {"大学": [[0, 2]]}}}, "its offsets is '在北'"),
+        ({"text": TEXT, "spans": [{**LOC, "text": "小学"}]}, "says '小学'"),
         (task([region(1, 3, "LOC")], text="南京大学"), "its offsets is '京大'"),
         (
             {"sentence": TEXT, "id": 1},

@@ -209,13 +209,17 @@ def test_wrong_options(refusal, options):
 @pytest.mark.parametrize(
     "spans",
     [
-        [[[0, 2, "PER", "林远"]]] * 3 + [[[3, 6, "ORG", "北京大学"]]] * 3,
         [[[0, 0, "PER"]], [[7, 10, "X"]]],
         [[[0, 0, "PER"]], [[7, 9, "X"]]],
     ],
 )
 def test_ends_of_both_kinds_are_refused(refusal, spans):
     assert "ends=" in refusal([{"text": TEXT, "label": row} for row in spans])
+
+
+def test_own_texts_settle_ends_of_both_kinds(read):
+    spans = [[0, 2, "PER", "林远"], [3, 6, "ORG", "北京大学"]]
+    assert read([{"text": TEXT, "label": spans}] * 3) == ("|".join([MARKED] * 3), {"MOVED": 3})
 
 
 def test_a_few_spans_with_the_wrong_text_are_unknown(read, refusal):

@@ -48,7 +48,10 @@ def test_what_is_written_reads_back_unchanged(tmp_path_factory, name, corpus):
     [
         ("bmes", "在 O\n沪 S-LOC\n\n"),
         ("bio", "在 O\n沪 B-LOC\n\n"),
-        ("doccano", '{"text": "在沪", "label": [[1, 2, "LOC"]]}\n'),
+        (
+            "doccano",
+            '{"text": "在沪", "label": [[1, 2, "LOC"]], "offsets": "utf16", "unknown": []}\n',
+        ),
     ],
 )
 def test_text_formats(tmp_path, to, expected):

@@ -201,3 +201,44 @@ def test_a_workbook(tmp_path, has_labels):
 def test_no_column_of_aliases_or_ids_is_lost(read):
     [entry] = read("id,名称,别名,简称,kb_id\n1,青禾研究院,青禾院,青禾,Q7\n", "names.csv").entries
     assert entry == Entry("青禾研究院", aliases=("青禾院", "青禾"), details=(), kb_id="Q7")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "青禾\tqing he\t12\n云\tyun\t2\nA股\ta gu\t3\n",
+        "# Rime\n---\nname: mine\n...\n青禾\tqing he\t12\n云\tyun\t2\nA股\ta gu\t3\n",
+        "qing'he 青禾 12\nyun 云 2\na'gu A股 3\n",
+        "青禾 'qing'he 12\n云 'yun 2\nA股 'a'gu 3\n",
+        "青禾,qing1 he2,12\n云,yun2,2\nA股,a gu3,3\n",
+    ],
+)
+def test_an_input_methods_pinyin_is_no_word_or_label(read, text):
+    result = read(text)
+    assert (result.entries, result.damaged) == (
+        [Entry("青禾", 12), Entry("云", 2), Entry("A股", 3)],
+        [],
+    )
+
+
+def test_what_only_looks_like_pinyin_stays(read):
+    assert read("青禾\tname\n云梨\tgame\n").entries[1] == Entry("云梨", label="game")
+    assert read("name,aliases\n李明,li ming\n").entries == [Entry("李明", aliases=("li ming",))]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "cause"),
+    [("XFD1048576", "远", "row 1,048,576 and column 16,384"), ("A2", "=B2", "line 2: a formula")],
+)
+def test_a_workbook_that_cannot_be_a_list(tmp_path, place, value, cause):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active[place] = "青禾", value
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=cause):
+        read_word_list(tmp_path / "a.xlsx")
+
+
+def test_a_binary_list_is_named(tmp_path):
+    (path := tmp_path / "a.scel").write_bytes(b"@\x15\0\0DCS\1\1\0\0\0\xff")
+    with pytest.raises(InputError, match="Sogou"):
+        read_word_list(path)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ...textio.lines import BOM, read_decoded
 from ...types import Record
-from ..offsets import CHARS, SLIPS, Passage, RawSpan, excuse_misfit, place_spans
+from ..offsets import CHARS, SLIPS, Passage, RawSpan, excuse_misfits, place_spans
 from ..records import make_record
 from ..report import Finding
 from ..source import SourceFile, quote
@@ -34,7 +34,7 @@ def read(source: SourceFile) -> Iterator[Record]:
         remedy = "Correct the offsets, or restore the text that was annotated."
         raise source.error(misfits[0].line, f"{cause}. {remedy}")
     spans = []
-    unknown = [found for span in misfits for found in excuse_misfit(source, passage, CHARS, span)]
+    unknown = excuse_misfits(source, passage, CHARS, misfits)
     for group in groups:
         parts = sorted(filter(None, map(placed.get, group)))
         if len(parts) < len(group):

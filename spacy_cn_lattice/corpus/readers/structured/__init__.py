@@ -13,15 +13,17 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from ....errors import InputError
 from ....types import Record
-from ...offsets import SLIPS, Passage, Range, RawSpan, excuse_misfit, mark_names, place_spans
+from ...advice import ANY_SHAPE, explain_records
+from ...offsets import SLIPS, Passage, Range, RawSpan, excuse_misfits, mark_names, place_spans
 from ...records import Opinion
 from ...report import Finding
 from ...source import SourceFile, quote
 from ...tags import Sentence, is_spaced, pair_up, read_tagged
 from ..rows import split_tags
 from .counting import Counting, settle_counting
-from .fields import FIRST, LINE, Fields, doubt, to_number, to_tag
+from .fields import FIRST, LINE, DoubtError, Fields, doubt, to_number, to_tag
 from .items import Item
 from .roles import PLACES, Roles, get_span
 from .schema import NOT_A_SPAN, Schema, make_schema
@@ -32,7 +34,15 @@ def read(source: SourceFile, format: str | None = None) -> Iterator[Record | Opi
     """Go through the file for its dialect, its keys and its counting, and then to read it."""
     dialect = name_dialect(source, format)
     tasks = partial(read_tasks, dialect=dialect)
-    schema = make_schema(source, tasks(source.quietly()))
+    try:
+        schema = make_schema(source, tasks(source.quietly()))
+    except DoubtError as error:
+        if source.options.keys:
+            raise
+        first = next(tasks(source.quietly()))
+        if known := explain_records(first.data):
+            raise source.error(first.line, known) from None
+        raise InputError(f"{error}\n{ANY_SHAPE}") from None
     if schema.tags:
         source.report.decisions[f"Text: {schema.text!r}. Tags: {schema.tags!r}."] += 1
         yield from read_tagged(source, _read_sentences(schema, dialect, source), dialect)
@@ -116,8 +126,8 @@ def _read_spans(
             is_loose = (roles.name, roles.labels) == ("value", ("entity",))
             raw.append(span._replace(text=None) if is_loose else span)
     placed = place_spans(source, passage, raw, [unit, *SLIPS] if unit in SLIPS else [unit])
-    for span, found in zip(raw, placed, strict=True):
-        unknown += [] if found else excuse_misfit(source, passage, unit, span)
+    misfits = [span for span, found in zip(raw, placed, strict=True) if not found]
+    unknown += excuse_misfits(source, passage, unit, misfits)
     marked, unsure = mark_names(source, passage.text, names)
     return [*filter(None, placed), *marked], unknown + unsure
 

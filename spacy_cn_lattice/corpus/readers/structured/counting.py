@@ -37,7 +37,7 @@ class _Votes:
         self.ways = ways
         self.counts: Counter[frozenset[Way]] = Counter()
         self.firsts: dict[frozenset[Way], tuple[Passage, RawSpan]] = {}
-        self.n_named = self.n_before_punctuation = 0
+        self.n_named = self.n_near = self.n_before_punctuation = 0
         self.shifted: tuple[Passage, RawSpan] | None = None  # a span that UTF-16 would move
 
     def add(self, passage: Passage, span: RawSpan, roles: Roles) -> None:
@@ -46,6 +46,9 @@ class _Votes:
         self.counts[fitting] += 1
         self.firsts.setdefault(fitting, (passage, span))
         self.n_named += span.text is not None
+        self.n_near += span.text is not None and bool(
+            fitting or passage.find_near(self.ways[0][0], span)
+        )
         self.n_before_punctuation += bool(_PUNCTUATION.match(passage.text, max(span.end, 0)))
         if not self.shifted and found.get((UTF16, 0)) not in (None, found.get((CHARS, 0))):
             self.shifted = passage, span
@@ -86,7 +89,9 @@ def settle_counting(
     best = unit, extra = max(ways, key=lambda way: (votes.count(way), -way[1], way[0] is usual))
     if not votes.n_named and unit is not usual and votes.count(best) < votes.counts.total():
         best = unit, extra = usual, extra
-    _check_proof(source, votes, best, has_choice=(unit, 1 - extra) in ways)
+    # Where every span has its own text, that settles whatever a slip of the offsets leaves open.
+    if not 0 < votes.counts.total() == votes.n_named < 2 * votes.n_near:
+        _check_proof(source, votes, best, has_choice=(unit, 1 - extra) in ways)
 
     proof = "the spans' own texts show it" if votes.n_named else "only so do all the spans fit"
     ends_reason = proof if votes.count(best, (unit, 1 - extra)) else "assumed"

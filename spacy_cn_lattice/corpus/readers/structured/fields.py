@@ -5,7 +5,8 @@ Spans of any shape become flat objects. A list's items get the keys "0", "1" and
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from itertools import product, zip_longest
+from math import prod
 from typing import Any
 
 from ....errors import InputError
@@ -64,7 +65,7 @@ FIRST, LAST = "[0]", "[-1]"
 LINE = "\0line"  # A table's mention has a line of its own.
 _NUMBER = re.compile(r"\s*(-?\d{1,18})(\.0+)?\s*")
 _PAIR = re.compile(r"\s*[(\[]?(\d{1,18})\s*[;,:~ -]\s*(\d{1,18})[)\]]?\s*")
-_MAX_DEPTH, _MAX_READINGS = 6, 100_000
+_MAX_DEPTH = 6
 
 
 def get_hint(role: str, key: str) -> int:
@@ -89,12 +90,16 @@ def get_given(source: SourceFile, line: int | str, role: str, keys: Iterable[str
     raise doubt(source, line, f"there is no key {given!r} for the {role}", role, keys)
 
 
+class DoubtError(InputError):
+    """The file may be sound, but the roles of its keys cannot be told."""
+
+
 def doubt(
     source: SourceFile, line: int | str, cause: str, role: str, keys: Iterable[str]
-) -> InputError:
+) -> DoubtError:
     remedy = f' Correct the file. Or name the right key with `keys="{role}=KEY"`.'
     shown = ", ".join(repr(key[:40]) for key in list(keys)[:30])
-    return source.error(line, f"{cause}. The keys are {shown}.{remedy}")
+    return DoubtError(f"{source.place(line)}: {cause}. The keys are {shown}.{remedy}")
 
 
 def to_number(value: Any) -> int | None:
@@ -123,7 +128,8 @@ def list_spans(value: Any, depth: int = 0) -> Iterator[Fields]:
     if isinstance(value, list):
         for span in value:
             parts = dict(enumerate(span)) if isinstance(span, list) else span
-            yield from _expand(parts if isinstance(parts, dict) else {"value": span}, "", 0)
+            parts = parts if isinstance(parts, dict) else {"value": span}
+            yield from () if _is_vacant(parts) else _expand(parts, "", 0)
     elif not isinstance(value, dict):
         return
     elif not any(get_hint("start", key) > 1 and _is_offsets(value[key]) for key in value):
@@ -132,11 +138,33 @@ def list_spans(value: Any, depth: int = 0) -> Iterator[Fields]:
             is_one = not isinstance(inner, list | dict) or (inner and _is_offsets(inner))
             for fields in list_spans([inner] if is_one else inner, depth + 1):
                 yield {f"key {depth + 1}": key, **fields}
-    elif all(isinstance(column, list) for column in value.values()):
-        rows = zip(*value.values(), strict=False)
-        yield from list_spans([dict(zip(value, row, strict=True)) for row in rows])
     else:
-        yield from list_spans([value])
+        yield from list_spans(_transpose(value))
+
+
+def _transpose(value: Fields) -> list[Fields]:
+    """Return the spans of an object that has a list for each key, or else the object itself."""
+    lists = {key: column for key, column in value.items() if isinstance(column, list)}
+    length = next((len(c) for key, c in lists.items() if get_hint("start", key) > 1), None)
+    if length is None or (len(lists) < len(value) and not any(get_hint("end", k) for k in lists)):
+        return [value]
+    # A list of another length is no part of the spans. If its name says it is, the gap shows later.
+    lists = {
+        key: column
+        for key, column in lists.items()
+        if len(column) == length or any(get_hint(role, key) for role in ("end", "label", "name"))
+    }
+    shared = {key: part for key, part in value.items() if not isinstance(part, list)}
+    return [shared | dict(zip(lists, row, strict=True)) for row in zip_longest(*lists.values())]
+
+
+def _is_vacant(span: dict) -> bool:
+    """Tell a label whose list of places or names is empty."""
+    if [] not in span.values():
+        return False
+    filled = [k for k, v in span.items() if v not in ([], None) and not get_hint("other", str(k))]
+    is_unlabelled = any(v == [] and get_hint("label", str(k)) for k, v in span.items())
+    return len(filled) == 1 and isinstance(span[filled[0]], str) and not is_unlabelled
 
 
 def _is_offsets(value: Any) -> bool:
@@ -152,8 +180,10 @@ def _expand(value: Any, key: str, depth: int) -> list[Fields]:
             _expand(inner, f"{key}{name}" + "." * isinstance(inner, dict), depth + 1)
             for name, inner in value.items()
         ]
-        readings = islice(product(*parts), _MAX_READINGS)
-        return [{k: v for part in reading for k, v in part.items()} for reading in readings]
+        # Labels times places are few. More lists than that are something else, and are not read.
+        if (n_readings := prod(map(len, parts))) > 1 and n_readings > len(repr(value)):
+            parts = [part for part in parts if len(part) == 1]
+        return [{k: v for part in reading for k, v in part.items()} for reading in product(*parts)]
     if _is_pair(value) and not get_hint("name", key) and not get_hint("other", key):
         return [{key: value} | _expand(list(map(int, re.findall(r"\d+", value))), key + " ", 0)[0]]
     if not isinstance(value, list | dict):

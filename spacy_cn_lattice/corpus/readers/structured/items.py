@@ -1,13 +1,13 @@
 """A file's records as objects: from JSON, from a table, or from lines of `text|||0 2 PER|||`."""
 
-import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ....textio.jsonlines import JsonObject, read_values
+from ....errors import InputError
+from ....textio.jsonlines import JsonObject, parse_value, read_values
 from ....textio.tables import find_delimiter, split_rows
 from ...source import SourceFile, quote
 from ...tags import parse_tag
@@ -143,8 +143,8 @@ def _read_piped(source: SourceFile) -> Iterator[Item]:
 
 def _read_table(source: SourceFile) -> Iterator[Item]:
     """The rows of one text become one object. A blank text is the one above, as in merged cells."""
-    rows = {}
-    for number, line, cells, damage in split_rows(source.lines(), find_delimiter(source.head)):
+    rows, lines = {}, source.lines(keep_ends=True)
+    for number, line, cells, damage in split_rows(lines, find_delimiter(source.head)):
         if damage:
             raise source.error(number, f"{quote(line)}: {damage}. Repair the row.")
         if "".join(cells).strip():
@@ -197,7 +197,7 @@ def _take_header(rows: dict[int, list[str]]) -> list[str]:
 
 
 def _parse(cell: str) -> Any:
-    with suppress(ValueError, RecursionError):
+    with suppress(InputError):
         if re.match(r"\s*\[\s*[\[{\]]", cell):
-            return json.loads(cell)
+            return parse_value(cell, keeps_numbers=False)
     return cell

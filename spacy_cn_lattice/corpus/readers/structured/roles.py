@@ -1,5 +1,6 @@
 """Which key of a span is its start, its end, its label and its own text."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise, product
@@ -13,6 +14,7 @@ from .fields import FIRST, LAST, LINE, Fields, doubt, get_given, get_hint, keep_
 Sample = Sequence[tuple[Passage, Fields]]
 # An end is an offset, a length, or the last of a list of all the span's places.
 OFFSET, LENGTH, PLACES = "end", "length", "places"
+_ID = re.compile(r"[A-Za-z]{1,3}[-_]?\d+")  # as brat's T1
 
 
 class Roles(NamedTuple):
@@ -69,7 +71,7 @@ def find_roles(source: SourceFile, line: int | str, sample: Sample) -> Roles:
 
     pairs = {key.removesuffix(FIRST).strip() for key in keys if key.endswith(FIRST)}
     free = [key for key in keys if key not in (name, start, end, *pairs) and key[-1:] != "]"]
-    labels = (given["label"],) if given["label"] else _find_labels(free, strings, numeric)
+    labels = (given["label"],) if given["label"] else _find_labels(free, strings, numeric, columns)
     if not labels:
         raise doubt(source, line, "cannot tell which key of a span is its label", "label", keys)
     return Roles(labels, name, start, end, kind, unit, _share_in_text(sample, name) if name else 0)
@@ -132,7 +134,9 @@ def _starts_at(passage: Passage, unit: Unit, value: Any, name: Any) -> bool:
     if (start := to_number(value)) is None or not (name := squeeze(str(name))):
         return False
     found = next(filter(None, (passage.locate(unit, start, start + n) for n in range(1, 5))), None)
-    return bool(found and squeeze(passage.text[found[0] :][: 3 * len(name) + 9]).startswith(name))
+    return bool(
+        found and squeeze(passage.text[found[0] : found[0] + 3 * len(name) + 9]).startswith(name)
+    )
 
 
 def _guess_offset(
@@ -199,7 +203,9 @@ def _is_own_text(sample: Sample, roles: Roles) -> bool:
     return _prove_start(sample, [roles.name or ""], [roles.start or ""])[1] is not None
 
 
-def _find_labels(keys: list[str], strings: list[str], numeric: list[str]) -> tuple[str, ...]:
+def _find_labels(
+    keys: list[str], strings: list[str], numeric: list[str], columns: dict[str, list[Any]]
+) -> tuple[str, ...]:
     if usual := tuple(key for key in ("labels", "label", "type") if key in keys):
         return usual
     keys = [key for key in keys if not _is_offset_or_id(key)] or [k for k in keys if k in strings]
@@ -208,6 +214,8 @@ def _find_labels(keys: list[str], strings: list[str], numeric: list[str]) -> tup
     found = found or [key for key in keys if key.isdecimal()]
     if len(found) > 1 and "entity" in found and not named:
         found = ["entity"]  # Rasa's, beside a role or a group.
+    if len(found) > 1:
+        found = [key for key in found if not all(_ID.fullmatch(str(v)) for v in columns[key])]
     return tuple(found) if len(found) == 1 else ()
 
 

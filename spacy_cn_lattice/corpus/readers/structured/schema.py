@@ -67,7 +67,8 @@ def _holds(value: Any, kind: Any) -> bool:
 
 def _may_hold_spans(key: str, value: Any) -> bool:
     is_other = get_hint("other", key) and not get_hint("spans", key) and key != "id"
-    if key == "unknown" or is_other:
+    # What `tag` and `suggest` keep as input_ents and the like is not the annotation.
+    if key == "unknown" or key.startswith("input_") or is_other:
         return False
     if isinstance(value, list):
         return not value or any(isinstance(v, list | dict) for v in value)

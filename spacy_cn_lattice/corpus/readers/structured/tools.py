@@ -13,7 +13,8 @@ from .items import Item, flatten, is_json, is_piped, read_items
 DIALECTS = ("json", "table", "cluener", "doccano", "label-studio", "prodigy", "tagged")
 _DOCCANO_KEYS = ("entities", "label", "labels", "annotations")
 _TASK_KEYS = ("annotations", "completions", "predictions")
-_URL = re.compile(r"(\w+://|/data/)\S+")
+# Chinese has no spaces, so a text may start or end with a link. A file's name may be Chinese too.
+_URL = re.compile(r"/data/\S+|[a-z][a-z0-9+.-]*://([!-~]+|\S+\.[a-z]{2,5})")
 
 
 def name_dialect(source: SourceFile, wanted: str | None) -> str:
@@ -86,13 +87,15 @@ def read_tasks(source: SourceFile, dialect: str) -> Iterator[Item]:
         elif dialect == "prodigy":
             items = _read_prodigy(source, item)
         else:
-            items = [_read_plain(source, item, seen)]
+            items = [_read_plain(source, item, dialect, seen)]
         yield from (found._replace(data=flatten(found.data)) for found in items)
 
 
-def _read_plain(source: SourceFile, item: Item, seen: Counter[str]) -> Item:
+def _read_plain(source: SourceFile, item: Item, dialect: str, seen: Counter[str]) -> Item:
     data = item.data
-    if any(isinstance(data.get(key), list) for key in _DOCCANO_KEYS):
+    is_doccano = dialect == "doccano" or is_export(data) or isinstance(data.get("data"), str)
+    has_own = any(isinstance(data.get(key), list) for key in _DOCCANO_KEYS)
+    if is_doccano and has_own and source.options.keys.get("spans") != "ents":
         # doccano hands imported fields back, so beside its own spans, our "ents" is out of date.
         data = {key: value for key, value in data.items() if key != "ents"}
     if not (source.has_siblings and "id" in data and not data.keys().isdisjoint(_DOCCANO_KEYS)):
