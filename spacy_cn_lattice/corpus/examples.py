@@ -75,10 +75,9 @@ def mark_tokens(
     for start, end in unknown:
         _check_range(text, (start, end))
         marks[bisect_left(starts, start) : bisect_left(starts, end), 0] = _MISSING
-    spans = []
-    for start, end, label in dict.fromkeys(map(tuple, entities)):
-        _check_entity(text, start, end, label)
-        spans.append(Mention(start, end, label))
+    spans = list(dict.fromkeys(Mention(*entity) for entity in entities))
+    for span in spans:
+        _check_entity(text, *span)
     is_flat = all(a.end <= b.start for a, b in pairwise(spans))
     outermost, others = (spans, []) if is_flat else split_outermost(spans)
     for start, end, label in outermost:

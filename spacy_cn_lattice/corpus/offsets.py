@@ -141,7 +141,7 @@ def excuse_misfits(
     source: SourceFile, passage: Passage, unit: Unit, spans: Sequence[RawSpan]
 ) -> list[Range]:
     """Report them, and return all that they may have meant: their offsets, and their texts."""
-    ranges = []
+    ranges: list[Range] = []
     for span in spans:
         source.note(Finding.MISFIT, span.line, passage.explain_misfit(unit, span))
         ranges += filter(None, [passage.locate(unit, span.start, span.end)])
