@@ -92,6 +92,10 @@ class Grammar:
         """Make literal words the only alternatives of a rule."""
         self._rules.setdefault(rule, [])[:] = words
 
+    def set_maker(self, rule: str, make: Callable[[Random], str]) -> None:
+        """Make a function's text the only alternative of a rule."""
+        self._rules.setdefault(rule, [])[:] = [lambda text, mentions, rng: text + make(rng)]
+
     def fill(self, frame: str, rng: Random) -> Record:
         if frame not in self._frames:
             self._frames[frame] = self._compile(frame)
