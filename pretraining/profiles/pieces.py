@@ -27,9 +27,9 @@ def join(parts: Iterable[Record | str]) -> Record:
 
 def splice(context: Record, clause: Record, rng: Random) -> Record:
     """Put a clause into a sentence, at its start or after one of its pauses."""
-    marked = [*context.mentions, *context.unknown]
+    marked = [*(mention[:2] for mention in context.mentions), *context.unknown]
     pauses = (match.end() for match in _PAUSE.finditer(context.text))
-    place = rng.choice([0, *(p for p in pauses if not any(m[0] < p < m[1] for m in marked))])
+    place = rng.choice([0, *(p for p in pauses if not any(a < p < b for a, b in marked))])
     ending = "，" if place < len(context.text) else "。"
     longer = apply_edits(context, [Edit(place, place, clause.text + ending)])
     moved = apply_edits(clause, [Edit(0, 0, context.text[:place])])
