@@ -1,4 +1,4 @@
-"""How accurate the configs and the general pipeline are. See README.md for the methods."""
+"""How accurate the configs are. See README.md for the methods."""
 
 import re
 import time
@@ -8,22 +8,17 @@ from pathlib import Path
 from statistics import mean
 from typing import Annotated, Any
 
-import spacy
 import srsly
 import typer
-from baselines import STOCK, load_lac, train_stock
+from baselines import STOCK, train_stock
 from common import (
     CLASSIC,
     NER,
     OPTIONS,
-    get_data,
-    get_f1,
-    load_script,
     make_app,
     read_splits,
     show,
     show_header,
-    tag,
     train,
 )
 
@@ -155,32 +150,6 @@ def curve(picture: Path, corpora: str = CORPORA) -> None:
     axes.grid(alpha=0.3)
     axes.legend(frameon=False, loc="lower right", ncols=2)
     figure.savefig(picture, metadata={"Date": None})
-
-
-@app.command()
-def general(others: bool = True) -> None:
-    """The general pipeline, zh_core_web_md and LAC: F1 on names, and speed."""
-    texts, nlp = load_script("pretraining/texts.py"), cn.load()
-    sets = texts.read_name_sets(get_data(), OPTIONS.split)
-    sets = {name: records[: OPTIONS.limit] for name, records in sets.items()}
-    taggers = {"general": lambda records: tag(nlp, records)}
-    if others:
-        stock, lac = spacy.load("zh_core_web_md", enable=["tok2vec", "ner"]), load_lac()
-        taggers["zh_core_web_md"] = lambda records: tag(stock, records)
-        taggers["LAC"] = lambda records: [lac(record.text) for record in records]
-    show_header("Tagger", *sets, "Characters/s")
-    n_chars = sum(len(record.text) for records in sets.values() for record in records)
-    for name, tagger in taggers.items():
-        tagger(sets["weibo"])
-        started = time.process_time()
-        found = {corpus: tagger(records) for corpus, records in sets.items()}
-        speed = round(n_chars / (time.process_time() - started))
-        show(name, *(get_f1(sets[c], list(map(texts.keep_names, found[c]))) for c in sets), speed)
-    if OPTIONS.split == "test":
-        records = list(texts.read_labelled(get_data(), "held_out"))[: OPTIONS.limit]
-        predicted, labels = tag(nlp, records), nlp.pipe_labels[NER]
-        show_header("Held out, model-labelled", *labels)
-        show("general", *(get_f1(records, predicted, [label]) for label in labels))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""The taggers that ours is measured against: stock `ner` and `spancat`, LAC, and a feature CRF."""
+"""The taggers that ours is measured against: stock components, LAC, JioNLP and a feature CRF."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
 from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,6 +57,21 @@ def load_lac() -> Callable[[str], list[Mention]]:
         words = lac.run(text)
         ends = accumulate(len(word) for word, _ in words)
         return [Mention(e - len(w), e, label) for (w, label), e in zip(words, ends, strict=True)]
+
+    return find
+
+
+def load_jionlp() -> Callable[[str], list[Mention]]:
+    with redirect_stdout(sys.stderr):
+        from jionlp import ner
+
+    def find(text: str) -> list[Mention]:
+        finders = {"DATE": ner.extract_time, "MONEY": ner.extract_money}
+        return [
+            Mention(*found["offset"], label)
+            for label, finder in finders.items()
+            for found in finder(text, with_parsing=False)
+        ]
 
     return find
 
