@@ -350,8 +350,8 @@ def time_products(width: int, n_rows: int = 1024, n_layers: int = 6) -> dict[str
     rows, offsets = draw(n_rows, width), np.arange(0, n_rows + 1, 32)
     taps, W = draw(n_rows, 3 * width), draw(3 * width, width)
     jobs = {
-        "bare": partial(IntegerNetwork([first, last]), [rows], offsets),
-        "Ours": partial(IntegerNetwork([first, *layers, last]), [rows], offsets),
+        "bare": partial(IntegerNetwork([width], [first, last]), [rows], offsets),
+        "Ours": partial(IntegerNetwork([width], [first, *layers, last]), [rows], offsets),
         "NumPy, float32": lambda: [taps @ W for _ in layers],
     }
     if find_spec("onnx") and find_spec("onnxruntime"):

@@ -5,8 +5,9 @@
 
 import numpy as np
 
-from ..kernels.compiled import vector_kernel
-from .chain import HELD, LEFT, RIGHT, Potentials, check_shapes, lay, make_room, prepare_moves, sweep
+from ..kernels.compiled import lean_kernel
+from ..kernels.simd import LANES, load, store
+from .chain import HELD, LEFT, OWN, RIGHT, Potentials, check_shapes, lay_out_moves, make_room, sweep
 
 
 def get_path_loss(
@@ -30,13 +31,15 @@ def sum_paths(potentials: Potentials, mask: np.ndarray, offsets: np.ndarray) -> 
     """Return log Z and its gradient: how often each tag, and each transition, is expected."""
     check_shapes(potentials, mask.shape, offsets)
     scores, transitions = potentials
-    places, _, weights = prepare_moves(transitions)
-    tags, moves = np.empty(mask.shape), np.zeros(transitions.shape)
-    which = np.arange(len(mask))
-    log_z = _expect(
-        np.ascontiguousarray(scores), mask, which, offsets, places, weights, tags, moves
+    weights, n_tags = np.exp(lay_out_moves(transitions)), mask.shape[1]
+    tags, sums, room = (
+        np.empty(mask.shape),
+        np.zeros_like(weights[LEFT]),
+        make_room(offsets, weights),
     )
-    moves *= np.exp(transitions)
+    log_z = _expect(np.ascontiguousarray(scores), mask, offsets, weights, *room, tags, sums)
+    moves = np.empty(transitions.shape)
+    moves[:, :-1], moves[-1, -1] = (sums * weights[LEFT])[:, :n_tags], 0
     moves[-1, :-1], moves[:-1, -1] = tags[offsets[:-1]].sum(0), tags[offsets[1:] - 1].sum(0)
     return log_z, tags, moves
 
@@ -56,30 +59,37 @@ def _subtract(every: tuple, allowed: tuple, dtype: np.dtype) -> tuple[float, Pot
     return float(loss), Potentials(d_scores.astype(dtype), d_transitions)
 
 
-@vector_kernel
+@lean_kernel
 def _expect(
     scores: np.ndarray,
     mask: np.ndarray,
-    which: np.ndarray,
     offsets: np.ndarray,
-    places: np.ndarray,
     weights: np.ndarray,
+    room: np.ndarray,
+    live: np.ndarray,
     tags: np.ndarray,
     moves: np.ndarray,
 ) -> float:
     """`moves` gets the expected transitions between characters, over their own weights."""
-    room, shares, log_z = make_room(offsets, weights), np.empty(len(places)), 0.0
+    n_tags, log_z = scores.shape[1], 0.0
     for sequence in range(len(offsets) - 1):
-        start, end = offsets[sequence], offsets[sequence + 1]
-        lay(scores[start:end], mask, which[start:], places, room)
-        log_z += sweep(room, end - start, 1.0, weights)
-        for i in range(end - start):
-            for tag in range(len(places)):
-                shares[tag] = room[RIGHT, i, places[tag]]
-                tags[start + i, tag] = room[LEFT, i, places[tag]] * shares[tag]
-            for before in range(len(places) if i else 0):
-                mass = room[HELD, i - 1, places[before]]
-                if mass > 0:
-                    for tag in range(len(places)):
-                        moves[before, tag] += mass * shares[tag]
+        first, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
+        for i in range(length):
+            n = 0
+            for tag in range(n_tags):
+                live[i, n + 1] = tag
+                n += mask[first + i, tag]
+            live[i, 0] = n
+        log_z += sweep(scores, (first, 0, length, n_tags, n_tags), 1.0, weights, room, live)
+        for i in range(length):
+            for tag in range(n_tags):
+                room[i, RIGHT, tag] *= room[i, OWN, tag]
+                tags[first + i, tag] = room[i, LEFT, tag] * room[i, RIGHT, tag]
+            for k in range(live[i - 1, 0] if i else 0):
+                before = live[i - 1, k + 1]
+                mass = room[i - 1, HELD, before]
+                for j in range(0, room.shape[2], LANES):
+                    store(
+                        moves, before, j, load(moves, before, j) + load(room, (i, RIGHT), j) * mass
+                    )
     return log_z

@@ -1,14 +1,16 @@
 """Deriving an engine from a model, and deriving it again whenever the model has changed."""
 
 from collections.abc import Callable
+from operator import is_
 from typing import Any
 
+import numpy as np
 from thinc.api import Model
 
 from ..kernels.simd import LANES
-from ..layers.heads.flat import get_potentials
+from ..layers.heads.flat import fix_transitions
 from ..layers.ops import get_weights
-from ..layers.tagger import find_chars, get_encoder, get_features, get_head
+from ..layers.tagger import find_chars, get_encoder, get_features, get_head, measure_features
 from ..layers.traits import BLOCKS, CONVOLUTION, HEAD, PROJECTION, get_traits
 from ..layers.types import ModelInput, TaggerModel
 from .network import IntegerNetwork, Step
@@ -34,27 +36,35 @@ def _make_step(layer: Model) -> Step:
     return Step(kind, get_weights(layer, "W"), get_weights(layer, "b"), dilation)
 
 
+def _list_parts(model: TaggerModel, layers: list[Model]) -> list[object]:
+    """Return the layers, and the weights that are copied. `get_param` is too slow for each call."""
+    holders = model, layers[0], get_encoder(layers[0])
+    parts: list[object] = [part for holder in holders for part in holder.layers]
+    for layer in layers:
+        parts += layer._params._params.values()
+    return parts
+
+
 class Engine:
     """Gives nearly what `model.predict` does. It copies the matrices, but runs the features."""
 
     def __init__(self, model: TaggerModel) -> None:
-        self.model, self.layers = model, _list_layers(model)
+        self.layers, chars = _list_layers(model), find_chars(model)
         steps = list(map(_make_step, self.layers))
-        self.weights = [(step.W, step.b.tobytes()) for step in steps]
-        self.network = IntegerNetwork(steps)
+        self.parts, self.biases = _list_parts(model, self.layers), [step.b for step in steps]
+        self.copies = [b.tobytes() for b in self.biases]
+        self.features, self.finish = get_features(chars), fix_transitions(get_head(model))
+        self.network = IntegerNetwork(measure_features(chars), steps)
 
     def is_current(self, model: TaggerModel) -> bool:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
-        if model is not self.model or _list_layers(model) != self.layers:
-            return False
-        return all(
-            get_weights(layer, "W") is W and get_weights(layer, "b").tobytes() == b
-            for layer, (W, b) in zip(self.layers, self.weights, strict=True)
-        )
+        parts = _list_parts(model, self.layers)
+        is_same = len(parts) == len(self.parts) and all(map(is_, parts, self.parts))
+        return is_same and [*map(np.ndarray.tobytes, self.biases)] == self.copies
 
     def __call__(self, inputs: ModelInput) -> Any:
-        parts = [feature.predict(inputs) for feature in get_features(find_chars(self.model))]
-        return get_potentials(get_head(self.model), self.network(parts, inputs.lattice.offsets))
+        parts = [feature.predict(inputs) for feature in self.features]
+        return self.finish(self.network(parts, inputs.lattice.offsets))
 
 
 class EngineCache:

@@ -1,17 +1,26 @@
-"""From features to tag scores in one kernel, a few sequences at a time so that all stays cached."""
+"""From features to tag scores, a few sequences at a time so that all stays cached."""
 
+import threading
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.compiled import vector_helper, vector_kernel
-from ..kernels.matmul import GROUP_SIZE, convolve_rows
-from ..kernels.products import COLUMNS, DEPTH, INSTRUCTION, LEVELS, pack
-from ..kernels.simd import LANES, add_lanes, allocate, exp, larger, load, splat, store, top_lane
+from ..kernels.compiled import lean_kernel, vector_helper
+from ..kernels.integers import ADDED, BLOCK, MIXED, WRITTEN, Room, multiply, pack
+from ..kernels.products import COLUMNS, ROWS
+from ..kernels.simd import LANES, add_lanes, allocate, larger, load, splat, store
+from ..layers.encoders.context import add_averages
 from ..layers.traits import AVERAGE, CONVOLUTION, HEAD
 
-_ZERO, _ROW_TYPE = INSTRUCTION.zero, INSTRUCTION.row_type
+# Sequences go through the layers together, up to about so many characters.
+_GROUP_SIZE = 192
+# A thread keeps its room between calls, up to so many characters.
+_KEPT_SIZE = 1024
+# Winograd's form of a convolution gives two outputs from four inputs with four products, not six.
+# Each is of the sum or the difference of two of those inputs, and a mixture of the three taps.
+_MIXTURES = np.array([(2, 0, 0), (1, 1, 1), (1, -1, 1), (0, 0, 2)], np.float32) / 2
 
 
 class Step(NamedTuple):
@@ -21,129 +30,154 @@ class Step(NamedTuple):
     dilation: int = 0
 
 
+class _Room(NamedTuple):
+    X: np.ndarray  # what the layers add to
+    normalized: np.ndarray  # a group's rows, after one of zeros
+    gates: np.ndarray
+    terms: np.ndarray  # the four products of a tile of pairs
+    block: Room
+
+
 class IntegerNetwork:
     """A projection, the blocks of a DilatedCNN whose width is a multiple of 32, and a head."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
-        padded = [np.pad(steps[0].W, ((0, -len(steps[0].W) % LANES), (0, 0)))]
-        parts = [pack(W.reshape(-1, *W.shape[-2:])) for W in padded + [s.W for s in steps[1:]]]
-        self.packed = allocate((sum(part.size for part in parts),), np.int32)
-        np.concatenate(parts, axis=None, out=self.packed)
-        widest = max(map(len, parts)) * COLUMNS
-        self.biases = np.array([np.pad(b, (0, widest - len(b))) for _, _, b, _ in steps])
-        self.plan = np.array([(s.kind, *p.shape[:3]) for s, p in zip(steps, parts, strict=True)])
-        self.shifts = np.array([(-step.dilation, 0, step.dilation) for step in steps])
-        self.n_in, self.n_out = len(steps[0].W), len(steps[-1].b)
+    def __init__(self, widths: Sequence[int], steps: Sequence[Step]) -> None:
+        """`widths` are those of the features, which the projection reads side by side."""
+        (_, W, b, _), *steps = steps
+        self.widths, self.width, self.n_out = list(widths), len(b), len(steps[-1].b)
+        bounds = pairwise(accumulate(widths, initial=0))
+        parts = [pack(W[start:end], b) for start, end in bounds if start < end]
+        for kind, W, b, _ in steps:
+            if kind == CONVOLUTION:
+                # The second product is a part of both outputs.
+                W, b = np.hstack(np.einsum("tk,kio->tio", _MIXTURES, W)), np.kron([0, 1, 0, 0], b)
+            parts.append(pack(W, b))
+        self.packed = allocate((sum(map(len, parts)), COLUMNS), np.int32)
+        np.concatenate(parts, out=self.packed)
+        self.plan = np.array([(step.kind, step.dilation) for step in steps])
+        self._kept = threading.local()
 
     def __call__(self, features: Sequence[np.ndarray], offsets: np.ndarray) -> np.ndarray:
-        """Read the features as if they lay side by side."""
-        n_rows, widths = zip(*[part.shape for part in features], strict=True)
-        if {*n_rows} != {int(offsets[-1])} or sum(widths) != self.n_in:
-            raise ValueError(
-                f"Cannot apply weights for {self.n_in} inputs and {offsets[-1]} characters to "
-                f"features of the shapes {[part.shape for part in features]}."
-            )
-        # numba indexes a tuple only if its arrays are alike.
-        alike = [X.astype(np.float32, "C", copy=not X.flags.writeable) for X in features]
-        inputs = _join(tuple(alike), self.n_in + -self.n_in % LANES)
-        scores = _run(inputs, offsets, self.plan, self.packed, self.biases, self.shifts)
-        return scores[:, : self.n_out]
+        n_rows, line = int(offsets[-1]), 0
+        room = self._get_room(n_rows)
+        for X, width in zip(features, self.widths, strict=True):
+            if X.shape != (n_rows, width):
+                raise ValueError(
+                    f"Cannot apply weights for the widths {self.widths} and {n_rows} characters "
+                    f"to features of the shapes {[part.shape for part in features]}."
+                )
+            if width and n_rows:
+                X = np.pad(X, ((0, 0), (0, -width % LANES))) if width % LANES else X
+                # numba would compile the kernel again for an array that is read-only.
+                X = X.astype(np.float32, "C", copy=not X.flags.writeable)
+                job = ADDED if line else WRITTEN, line, 0, 0, n_rows
+                line = multiply(X, room.X, self.packed, *room.block, job)
+        scores = np.empty((n_rows + ROWS, self.n_out + -self.n_out % COLUMNS), np.float32)
+        _run(*room[:-1], *room.block, offsets, self.plan, self.packed, line, scores)
+        return scores[:n_rows, : self.n_out]
+
+    def _get_room(self, n_rows: int) -> _Room:
+        if n_rows > _KEPT_SIZE:
+            return self._make_room(n_rows)
+        if not hasattr(self._kept, "room"):
+            self._kept.room = self._make_room(_KEPT_SIZE)
+        return self._kept.room
+
+    def _make_room(self, n_rows: int) -> _Room:
+        size, width = n_rows + ROWS, self.width
+        shapes = (size, width), (size, width), (size, 2 * width), (BLOCK, width)
+        X, normalized, gates, terms = (allocate(shape, np.float32) for shape in shapes)
+        normalized[0] = X[n_rows:] = 0
+        return _Room(X, normalized, gates, terms, Room.make())
 
 
-@vector_kernel
-def _join(features: tuple[np.ndarray, ...], width: int) -> np.ndarray:
-    """Return the quantized rows. Joining the floats first would take four times the memory."""
-    row = allocate((1, width), np.float32)
-    row[:] = 0
-    cells = allocate((len(features[0]), width // DEPTH + LANES), np.float32)
-    rows: np.ndarray = cells.view(_ROW_TYPE)
-    for i in range(len(cells)):
-        _copy_side_by_side(features, i, row)
-        _quantize(row, 0, False, rows, cells, i)
-    return cells
-
-
-@vector_kernel
+@lean_kernel
 def _run(
-    inputs: np.ndarray,
+    X: np.ndarray,
+    normalized: np.ndarray,
+    gates: np.ndarray,
+    terms: np.ndarray,
+    levels: np.ndarray,
+    scales: np.ndarray,
+    mixes: np.ndarray,
     offsets: np.ndarray,
     plan: np.ndarray,
     packed: np.ndarray,
-    biases: np.ndarray,
-    shifts: np.ndarray,
-) -> np.ndarray:
-    size, width = min(len(inputs), GROUP_SIZE), plan[0, 1] * COLUMNS
-    sequences = np.empty(len(inputs), np.int64)
-    for sequence in range(len(offsets) - 1):
-        size = max(size, offsets[sequence + 1] - offsets[sequence])
-        for i in range(offsets[sequence], offsets[sequence + 1]):
-            sequences[i] = sequence
-    X, gates = allocate((size, width), np.float32), allocate((size, 2 * width), np.float32)
-    cells = allocate((size, width // DEPTH + LANES), np.float32)
-    scores = allocate((len(inputs), plan[-1, 1] * COLUMNS), np.float32)
-    rows: np.ndarray = cells.view(_ROW_TYPE)
-    low = 0
-    while low < len(offsets) - 1:
-        start, high = offsets[low], low + 1
-        while high < len(offsets) - 1 and offsets[high + 1] - start <= GROUP_SIZE:
-            high += 1
-        end, at = offsets[high], 0
-        for step in range(len(plan)):
-            kind, shape = plan[step, 0], (plan[step, 1], plan[step, 2], plan[step, 3], COLUMNS)
-            W = packed[at : at + shape[0] * shape[1] * shape[2] * COLUMNS].reshape(shape)
-            for i in range(end - start if step else 0):
-                _quantize(X, i, True, rows, cells, i)
-            source = cells if step else inputs[start:]
-            layout = np.int64(source.ctypes.data), source.strides[0], 4
-            out = scores[start:] if kind == HEAD else gates if kind == AVERAGE else X
-            taps, adds = shifts[step, : shape[1]], kind == CONVOLUTION
-            Y, at = out[: end - start], at + W.size
-            convolve_rows(layout, W, biases[step], taps, sequences[start:end], Y, adds)
-            if kind == AVERAGE:
-                for sequence in range(low, high):
-                    _average(X, gates, offsets[sequence] - start, offsets[sequence + 1] - start)
-        low = high
-    return scores
-
-
-@vector_helper
-def _copy_side_by_side(features: tuple[np.ndarray, ...], i: int, row: np.ndarray) -> None:
-    column = 0
-    for k in range(len(features)):
-        X = features[k]
-        for j in range(0, X.shape[1] & -LANES, LANES):
-            store(row, 0, column + j, load(X, i, j))
-        for j in range(X.shape[1] & -LANES, X.shape[1]):
-            row[0, column + j] = X[i, j]
-        column += X.shape[1]
-
-
-@vector_helper
-def _quantize(
-    X: np.ndarray, i: int, normalizes: bool, rows: np.ndarray, cells: np.ndarray, target: int
+    first_line: int,
+    scores: np.ndarray,
 ) -> None:
-    """The row's scale goes in the cell after it. Normalising the row changes only that."""
-    width = X.shape[1]
-    squares = tops = splat(np.float32(1e-30))
-    for j in range(0, width, LANES):
-        square = load(X, i, j) * load(X, i, j)
-        squares, tops = squares + square, larger(tops, square)
-    step = np.sqrt(top_lane(tops)) / np.float32(LEVELS)
-    mean = add_lanes(squares) / np.float32(width) + np.float32(1e-5)
-    cells[target, width // DEPTH] = step / np.sqrt(mean) if normalizes else step
-    for j in range(0, width, LANES):
-        store(rows, target, j, load(X, i, j) * (np.float32(1) / step) + _ZERO)
+    high = 0
+    while high < len(offsets) - 1:
+        low, start, line = high, offsets[high], first_line
+        high += 1
+        while high < len(offsets) - 1 and offsets[high + 1] - start <= _GROUP_SIZE:
+            high += 1
+        n_rows = offsets[high] - start
+        for step in range(len(plan)):
+            _normalize(X, start, n_rows, normalized)
+            kind, dilation = plan[step, 0], plan[step, 1]
+            mode, n = (MIXED, BLOCK) if kind == CONVOLUTION else (WRITTEN, n_rows)
+            Y = terms if kind == CONVOLUTION else gates if kind == AVERAGE else scores
+            job = np.int64(mode), line, np.int64(1), start if kind == HEAD else 0, n
+            sequence, i = low, start
+            while sequence < high:
+                if kind == CONVOLUTION:
+                    sequence, i = _pick_pairs(offsets, start, high, sequence, i, dilation, mixes)
+                line = multiply(normalized, Y, packed, levels, scales, mixes, job)
+                if kind != CONVOLUTION:
+                    break
+                _add_outputs(X, start, mixes, terms)
+            for sequence in range(low, high if kind == AVERAGE else low):
+                first, last = offsets[sequence] - start, offsets[sequence + 1] - start
+                add_averages(X, start, gates, first, last)
 
 
 @vector_helper
-def _average(X: np.ndarray, gates: np.ndarray, first: int, last: int) -> None:
-    """Add a sequence's gated averages to X. Each average takes the place of its value."""
-    width, one = X.shape[1], splat(np.float32(1))
-    for k in range(last - first):
+def _normalize(X: np.ndarray, start: int, n_rows: int, normalized: np.ndarray) -> None:
+    width, share = X.shape[1], np.float32(1 / X.shape[1])
+    for i in range(n_rows):
+        squares = splat(np.float32(0))
         for j in range(0, width, LANES):
-            i, back = (first + k, -1) if 2 * j < width else (last - 1 - k, 1)
-            gate = one / (exp(load(gates, i, j) * -1) + 1)
-            state = load(gates, i + back, width + j) if k else splat(np.float32(0))
-            state += gate * (load(gates, i, width + j) - state)
-            store(gates, i, width + j, state)
-            store(X, i, j, load(X, i, j) + state)
+            x = load(X, start + i, j)
+            squares += x * x
+        factor = np.float32(1) / np.sqrt(add_lanes(squares) * share + np.float32(1e-5))
+        for j in range(0, width, LANES):
+            store(normalized, i + 1, j, load(X, start + i, j) * factor)
+
+
+@vector_helper
+def _pick_pairs(
+    offsets: np.ndarray,
+    start: int,
+    high: int,
+    sequence: int,
+    i: int,
+    dilation: int,
+    mixes: np.ndarray,
+) -> tuple[int, int]:
+    """List the inputs for a tile of pairs, `i` and `i + dilation`. Return where the next starts."""
+    for row in range(ROWS):
+        a = b = c = d = 0
+        if sequence < high:
+            first, last, b = offsets[sequence], offsets[sequence + 1], i - start + 1
+            a = b - dilation if i - dilation >= first else 0
+            c = b + dilation if i + dilation < last else 0
+            d = c + dilation if i + 2 * dilation < last else 0
+            i += 1 if np.uint32(i + 1 - first) % np.uint32(dilation) else 1 + dilation
+            if i >= last:
+                sequence, i = sequence + 1, last
+        for k, mix in enumerate(((a, c, -1), (b, c, 1), (c, b, -1), (b, d, -1))):
+            mixes[k * ROWS + row, 0], mixes[k * ROWS + row, 1], mixes[k * ROWS + row, 2] = mix
+    return sequence, i
+
+
+@vector_helper
+def _add_outputs(X: np.ndarray, start: int, mixes: np.ndarray, terms: np.ndarray) -> None:
+    for i in range(ROWS):
+        first, second = start + mixes[ROWS + i, 0] - 1, start + mixes[ROWS + i, 1] - 1
+        for j in range(0, X.shape[1] if first >= start else 0, LANES):
+            a, b = load(terms, ROWS + i, j), load(terms, 2 * ROWS + i, j)
+            store(X, first, j, load(X, first, j) + larger(a + b + load(terms, i, j), 0))
+            if second >= start:
+                output = a - b - load(terms, 3 * ROWS + i, j)
+                store(X, second, j, load(X, second, j) + larger(output, 0))

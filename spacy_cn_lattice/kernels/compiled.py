@@ -4,12 +4,13 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 from tqdm import tqdm
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -20,16 +21,16 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 _NOTICE = "Compiling spacy-cn-lattice for this CPU. That takes some seconds, and is done once."
 
 
-def kernel(function: FunctionT, fastmath: set[str] = _FAST_MATH) -> FunctionT:
+def kernel(function: FunctionT, fastmath: set[str] = _FAST_MATH, **options: Any) -> FunctionT:
     """Compile on first use, on one thread and without the GIL."""
     # numba's cache watches only the kernel's own file, but is kept under this name.
     checksum = zlib.crc32(b"".join(_list_inputs(function.__globals__, set())))
     function.__qualname__ += f"_{checksum:08x}"
     try:
-        return numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function)
+        return numba.njit(cache=True, fastmath=fastmath, **_OPTIONS, **options)(function)
     except RuntimeError:
         # Neither the package nor HOME is writable, so each process compiles for itself.
-        return numba.njit(fastmath=fastmath, **_OPTIONS)(function)
+        return numba.njit(fastmath=fastmath, **_OPTIONS, **options)(function)
 
 
 def vector_kernel(function: FunctionT) -> FunctionT:
@@ -37,10 +38,17 @@ def vector_kernel(function: FunctionT) -> FunctionT:
     return kernel(function, {"contract"})
 
 
+def lean_kernel(function: FunctionT) -> FunctionT:
+    """A vector kernel that allocates and returns no array, so it is quicker to compile and call."""
+    return kernel(function, {"contract"}, _nrt=False)
+
+
 def vector_helper(function: FunctionT) -> FunctionT:
     """A part of such kernels, which is written into each. It allocates and returns no array."""
     options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False, **_OPTIONS}
-    return numba.njit(fastmath={"contract"}, **options)(function)
+    # A function under `njit` would be compiled again for each constant that it is given.
+    function.is_helper = True  # type: ignore[attr-defined]
+    return register_jitable(fastmath={"contract"}, **options)(function)
 
 
 def _list_inputs(module: dict[str, Any], seen: set[str]) -> Iterator[bytes]:
@@ -55,8 +63,12 @@ def _list_inputs(module: dict[str, Any], seen: set[str]) -> Iterator[bytes]:
             yield value.tobytes()
         elif isinstance(value, int | float | str | tuple | np.generic) and name[:2] != "__":
             yield f"{name}={value!r}".encode()
-        elif home not in seen and (is_jitted(value) or home.startswith(f"{__package__}.")):
+        elif home not in seen and (_is_compiled(value) or home.startswith(f"{__package__}.")):
             yield from _list_inputs(vars(sys.modules[home]), seen)
+
+
+def _is_compiled(value: Any) -> bool:
+    return is_jitted(value) or (isinstance(value, FunctionType) and hasattr(value, "is_helper"))
 
 
 class CompileProgress(event.Listener):

@@ -64,7 +64,7 @@ def _convolve(
 ) -> None:
     (n_taps, n_in, n_out), layout = W.shape, (np.int64(X.ctypes.data), row_stride, cell_stride)
     if len(Y) < _MIN_ROWS_TO_COPY:
-        convolve_rows(layout, W.reshape(1, n_taps, n_in, n_out), b, shifts, sequences, Y, False)
+        convolve_rows(layout, W.reshape(1, n_taps, n_in, n_out), b, shifts, sequences, Y)
         return
     blocks = allocate((n_out // COLUMNS, n_taps, n_in, COLUMNS), np.float32)
     for tap in range(n_taps):
@@ -72,7 +72,7 @@ def _convolve(
             for block in range(len(blocks)):
                 for j in range(COLUMNS):
                     blocks[block, tap, k, j] = W[tap, k, np.uint64(block * COLUMNS + j)]
-    convolve_rows(layout, blocks, b, shifts, sequences, Y, False)
+    convolve_rows(layout, blocks, b, shifts, sequences, Y)
 
 
 @vector_kernel
@@ -83,9 +83,8 @@ def convolve_rows(
     shifts: np.ndarray,
     sequences: np.ndarray,
     Y: np.ndarray,
-    adds: bool,
 ) -> int:
-    """The convolution itself, in floats or integers. `multiply_tile` describes W and `adds`.
+    """The convolution itself. `multiply_tile` describes W.
 
     layout: the address of the input, the bytes between its rows, and those between their cells.
     """
@@ -104,6 +103,6 @@ def convolve_rows(
                     sources[tap, place] = zeros.ctypes.data
         for column in range(0, len(W) * W.shape[3], COLUMNS):
             for place in range(0, n_rows, ROWS):
-                multiply_tile(Y, (first + place, column, place, cell_stride), sources, W, b, adds)
+                multiply_tile(Y, (first + place, column, place, cell_stride), sources, W, b)
     # numba frees an array after its last mention, and taking its address does not count.
     return len(zeros)

@@ -1,171 +1,107 @@
-"""A tile of a matrix product, in float32 or in 8-bit integers, with the CPU's best instruction.
+"""A tile of a matrix product, whose sums stay in the vector registers.
 
-A row is read in cells of 32 bits: one float, or several integers. Integer rows and columns each
-have a scale of their own, so no text affects another. Their sums are exact on any CPU.
+A row is read in cells of 32 bits: one float here, or several integers in `integers`.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import CPU_FEATURES, broadcast, write_larger
+from .simd import CPU_FEATURES, broadcast
 
-LEVELS = 127
-
-
-class Instruction(NamedTuple):
-    """It multiplies the integers within each 32 bits of two registers, and adds them to a third."""
-
-    name: str  # nothing for plain 16-bit code, which becomes `pmaddwd` on x86
-    n_lanes: int
-    row_type: type
-    weight_type: type
-    zero: int = 0  # what stands for 0 in a row: VNNI takes one side unsigned
-
-
-def _choose_instruction() -> Instruction:
-    if "+avx512vnni" in CPU_FEATURES:
-        return Instruction("llvm.x86.avx512.vpdpbusd.512", 16, np.uint8, np.int8, 128)
-    if "+avxvnni" in CPU_FEATURES:
-        return Instruction("llvm.x86.avx512.vpdpbusd.256", 8, np.uint8, np.int8, 128)
-    if "+dotprod" in CPU_FEATURES:
-        return Instruction("sdot", 4, np.int8, np.int8)
-    n_lanes = 16 if "+avx512bw" in CPU_FEATURES else 8 if "+avx2" in CPU_FEATURES else 4
-    return Instruction("", n_lanes, np.int16, np.int16)
-
-
-INSTRUCTION = _choose_instruction()
-# A tile of sums stays in the vector registers. AVX-512 has four times the room of AVX2.
+# AVX-512 has four times the room of AVX2.
 ROWS, COLUMNS = (8, 32) if "+avx512bw" in CPU_FEATURES else (6, 16)
-DEPTH = 4 // np.dtype(INSTRUCTION.row_type).itemsize  # the integers in a cell
+NUMBER = ir.IntType(64)
 
 
-def pack(W: np.ndarray) -> np.ndarray:
-    """Quantize (n_taps, n_in, n_out) weights, as (n_blocks, n_taps, n_lines, COLUMNS) cells.
+class TileWriter:
+    """Writes the instructions for ROWS lines of sums, each in vectors of `n_lanes` cells."""
 
-    The lines of a tap's weights are followed by one that its sums start from, and one of scales.
-    """
-    n_taps, n_in, n_out = W.shape
-    W = np.pad(W, ((0, 0), (0, 0), (0, -n_out % COLUMNS)))
-    scales = np.maximum(np.abs(W).max(axis=(0, 1)), 1e-20) / LEVELS
-    levels = np.rint(W / scales).astype(INSTRUCTION.weight_type)
-    cells = levels.reshape(n_taps, n_in // DEPTH, DEPTH, -1).transpose(0, 1, 3, 2)
-    cells = np.ascontiguousarray(cells).view(np.int32)[..., 0]
-    starts = -INSTRUCTION.zero * levels.sum(axis=1, keepdims=True, dtype=np.int32)
-    factors = np.broadcast_to(scales.astype(np.float32).view(np.int32), starts.shape)
-    lines = np.concatenate([cells, starts, factors], axis=1)
-    return lines.reshape(*lines.shape[:2], -1, COLUMNS).transpose(2, 0, 1, 3)
+    def __init__(self, context: Any, builder: Any, signature: Any, args: Any, n_lanes: int) -> None:
+        self.context, self.builder, self.n_lanes = context, builder, n_lanes
+        self.args = [
+            context.make_array(kind)(context, builder, arg) if hasattr(kind, "ndim") else arg
+            for kind, arg in zip(signature.args, args, strict=True)
+        ]
+
+    def unpack(self, values: Any) -> list[Any]:
+        return cgutils.unpack_tuple(self.builder, values)
+
+    def locate(self, array: Any, *index: Any) -> Any:
+        layout = self.unpack(array.shape), self.unpack(array.strides), "C"
+        return cgutils.get_item_pointer2(self.context, self.builder, array.data, *layout, index)
+
+    def split(self, line: Any, cell: Any) -> list[Any]:
+        """Return the places of the vectors in a line of COLUMNS cells."""
+        kind, lanes = (
+            ir.VectorType(cell, self.n_lanes).as_pointer(),
+            range(0, COLUMNS, self.n_lanes),
+        )
+        return [self.builder.bitcast(self.builder.gep(line, [NUMBER(j)]), kind) for j in lanes]
+
+    def read(self, line: Any, cell: Any) -> list[Any]:
+        return [self.builder.load(vector, align=4) for vector in self.split(line, cell)]
+
+    def write(self, line: Any, vectors: Sequence[Any]) -> None:
+        for target, vector in zip(self.split(line, ir.FloatType()), vectors, strict=True):
+            self.builder.store(vector, target, align=4)
+
+    def hold(self, line: Sequence[Any]) -> list[list[Any]]:
+        """Start the sums of every row from these vectors."""
+        return [[cgutils.alloca_once_value(self.builder, v) for v in line] for _ in range(ROWS)]
+
+    def call(self, name: str, result: Any, *args: Any) -> Any:
+        kind = ir.FunctionType(result, [arg.type for arg in args])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, args)
+
+    def add_floats(self, sums: Any, row: Any, weights: Any) -> Any:
+        return self.call(f"llvm.fmuladd.v{self.n_lanes}f32", sums.type, row, weights, sums)
+
+    def add_cells(
+        self, sums: list[list[Any]], cells: Sequence[Any], line: Any, add: Callable[..., Any]
+    ) -> None:
+        """Add to each row's sums its cell times a line of weights. Both are given as places."""
+        builder = self.builder
+        weights = self.read(line, (values := list(map(builder.load, cells)))[0].type)
+        for value, parts in zip(values, sums, strict=True):
+            row = broadcast(builder, value, self.n_lanes)
+            for part, vector in zip(parts, weights, strict=True):
+                builder.store(add(builder.load(part), row, vector), part)
 
 
-def _add_products(builder: Any, sums: Any, row: Any, weights: Any) -> Any:
-    n, kind = sums.type.count, ir.FunctionType(sums.type, [sums.type] * 3)
-    if sums.type.element == ir.FloatType():
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{n}f32")
-        return builder.call(function, [row, weights, sums])
-    if INSTRUCTION.name == "sdot":
-        # LLVM's own name for it would abort on a CPU that LLVM does not know by name.
-        binding.initialize_native_asmparser()
-        code = ".arch_extension dotprod\nsdot $0.4s, $2.16b, $3.16b"
-        return builder.asm(kind, code, "=w,0,w,w", [sums, row, weights], side_effect=False)
-    if INSTRUCTION.name:
-        # LLVM upgrades a call whose vectors are split otherwise than its own version's.
-        function = cgutils.get_or_insert_function(builder.module, kind, INSTRUCTION.name)
-        return builder.call(function, [sums, row, weights])
-    halves, wide = (ir.VectorType(ir.IntType(size), 2 * n) for size in (16, 32))
-    products = builder.mul(
-        *(builder.sext(builder.bitcast(v, halves), wide) for v in (row, weights))
-    )
-    even, odd = (sums.type(list(range(first, 2 * n, 2))) for first in (0, 1))
-    pairs = builder.add(*(builder.shuffle_vector(products, products, i) for i in (even, odd)))
-    return builder.add(sums, pairs)
-
-
-def _multiply_tile(_: Any, Y: Any, at: Any, sources: Any, W: Any, b: Any, adds: Any) -> Any:
-    """Write ROWS by COLUMNS outputs to Y, as far as it has rows, or with `adds`, add their ReLU.
+def _multiply_tile(_: Any, Y: Any, at: Any, sources: Any, W: Any, b: Any) -> Any:
+    """Write ROWS by COLUMNS outputs to Y, as far as it has rows.
 
     at: the first row and column of Y, that row's place in `sources`, and the bytes between cells.
-    sources: for each tap, the addresses of the rows that it reads. Integers end with their scale.
-    W: (n_blocks, n_taps, n_lines, width), for columns in blocks. Integers are as from `pack`.
+    sources: for each tap, the addresses of the rows that it reads.
+    W: (n_blocks, n_taps, n_in, width), for columns in blocks.
     """
-    is_float = W.dtype == types.float32
-    number, n = ir.IntType(64), COLUMNS if is_float else INSTRUCTION.n_lanes
-    floats = ir.VectorType(ir.FloatType(), n)
-    cells = floats if is_float else ir.VectorType(ir.IntType(32), n)
-    rows, lanes = range(ROWS), range(0, COLUMNS, n)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        Y, sources, W, b = (
-            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2, 3, 4)
-        )
-        first, column, place, stride = cgutils.unpack_tuple(builder, args[1])
-        _, n_taps, n_lines, width = cgutils.unpack_tuple(builder, W.shape)
+        tile, single = TileWriter(context, builder, signature, args, COLUMNS), ir.FloatType()
+        Y, at, sources, W, b = tile.args
+        (first, column, place, stride), (_, n_taps, n_in, width) = map(tile.unpack, (at, W.shape))
         block, in_block = builder.udiv(column, width), builder.urem(column, width)
-        n_cells = n_lines if is_float else builder.sub(n_lines, number(2))
-        stride = stride if is_float else number(4)
-
-        def locate(array: Any, *index: Any) -> Any:
-            shape, strides = (
-                cgutils.unpack_tuple(builder, x) for x in (array.shape, array.strides)
-            )
-            return cgutils.get_item_pointer2(
-                context, builder, array.data, shape, strides, "C", index
-            )
-
-        def split(line: Any, kind: Any) -> list[Any]:
-            """Return the places of the vectors in a line of COLUMNS cells."""
-            starts = [builder.gep(line, [number(lane)]) for lane in lanes]
-            return [builder.bitcast(start, kind.as_pointer()) for start in starts]
-
-        def read(line: Any, kind: Any) -> list[Any]:
-            return [builder.load(vector, align=4) for vector in split(line, kind)]
-
-        def read_cell(row: Any, k: Any, kind: Any) -> Any:
-            address = builder.add(row, builder.mul(k, stride))
-            value = builder.load(builder.inttoptr(address, kind.element.as_pointer()))
-            return broadcast(builder, value, n)
-
-        def hold(line: list[Any]) -> list[list[Any]]:
-            return [[cgutils.alloca_once_value(builder, value) for value in line] for _ in rows]
-
-        biases = locate(b, column)
-        totals = hold(read(biases, floats) if is_float else [floats(None) for _ in lanes])
+        sums = tile.hold(tile.read(tile.locate(b, column), single))
         with cgutils.for_range(builder, n_taps) as tap:
-            listed = locate(sources, tap.index, place)
-            starts = [builder.load(builder.gep(listed, [number(row)])) for row in rows]
-            last_line = locate(W, block, tap.index, n_cells, in_block)
-            sums = totals if is_float else hold(read(last_line, cells))
-            with cgutils.for_range(builder, n_cells) as k:
-                weights = read(locate(W, block, tap.index, k.index, in_block), cells)
-                for start, parts in zip(starts, sums, strict=True):
-                    x = read_cell(start, k.index, cells)
-                    for part, w in zip(parts, weights, strict=True):
-                        builder.store(_add_products(builder, builder.load(part), x, w), part)
-            for row in () if is_float else rows:
-                scale = read_cell(starts[row], n_cells, floats)
-                for total, part in zip(totals[row], sums[row], strict=True):
-                    scaled = builder.fmul(builder.sitofp(builder.load(part), floats), scale)
-                    builder.store(builder.fadd(builder.load(total), scaled), total)
-        factors = locate(W, block, number(0), builder.add(n_cells, number(1)), in_block)
-        for row in rows:
-            i, values = builder.add(first, number(row)), list(map(builder.load, totals[row]))
-            if not is_float:
-                scaled = map(builder.fmul, values, read(factors, floats))
-                values = list(map(builder.fadd, scaled, read(biases, floats)))
+            listed = tile.locate(sources, tap.index, place)
+            starts = [builder.load(builder.gep(listed, [NUMBER(row)])) for row in range(ROWS)]
+            with cgutils.for_range(builder, n_in) as k:
+                addresses = [builder.add(start, builder.mul(k.index, stride)) for start in starts]
+                cells = [builder.inttoptr(address, single.as_pointer()) for address in addresses]
+                line = tile.locate(W, block, tap.index, k.index, in_block)
+                tile.add_cells(sums, cells, line, tile.add_floats)
+        for row, parts in enumerate(sums):
+            i = builder.add(first, NUMBER(row))
             with builder.if_then(builder.icmp_signed("<", i, builder.extract_value(Y.shape, 0))):
-                for target, value in zip(split(locate(Y, i, column), floats), values, strict=True):
-                    with builder.if_else(args[5]) as (adding, replacing):
-                        with adding:
-                            old = builder.load(target, align=4)
-                            rectified = write_larger(builder, value, floats(None))
-                            builder.store(builder.fadd(old, rectified), target, align=4)
-                        with replacing:
-                            builder.store(value, target, align=4)
+                tile.write(tile.locate(Y, i, column), list(map(builder.load, parts)))
 
-    return types.void(Y, types.UniTuple(types.int64, 4), sources, W, b, types.boolean), generate
+    return types.void(Y, types.UniTuple(types.int64, 4), sources, W, b), generate
 
 
 multiply_tile: Any = intrinsic(_multiply_tile)

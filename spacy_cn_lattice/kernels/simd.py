@@ -7,7 +7,7 @@ Vectors add, subtract, multiply and divide, with each other and with a number on
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,16 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
-
-from .compiled import vector_kernel
 
 LANES = 16
 # What is compiled in must follow the features that key numba's cache, and not the host's.
@@ -31,7 +37,7 @@ CPU_FEATURES |= {"+dotprod"} if _FINDS_DOTS else set()
 _INDEX = ir.IntType(32)
 
 
-@vector_kernel
+@register_jitable
 def allocate(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """As `np.empty`, at the start of a cache line: a vector across two is slow to read."""
     size = 1
@@ -79,7 +85,7 @@ def _define(function: Callable[..., Any], write: Callable[..., Any], *, folds: b
             else broadcast(builder, context.cast(builder, value, kind, signature.args[0].dtype))
             for kind, value in zip(signature.args, args, strict=True)
         ]
-        return _fold(builder, vectors[0], write) if folds else write(builder, *vectors)
+        return write(builder, *vectors)
 
     return function
 
@@ -98,14 +104,19 @@ _define(operator.truediv, ir.IRBuilder.fdiv)
 def _locate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
-    index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
+    row = (
+        zip(cgutils.unpack_tuple(builder, args[1]), signature.args[1], strict=True)
+        if kind.ndim > 2
+        else [(args[1], signature.args[1])]
+    )
+    index = [context.cast(builder, *x, types.intp) for x in (*row, (args[2], signature.args[2]))]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
     lane = context.get_value_type(kind.dtype)
     return builder.bitcast(pointer, ir.VectorType(lane, LANES).as_pointer())
 
 
 def _load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Read from `array[row, column]` on. Signed integers become float32."""
+    """Read from `array[row, column]` on. The row may be a tuple. Signed integers become float32."""
     result = _Vector(array.dtype if isinstance(array.dtype, types.Float) else types.float32)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -136,36 +147,50 @@ def _splat(_: Any, number: Any) -> Any:
     return _Vector(number)(number), lambda context, builder, _, args: broadcast(builder, args[0])
 
 
+def write_prefetch(builder: Any, place: Any) -> None:
+    place = builder.bitcast(place, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [place.type, *[_INDEX] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [place, *map(_INDEX, (0, 3, 1))])
+
+
 def write_larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _fold(builder: Any, vector: Any, write: Callable[..., Any]) -> Any:
-    while half := vector.type.count // 2:
-        lanes = [ir.VectorType(_INDEX, half)(list(range(i, i + half))) for i in (0, half)]
-        vector = write(builder, *(builder.shuffle_vector(vector, vector, part) for part in lanes))
-    return builder.extract_element(vector, _INDEX(0))
+def _fold(*writes: Callable[..., Any], order: Sequence[int] = range(LANES)) -> Any:
+    """Make a number of a vector, by joining its two halves with each operation in turn."""
+
+    def write(builder: Any, vector: Any) -> Any:
+        vector = builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, LANES)(list(order)))
+        for join in writes:
+            half = vector.type.count // 2
+            lanes = [ir.VectorType(_INDEX, half)(list(range(i, i + half))) for i in (0, half)]
+            vector = join(builder, *(builder.shuffle_vector(vector, vector, x) for x in lanes))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return _operation(write, folds=True)
 
 
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 splat: Any = intrinsic(_splat)
 larger = _operation(write_larger)
-add_lanes = _operation(ir.IRBuilder.fadd, folds=True)
-top_lane = _operation(write_larger, folds=True)
-
-
-@_operation
-def keep_above(builder: Any, gauge: Any, limit: Any, vector: Any) -> Any:
-    """Return the vector's lanes where the gauge's are above the limit, and zero elsewhere."""
-    return builder.select(builder.fcmp_ordered(">", gauge, limit), vector, vector.type(None))
+# It also takes two numbers, and is then quicker than `max`, which minds NaN.
+overload(larger)(lambda a, b: (lambda a, b: a if a > b else b) if type(a) is not _Vector else None)
+add_lanes = _fold(*[ir.IRBuilder.fadd] * 4)
+# The larger of two sums: of the first two lanes of each four, and of the last two.
+larger_half = _fold(
+    *[ir.IRBuilder.fadd] * 3,
+    write_larger,
+    order=[i + j for i in range(0, LANES, 4) for j in (0, 2, 1, 3)],
+)
 
 
 @_operation
 def exp(builder: Any, x: Any) -> Any:
-    """e ** x as 2 ** n * e ** rest, by the rest's series. Lanes are first clipped to its range."""
-    kind, is_single = x.type, isinstance(x.type.element, ir.FloatType)
-    size, n_bits, bias, n_terms = (32, 23, 127, 6) if is_single else (64, 52, 1023, 12)
+    """e ** x as 2 ** n * e ** rest, by the rest's series. Lanes are float32, and are clipped."""
+    kind, n_bits, bias, n_terms = x.type, 23, 127, 6
     limit, rounder = (bias - 10) * math.log(2), _fill(kind, 1.5 * 2**n_bits + bias)
     x = write_larger(builder, x, _fill(kind, -limit))
     x = builder.select(builder.fcmp_ordered("<", x, _fill(kind, limit)), x, _fill(kind, limit))
@@ -174,6 +199,6 @@ def exp(builder: Any, x: Any) -> Any:
     series = _fill(kind, 1 / math.factorial(n_terms - 1))
     for k in reversed(range(n_terms - 1)):
         series = builder.fadd(builder.fmul(series, rest), _fill(kind, 1 / math.factorial(k)))
-    bits = ir.VectorType(ir.IntType(size), LANES)
+    bits = ir.VectorType(_INDEX, LANES)
     power = builder.shl(builder.bitcast(rounded, bits), _fill(bits, n_bits))
     return builder.fmul(series, builder.bitcast(power, kind))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from spacy_cn_lattice.crf import scheme
 from spacy_cn_lattice.crf.chain import Potentials
 from spacy_cn_lattice.crf.loss import get_path_loss, get_tag_loss, sum_paths
-from spacy_cn_lattice.crf.search import search_paths
+from spacy_cn_lattice.crf.search import Transitions, search_paths
 from spacy_cn_lattice.types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START
 
 # Two labels, one in each case. The pattern states the scheme apart from the code under test.
@@ -172,6 +172,24 @@ def test_best_mentions_of_any_batch_and_any_number_of_labels(lengths, n_labels, 
     np.testing.assert_array_equal(found, np.concatenate(apart))
 
 
+@pytest.mark.parametrize("n_labels", [1, 30])
+@pytest.mark.parametrize(("spread", "temperature"), [(0.3, 1.0), (0.3, 2.0), (5.0, 0.1)])
+def test_the_screen_keeps_the_best_path_and_nearly_its_scores(n_labels, spread, temperature):
+    rng, n_tags = np.random.default_rng(n_labels), scheme.count_tags(n_labels)
+    scores = rng.normal(0, 8, (600, n_tags))
+    scores[:, 0] += 25 * (rng.random(600) < 0.6)
+    moves = rng.normal(0, spread, (n_tags + 1,) * 2) + scheme.transition_penalties(n_tags)
+    frame = np.minimum(rng.integers(0, 60, 600), 7), np.array([0, 1, 40, 600]), temperature
+    exact, quick = (
+        search_paths(Potentials(scores, given), *frame, 0.05)
+        for given in (moves, Transitions(moves, reach=8.5))
+    )
+    assert len(exact[0].rows) > 20
+    np.testing.assert_array_equal(quick[0].rows, exact[0].rows)
+    np.testing.assert_allclose(quick[0].scores, exact[0].scores, atol=0.01)
+    assert {*map(tuple, exact[1].rows[exact[1].scores > 0.06])} <= {*map(tuple, quick[1].rows)}
+
+
 @pytest.mark.parametrize("get_loss", [get_path_loss, get_tag_loss])
 def test_loss_gradient_equals_finite_differences(get_loss):
     scores, transitions, gold, offsets = make_problem(0, 5, True)
@@ -205,7 +223,8 @@ def test_a_favourite_path_that_the_mask_ends_leaves_finite_numbers():
     assert all(np.isfinite(array).all() for array in posterior)
     scores[-1, 4], roles[-1] = 50, ANY_ROLE ^ MAY_GO_ON
     transitions = scheme.transition_penalties(N_TAGS)
-    assert find_best(scores, transitions, roles, np.array([0, 400]), 1.0).scores.tolist() == [1]
+    found = find_best(scores, transitions, roles, np.array([0, 400]), 1.0)
+    assert found.scores.tolist() == pytest.approx([1], abs=1e-12)
 
 
 @pytest.mark.parametrize(

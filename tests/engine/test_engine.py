@@ -120,6 +120,11 @@ def replace_a_matrix(ner, examples):
     set_weights(ner.model.layers[1], "W", -get_weights(ner.model.layers[1], "W"))
 
 
+def replace_the_transitions(ner, examples):
+    head = ner.model.layers[1]
+    set_weights(head, "transitions", -get_weights(head, "transitions"))
+
+
 def load_another(ner, examples):
     saved = ner.to_bytes()
     ner.update(examples, sgd=Adam(0.1))
@@ -135,6 +140,7 @@ def load_another(ner, examples):
         lambda ner, examples: ner.initialize(lambda: examples[:1], lexicon=[]),
         step_the_model_itself,
         replace_a_matrix,
+        replace_the_transitions,
         load_another,
     ],
 )
@@ -144,7 +150,9 @@ def test_it_is_never_stale(change, tmp_path):
     assert ner._get_recognizer().run is engine
     change(ner, examples)
     found = ner._get_recognizer().run(read(ner))
-    np.testing.assert_equal(tuple(found), tuple(Engine(ner.model)(read(ner))))
+    expected = Engine(ner.model)(read(ner))
+    np.testing.assert_array_equal(found.scores, expected.scores)
+    np.testing.assert_array_equal(found.transitions.moves, expected.transitions.moves)
 
 
 def test_it_follows_averaged_weights_in_and_out(tmp_path):

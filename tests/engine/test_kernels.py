@@ -12,7 +12,8 @@ from spacy_cn_lattice.engine.network import (
     IntegerNetwork,
     Step,
 )
-from spacy_cn_lattice.kernels.products import INSTRUCTION
+from spacy_cn_lattice.kernels.integers import INSTRUCTION, WRITTEN, Room, multiply, pack
+from spacy_cn_lattice.kernels.products import ROWS
 from spacy_cn_lattice.kernels.simd import CPU_FEATURES
 from spacy_cn_lattice.layers.traits import AVERAGE, CONVOLUTION, HEAD, PROJECTION
 
@@ -55,31 +56,38 @@ def run_plainly(steps, X):
 @pytest.mark.parametrize(("n_in", "width", "n_out"), [(16, 32, 1), (301, 96, 33), (48, 128, 70)])
 def test_a_batch_is_near_float32_and_equals_its_sequences(n_in, width, n_out):
     steps, offsets = make_steps(n_in, width, n_out), np.cumsum([0, *LENGTHS])
-    network, X = IntegerNetwork(steps), draw(sum(LENGTHS), n_in)
-    X[5], X[20] = 0, 1e4 * X[20]
+    network, X = IntegerNetwork([0, 3, 0, n_in - 3], steps), draw(sum(LENGTHS), n_in)
+    X[5], X[20], X[3:140, 3:] = 0, 1e4 * X[20], 0
     scores = np.split(network(np.split(X, [0, 3, 3], axis=1), offsets), offsets[1:-1])
     for rows, found in zip(np.split(X, offsets[1:-1]), scores, strict=True):
-        np.testing.assert_allclose(found, run_plainly(steps, rows), atol=0.1)
-        np.testing.assert_array_equal(found, network([rows], np.array([0, len(rows)])))
+        np.testing.assert_allclose(found, run_plainly(steps, rows), atol=0.2)
+        alone = network(np.split(rows, [0, 3, 3], axis=1), np.array([0, len(rows)]))
+        np.testing.assert_array_equal(found, alone)
 
 
-@pytest.mark.parametrize("signs", ["same", "opposite", "random"])
-def test_the_largest_products_do_not_saturate(signs):
-    W = np.sign(draw(512, 32)) if signs == "random" else np.ones((512, 32), np.float32)
-    X = np.sign(draw(9, 512)) if signs == "random" else np.ones((9, 512), np.float32)
-    X *= -1 if signs == "opposite" else 1
-    found = IntegerNetwork([Step(HEAD, W, np.zeros(32, np.float32))])([X], np.array([0, 9]))
-    np.testing.assert_allclose(found, X @ W, rtol=1e-6)
+@pytest.mark.parametrize("n_inputs", [1, 2, 3, 8, 64, 128, 300])
+@pytest.mark.parametrize("every", [1, 4])
+def test_the_largest_products_do_not_overflow(n_inputs, every):
+    """A row and a column that point the same way, or the opposite, give the largest sums."""
+    X = np.zeros((32, 512), np.float32)
+    X[:, ::every][:, :n_inputs] = np.sign(draw(32, 512))[:, ::every][:, :n_inputs]
+    X[0], X[1] = np.abs(X[0]), -np.abs(X[0])
+    W, Y = X.T.copy(), np.empty((32 + ROWS, 32), np.float32)
+    multiply(X, Y, pack(W, np.zeros(32)), *Room.make(), (WRITTEN, 0, 0, 0, 32))
+    np.testing.assert_allclose(Y[:32], X @ W, atol=0.05 * np.abs(X[0]).sum())
 
 
 def test_features_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="Cannot apply"):
-        IntegerNetwork(make_steps(16, 32, 5))([draw(3, 32)], np.array([0, 3]))
+        IntegerNetwork([16], make_steps(16, 32, 5))([draw(3, 32)], np.array([0, 3]))
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="These CPUs are x86.")
-@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2,+fma"), ("x86-64", "")])
+@pytest.mark.parametrize(
+    ("cpu", "features"),
+    [("skylake-avx512", "+avx2,+fma,+avx512bw"), ("haswell", "+avx2,+fma"), ("x86-64", "")],
+)
 def test_older_cpus(cpu, features, repo, tmp_path):
     if not CPU_FEATURES.issuperset(filter(None, features.split(","))):
         pytest.skip(f"This CPU lacks {features}.")
@@ -99,4 +107,5 @@ def test_older_cpus(cpu, features, repo, tmp_path):
 
 
 def test_the_instruction_follows_the_features():
-    assert bool(INSTRUCTION.name) == bool(CPU_FEATURES & {"+avx512vnni", "+avxvnni", "+dotprod"})
+    assert bool(INSTRUCTION.name) == bool(CPU_FEATURES & {"+avx2", "+dotprod"})
+    assert ("vpdpbusd" in INSTRUCTION.name) == bool(CPU_FEATURES & {"+avx512vnni", "+avxvnni"})

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from thinc.api import Model
 
-from ...kernels.compiled import kernel
+from ...kernels.compiled import kernel, lean_kernel, vector_helper
+from ...kernels.simd import LANES, exp, load, splat, store
 from ..linear import apply_linear
 from ..ops import Dropout, backprop_normalize, check_params, draw_weights, normalize, set_weights
 from ..traits import AVERAGE, Sizes, Traits
@@ -43,14 +44,9 @@ def _forward(
     model: Model, inputs: tuple[np.ndarray, np.ndarray], is_train: bool
 ) -> tuple[np.ndarray, Callable]:
     X, sequences = inputs
-    width = X.shape[1]
     normalized, factors = normalize(X)
     projected, backprop_linear = apply_linear(model, normalized)
-    # tanh gives the sigmoid without overflow.
-    gates = np.tanh(0.5 * projected[:, :width])
-    gates += 1
-    gates *= 0.5
-    H = _average(gates, projected, sequences)
+    H, gates = map(np.ascontiguousarray, _average(projected, sequences))
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
 
     def backprop(dY: np.ndarray) -> np.ndarray:
@@ -62,20 +58,41 @@ def _forward(
     return X + (dropout(H.copy()) if dropout.rate else H), backprop
 
 
-@kernel
-def _average(gates: np.ndarray, projected: np.ndarray, sequences: np.ndarray) -> np.ndarray:
-    n_rows, width = gates.shape
-    H = np.empty_like(gates)
-    for low, high, step in ((0, width // 2, 1), (width // 2, width, -1)):
-        state = np.zeros(high - low, np.float32)
-        for k in range(n_rows):
-            i = k if step == 1 else n_rows - 1 - k
-            if k and sequences[i] != sequences[i - step]:
-                state[:] = 0
-            gate, value, h = gates[i, low:high], projected[i, width + low :], H[i, low:high]
-            for j in range(len(state)):
-                h[j] = state[j] = state[j] + gate[j] * (value[j] - state[j])
-    return H
+def _average(projected: np.ndarray, sequences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the averages and the gates. Each direction's units are padded to whole vectors."""
+    n_rows, width = len(projected), projected.shape[1] // 2
+    half, wider, units = width // 2, width + -width % (2 * LANES), np.s_[:]
+    if wider > width:
+        units = np.r_[:half, wider // 2 : wider // 2 + width - half]
+        padded = np.zeros((n_rows, 2, wider), np.float32)
+        padded[..., units] = projected.reshape(n_rows, 2, width)
+        projected = padded.reshape(n_rows, 2 * wider)
+    H = np.zeros((n_rows, wider), np.float32)
+    _average_each(H, projected, sequences)
+    return H[:, units], projected[:, :wider][:, units]
+
+
+@lean_kernel
+def _average_each(H: np.ndarray, projected: np.ndarray, sequences: np.ndarray) -> None:
+    first = 0
+    for last in range(1, len(H) + 1):
+        if last == len(H) or sequences[last] != sequences[first]:
+            add_averages(H, 0, projected, first, last)
+            first = last
+
+
+@vector_helper
+def add_averages(X: np.ndarray, start: int, projected: np.ndarray, first: int, last: int) -> None:
+    """Add a sequence's averages to the rows of X, counted from `start`. Logits become gates."""
+    width, one = X.shape[1], splat(np.float32(1))
+    for j in range(0, width, LANES):
+        state = splat(np.float32(0))
+        for k in range(last - first):
+            i = first + k if 2 * j < width else last - 1 - k
+            gate = one / (exp(load(projected, i, j) * -1) + 1)
+            state += gate * (load(projected, i, width + j) - state)
+            store(projected, i, j, gate)
+            store(X, start + i, j, load(X, start + i, j) + state)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from spacy.util import registry
@@ -11,11 +12,11 @@ from thinc.api import Model
 from ...crf.chain import Potentials
 from ...crf.loss import get_path_loss, get_tag_loss
 from ...crf.scheme import count_tags, mask_from_gold, mask_from_roles, transition_penalties
-from ...crf.search import search_paths
+from ...crf.search import Transitions, search_paths
 from ...types import MAY_END, MAY_GO_ON, MAY_START, MentionArrays
 from ..linear import apply_linear
 from ..ops import Dropout, Param, Params, add_gradient, draw_weights, get_weights, set_weights
-from ..traits import HEAD, Sizes, Traits
+from ..traits import HEAD, Sizes, Traits, get_traits
 from ..types import Decoder, Frame, Head, Target
 
 
@@ -40,6 +41,9 @@ def WordAgreementHead() -> Head:
 
 
 class TagDecoder(Decoder):
+    # That of the integer engine's search. It moves a score about as much as the integers do.
+    reach = 8.5
+
     def __init__(self, get_loss: Callable = get_path_loss, *, fits_words: bool = False) -> None:
         self.get_loss, self.fits_words = get_loss, fits_words
 
@@ -120,6 +124,14 @@ def set_by_layer(head: Model, W: np.ndarray, b: np.ndarray, transitions: np.ndar
 def get_potentials(head: Model, scores: np.ndarray) -> Potentials:
     transitions = get_weights(head, "transitions")
     return Potentials(scores, transitions + transition_penalties(transitions.shape[-1] - 1))
+
+
+def fix_transitions(head: Model) -> Callable[[np.ndarray], Potentials]:
+    """Return what turns scores into the head's output as it is now, for a quicker search."""
+    transitions, decoder = get_weights(head, "transitions"), get_traits(head).decoder
+    prepare = partial(Transitions, reach=getattr(decoder, "reach", math.inf))
+    ready: Any = prepare(transitions) if transitions.ndim == 2 else [*map(prepare, transitions)]
+    return lambda scores: Potentials(scores, ready)
 
 
 def _forward(model: Head, X: np.ndarray, is_train: bool) -> tuple[Potentials, Callable]:

@@ -43,6 +43,8 @@ class NestedDecoder(TagDecoder):
     """
 
     nests = True
+    # The temperature comes after the search, and magnifies the last doubts.
+    reach = 14.0
 
     def __init__(self, n_outer: int, n_inner: int, min_probability: float) -> None:
         super().__init__()
@@ -75,7 +77,7 @@ class NestedDecoder(TagDecoder):
             search_paths(layer, frame.roles, frame.offsets, 1.0, _FAINTEST, wants_best=False)[1]
             for layer in _split(output)
         ]
-        rows, sums = add_up(parts, output.transitions.shape[-1] // 4)
+        rows, sums = add_up(parts, output.transitions[0].shape[-1] // 4)
         probabilities = sums / (bool(self.n_outer) + bool(self.n_inner))
         is_chosen = probabilities >= self.min_probability
         best = uncross(MentionArrays(rows[is_chosen], probabilities[is_chosen]))
@@ -87,7 +89,7 @@ class NestedDecoder(TagDecoder):
 
 
 def _split(output: Potentials) -> list[Potentials]:
-    n_tags = output.transitions.shape[-1] - 1
+    n_tags = output.transitions[0].shape[-1] - 1
     return [
         Potentials(output.scores[:, i * n_tags : (i + 1) * n_tags], transitions)
         for i, transitions in enumerate(output.transitions)
