@@ -1,7 +1,5 @@
 """The labelled sets, each with fewer labels than the thirty kinds, and their completion."""
 
-import json
-import lzma
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from schemes import BODIES, NAMES, NUMERIC, PLACES, PRODUCTS, THIRTY, WORKS, Scheme, same
 from spacy.language import Language
-from texts import FINE, read_labelled, read_open_gold
+from texts import FINE, read_labelled, read_open_gold, read_public
 
 from spacy_cn_lattice.crf.scheme import make_tags
 from spacy_cn_lattice.inference.batch import join_texts
@@ -28,12 +26,6 @@ class Gold(NamedTuple):
     scheme: Scheme  # the kinds that each of its labels may be; other labels are ignored
     is_full: bool  # whether it marks every mention of those kinds
     weight: float  # how often each sentence is read, beside the other sets'
-
-
-def read_public(data: Path, name: str) -> list[Record]:
-    with lzma.open(data / "labelled" / f"{name}.jsonl.xz", "rt", encoding="utf-8") as file:
-        rows = [json.loads(line) for line in file]
-    return [Record(row["text"], sorted(Mention(*m) for m in row["label"]), []) for row in rows]
 
 
 def read_gold(data: Path) -> dict[str, Gold]:

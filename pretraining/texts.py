@@ -55,11 +55,20 @@ def hash_line(line: str) -> str:
     return hashlib.sha256(line.encode()).hexdigest()[:16]
 
 
+def read_public(data: Path, name: str) -> list[Record]:
+    with lzma.open(data / "labelled" / f"{name}.jsonl.xz", "rt", encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    return [Record(row["text"], sorted(Mention(*m) for m in row["label"]), []) for row in rows]
+
+
 @cache
 def read_source(data: Path, source: str) -> dict[str, str]:
-    """Return a source's lines by their hash."""
-    with lzma.open(data / "raw" / f"{source}.txt.xz", "rt", encoding="utf-8") as file:
-        lines = [line.rstrip("\n") for line in file]
+    """Return the lines of a raw source, or the texts of a labelled set, by their hash."""
+    if (path := data / "raw" / f"{source}.txt.xz").exists():
+        with lzma.open(path, "rt", encoding="utf-8") as file:
+            lines = [line.rstrip("\n") for line in file]
+    else:
+        lines = [record.text for record in read_public(data, source)]
     return {hash_line(line): line for line in lines}
 
 
@@ -85,7 +94,7 @@ def read_rows(name: str) -> list[dict]:
 
 
 def read_labelled(data: Path, name: str) -> Iterator[Record]:
-    """Join the offsets of "train", "fine" or "held_out" to their text."""
+    """Join the offsets of a file in labels/ to their text."""
     for row in read_rows(name):
         text = read_source(data, row["source"])[row["line"]][row["start"] : row["end"]]
         mentions = [Mention(*entity) for entity in row["entities"]]
