@@ -7,12 +7,15 @@ The parsers are the keys of PARSERS, and other arguments go to libFuzzer. It sav
 fails as crash-* or timeout-*; give that file's path to run it again. Keep each as a test.
 """
 
+import json
+import random
 import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import atheris
 
@@ -22,15 +25,24 @@ with atheris.instrument_imports(include=["spacy_cn_lattice"]):
     from spacy_cn_lattice.errors import InputError
     from spacy_cn_lattice.lexicon.wordlists import read_word_list
     from spacy_cn_lattice.logic.rules import format_rules, parse_rules
+    from spacy_cn_lattice.textio.jsonlines import read_values
     from spacy_cn_lattice.textio.texts import Reader
 
 ROOT = Path(__file__).parent.parent
-LIMITS = ["-max_len=2048", "-timeout=5", "-rss_limit_mb=2048", "-max_total_time=20"]
+LIMITS = [
+    "-max_len=2048",
+    "-len_control=0",
+    "-timeout=5",
+    "-rss_limit_mb=2048",
+    "-max_total_time=20",
+]
 # Changing single bytes seldom makes these.
 WORDS = """" "" , ; | \ufeff \2 [ ] { } [] {} null true -1 0 1e9 1.5 99999999999999999999
 "text": "label": "start": "end": "span": "id": "data": "tokens": "tags": "unknown": "result":
 "annotations": "value": "ents": [0,1] "0;1" B- I- E- S- O [@ #X*] <X> </X> {{X: }} /nr ]nt |||
 北 😀 𠮷 ² ① ٣ 零 十 两 万 亿 点 半 分 年 月 日 元 角 % 百分之 下午 name label aliases => & !"""
+KEYS = [word[1:-2] for word in WORDS.split() if word.endswith('":')]
+ODD = f'[null, true, -1, 0, 2, 1.5, 1e999, {10**20}, "", " ", "0;1", "北", "O", [], {{}}, [0, 1]]'
 WORD_LISTS = [
     "云梨 5 nz\n青禾 n 2 nz 1\n",
     "name,label,aliases,id\n青禾,ORG,青|禾,7\n",
@@ -84,6 +96,38 @@ def fuzz_texts(path: Path) -> None:
                 assert all(isinstance(record["text"], str) for record in portion.records)
 
 
+def mutate_json(data: bytes, max_size: int, seed: int) -> bytes:
+    """Mostly keep the syntax, and change a value or a key, so that the roles are what is tried."""
+    rng, rows = random.Random(seed), []
+    with suppress(InputError):
+        rows = [
+            row for _, row in read_values(enumerate(data.decode("utf-8", "ignore").split("\n")), "")
+        ]
+    if not rows or rng.random() < 0.2:
+        return atheris.Mutate(data, max_size)
+
+    def list_places(value: Any) -> list[tuple[Any, Any]]:
+        keys = (
+            range(len(value))
+            if isinstance(value, list)
+            else value
+            if isinstance(value, dict)
+            else ()
+        )
+        return [place for key in keys for place in [(value, key), *list_places(value[key])]]
+
+    (holder, key), (other, name) = rng.choices(list_places(rows := rows[:3]), k=2)
+    if isinstance(holder, dict) and rng.random() < 0.4:
+        key, other, name = rng.choice([str(name), *KEYS]), {0: holder.pop(key)}, 0
+    value = json.loads(json.dumps(other[name]))
+    holder[key] = rng.choice(
+        [value, value, [value], {rng.choice(KEYS): value}, *json.loads(ODD)[seed % 3 :: 3]]
+    )
+    return "\n".join(json.dumps(row, ensure_ascii=False) for row in rows).encode(
+        "utf-8", "backslashreplace"
+    )[:max_size]
+
+
 def load(*patterns: str) -> list[str]:
     paths = (path for pattern in patterns for path in sorted(ROOT.glob(pattern)))
     return [path.read_bytes().decode("utf-8", "ignore") for path in paths]
@@ -123,14 +167,16 @@ def main(name: str, *arguments: str) -> None:
         words.write_text("".join(f'"{word}"\n' for word in escaped))
 
         def run(data: bytes) -> None:
+            path.unlink(missing_ok=True)  # Overwriting would wait for the disk.
             # Most changes break a character in two, and would only try the decoder.
             path.write_bytes(data.decode("utf-8", "ignore").encode())
             with suppress(InputError):
                 parse(path)
 
         is_replay = any(not argument.startswith("-") for argument in arguments)
+        mutator = {"custom_mutator": mutate_json} if name == "json" else {}
         sources = [] if is_replay else [str(corpus)]
-        atheris.Setup([name, *LIMITS, f"-dict={words}", *arguments, *sources], run)
+        atheris.Setup([name, *LIMITS, f"-dict={words}", *arguments, *sources], run, **mutator)
         atheris.Fuzz()
 
 

@@ -101,6 +101,7 @@ def test_utf16_offsets_are_accepted_where_the_span_text_proves_them(read):
     [
         ({"text": TEXT, "label": [[3, 1, "X"]]}, "from 3 to 1 is not a range"),
         ({"text": TEXT, "label": [[-1, 2, "X"]]}, "from -1 to 2 is not a range"),
+        ({"text": TEXT, "label": [[0, 10**20, "X"]]}, "runs past the end"),
         ({"text": TEXT, "label": [[0.5, 2, "X"]]}, "0.5 is not a whole number"),
         ({"text": TEXT, "label": [[True, 2, "X"]]}, "True is not a whole number"),
         ({"text": TEXT, "label": [[0, 2, 7]]}, "must be a string, but is 7"),

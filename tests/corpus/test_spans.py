@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from spacy_cn_lattice.corpus import offsets
+from spacy_cn_lattice.corpus.readers.structured import roles
 
 TEXT = "苏小念去了杭州。"
 BOTH = "[苏小念 PER]去了[杭州 LOC]。"
@@ -110,6 +111,15 @@ def test_a_spans_other_lists_are_not_multiplied(read, refusal):
     span = {"start": 5, "end": 7, "label": "LOC"}
     assert read([{"text": TEXT, "spans": [span | lists]}]) == ("苏小念去了[杭州 LOC]。", {})
     assert "neither offsets nor" in refusal([{"text": TEXT, "spans": [{"label": "LOC"} | lists]}])
+
+
+def test_a_span_with_many_keys_takes_few_tries(read, monkeypatch):
+    tries, prove = [], roles._prove_end
+    monkeypatch.setattr(roles, "_prove_end", lambda *args: tries.append(1) or prove(*args))
+    others = {f"{key}{i}": value for i in range(30) for key, value in {"n": 5, "w": "杭州"}.items()}
+    span = others | {"start": 5, "end": 7, "label": "LOC"}
+    assert read([{"text": TEXT, "spans": [span]}]) == ("苏小念去了[杭州 LOC]。", {})
+    assert len(tries) < 40
 
 
 def test_deep_json_is_refused_in_a_file_and_in_a_cell(refusal):

@@ -49,7 +49,7 @@ class _Votes:
         self.n_near += span.text is not None and bool(
             fitting or passage.find_near(self.ways[0][0], span)
         )
-        self.n_before_punctuation += bool(_PUNCTUATION.match(passage.text, max(span.end, 0)))
+        self.n_before_punctuation += bool(_PUNCTUATION.match(passage.text[span.end : span.end + 1]))
         if not self.shifted and found.get((UTF16, 0)) not in (None, found.get((CHARS, 0))):
             self.shifted = passage, span
 

@@ -77,7 +77,8 @@ def get_hint(role: str, key: str) -> int:
 def keep_best(role: str, keys: Iterable[str]) -> list[str]:
     """Return the keys whose names suit the role best: all of them, if none does."""
     hints = {key: get_hint(role, key) for key in keys}
-    return [key for key, hint in hints.items() if hint == max(hints.values())]
+    best = max(hints.values(), default=0)
+    return [key for key, hint in hints.items() if hint == best]
 
 
 def get_given(source: SourceFile, line: int | str, role: str, keys: Iterable[str]) -> str | None:

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from heapq import nlargest
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from .fields import FIRST, LAST, LINE, Fields, doubt, get_given, get_hint, keep_
 Sample = Sequence[tuple[Passage, Fields]]
 # An end is an offset, a length, or the last of a list of all the span's places.
 OFFSET, LENGTH, PLACES = "end", "length", "places"
+_MAX_NAMES, _MAX_STARTS = 4, 30
 _ID = re.compile(r"[A-Za-z]{1,3}[-_]?\d+")  # as brat's T1
 
 
@@ -84,7 +87,7 @@ def _is_numeric(value: Any) -> bool:
 def _share_in_text(sample: Sample, key: str) -> float:
     values = [(passage.text, squeeze(str(f[key]))) for passage, f in sample if key in f]
     hits = [bool(name) and (name in text or name in squeeze(text)) for text, name in values]
-    return sum(hits) / len(hits)
+    return sum(hits) / max(len(hits), 1)
 
 
 def _list_names(sample: Sample, strings: list[str], numeric: list[str], given: dict) -> list[str]:
@@ -111,17 +114,28 @@ def _prove_start(sample: Sample, names: list[str], keys: list[str]) -> tuple[Any
         hits = [_starts_at(p, unit, f.get(key), f[name]) for p, f in sample if name in f]
         return sum(hits) / len(hits)
 
+    # A wide table has many keys, and each try goes through the sample, so only the best are tried.
+    names = [name for name in names if _share_in_text(sample, name) >= 0.5]
+    names = nlargest(_MAX_NAMES, names, key=partial(get_hint, "name"))
+    shares = {way: share(*way) for way in product(names, keys, units) if way[0] != way[1]}
+    proven = [way for way, found in shares.items() if _is_proof(found, way[1])]
     ranks = {}
-    for name, key, unit in product(names, keys, units):
-        if name == key or not _is_proof(found := share(name, key, unit), key):
-            continue
+    for name, key, unit in nlargest(
+        _MAX_STARTS, proven, key=lambda way: (shares[way], get_hint("start", way[1]))
+    ):
         # An end is one past a start, to a count from 1, wherever a name has one character.
         roles = Roles((), name, key, None, unit=unit)
         has_end = bool(_prove_end(sample, roles, [other for other in keys if other != key]))
         is_end = get_hint("end", key) or key.endswith(LAST) or (key.isdecimal() and key != keys[0])
         if has_end or not is_end or len(keys) == 1:
             hints = get_hint("start", key), key.endswith(FIRST), get_hint("name", name)
-            ranks[name, key, unit] = found, has_end, not is_end, unit is units[0], *hints
+            ranks[name, key, unit] = (
+                shares[name, key, unit],
+                has_end,
+                not is_end,
+                unit is units[0],
+                *hints,
+            )
     return max(ranks, key=ranks.__getitem__, default=(None, None, units[0]))
 
 
