@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 
+from spacy.util import get_package_path, is_package
+
 from ..about import __version__
+from ..layers.pretrained.encoder import WEIGHTS
 from ..textio.texts import Reader
 from .types import Job, TagSettings
 
 LEDGER = ".tagged"
-_WEIGHTS = Path(__file__).parent.parent / "weights"
 
 
 class Ledger:
@@ -53,8 +54,7 @@ def _list_model(model: str, output: Path) -> list[Path]:
     """Return the files of a pipeline's folder or package, or else of the included pipelines."""
     folder = Path(model)
     if not (folder / "config.cfg").is_file():
-        spec = find_spec(model) if model.isidentifier() else None
-        folder = Path(spec.origin).parent if spec and spec.origin else _WEIGHTS
+        folder = get_package_path(model) if model.isidentifier() and is_package(model) else WEIGHTS
     folder, output = folder.resolve(), output.resolve()
     files = (f for f in sorted(folder.rglob("*")) if f.is_file() and f.suffix != ".pyc")
     return [

@@ -206,6 +206,8 @@ def _detect_format(source: SourceFile) -> str | None:
         raise source.error(None, f"the file holds NUL bytes. {remedy}")
     if items.is_json(head):
         return "json"
+    if head[0].startswith("```") or (head[0].startswith(("//", "#")) and items.is_json(head[1:])):
+        raise source.error(None, f"{quote(head[0])} is no part of the data. Remove such lines.")
     has_root = _XML_ROOT.fullmatch(head[0]) and not columns.find_layout(head)
     if has_root or head[0].lstrip().lower().startswith(("<?xml", "<!doctype")):
         raise source.error(None, advice.XML)

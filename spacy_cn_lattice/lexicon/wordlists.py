@@ -41,7 +41,7 @@ _OWN_TAG = re.compile(r"(\S*[^\0-\x7f])\s+([a-z]+)")
 _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
 _HAN_WORD = re.compile("[\u3400-\u9fff]+")
 _SYLLABLE = "(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?|r)?[1-5]?"
-_PINYIN = re.compile(rf"(?<![^\s,;])'?{_SYLLABLE}(?:[' ]{_SYLLABLE}){{0,99}}(?![^\s,;])")
+_PINYIN = re.compile(rf"(?<![^\s,;\"])'?{_SYLLABLE}(?:[' \xa0]{_SYLLABLE}){{0,99}}(?![^\s,;\"])")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
 _N_EXPAND_COLUMNS, _SHOWN = 5, 10
@@ -123,7 +123,7 @@ def _drop_pinyin(lines: dict[int, str]) -> dict[int, str]:
 
     sample = list(lines.values())[:: 1 + len(lines) // 200]
     if not is_mostly(map(is_spelt, sample)) or "word" in _name_columns(
-        re.split("[\t,;]", sample[0])
+        re.split('[\t,;"]', sample[0])
     ):
         return lines
     return {n: _PINYIN.sub("", s, 1) if _HAN_WORD.search(s) else s for n, s in lines.items()}

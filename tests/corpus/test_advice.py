@@ -57,3 +57,9 @@ def test_what_is_not_text_is_named(refusal, name, start, kind, options):
     message = refusal(start, name, **options)
     assert kind in message
     assert "encoding`" not in message
+
+
+@pytest.mark.parametrize("first", ["```jsonl", "// exported on Monday"])
+def test_a_fence_or_a_comment_around_json_is_named(refusal, first):
+    content = f'{first}\n{{"text": "苏念", "label": [[0, 2, "PER"]]}}\n'
+    assert f"{first!r} is no part of the data" in refusal(content)

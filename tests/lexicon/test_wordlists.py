@@ -210,6 +210,7 @@ def test_no_column_of_aliases_or_ids_is_lost(read):
         "# Rime\n---\nname: mine\n...\n青禾\tqing he\t12\n云\tyun\t2\nA股\ta gu\t3\n",
         "qing'he 青禾 12\nyun 云 2\na'gu A股 3\n",
         "青禾 'qing'he 12\n云 'yun 2\nA股 'a'gu 3\n",
+        '"青禾","qing\xa0he","12"\n"云","yun","2"\n"A股","a gu","3"\n',
         "青禾,qing1 he2,12\n云,yun2,2\nA股,a gu3,3\n",
     ],
 )
