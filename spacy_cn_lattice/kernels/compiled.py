@@ -1,8 +1,10 @@
 """Compiling loops with numba, and checking the arrays that they will read with no bounds."""
 
+import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
@@ -10,6 +12,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted, register_jitable
 from tqdm import tqdm
 
@@ -26,11 +30,11 @@ def kernel(function: FunctionT, fastmath: set[str] = _FAST_MATH, **options: Any)
     # numba's cache watches only the kernel's own file, but is kept under this name.
     checksum = zlib.crc32(b"".join(_list_inputs(function.__globals__, set())))
     function.__qualname__ += f"_{checksum:08x}"
-    try:
-        return numba.njit(cache=True, fastmath=fastmath, **_OPTIONS, **options)(function)
-    except RuntimeError:
-        # Neither the package nor HOME is writable, so each process compiles for itself.
-        return numba.njit(fastmath=fastmath, **_OPTIONS, **options)(function)
+    dispatcher: Any = numba.njit(fastmath=fastmath, **_OPTIONS, **options)(function)
+    # Where neither the package nor HOME is writable, each process compiles for itself.
+    with suppress(RuntimeError):
+        dispatcher._cache = _OptionalCache(function)
+    return dispatcher
 
 
 def vector_kernel(function: FunctionT) -> FunctionT:
@@ -69,6 +73,35 @@ def _list_inputs(module: dict[str, Any], seen: set[str]) -> Iterator[bytes]:
 
 def _is_compiled(value: Any) -> bool:
     return is_jitted(value) or (isinstance(value, FunctionType) and hasattr(value, "is_helper"))
+
+
+class _OptionalCache(FunctionCache):
+    """A damaged file or a full disk costs a compile, and no more."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # Saving first reads the index, which is still damaged if it could not be replaced.
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def hold_at_fork(lock: Any) -> Any:
+    """Have a fork wait for the lock. A child would never get one that another thread held."""
+    if hasattr(os, "register_at_fork"):
+        release = lock.release
+        os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
+    return lock
+
+
+# Locks are taken in the reverse order of these calls, so a thread may compile under any other.
+hold_at_fork(global_compiler_lock)
 
 
 class CompileProgress(event.Listener):

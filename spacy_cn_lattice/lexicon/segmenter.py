@@ -14,6 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..errors import InputError
+from ..kernels.compiled import hold_at_fork
 from .dictionaries import find_in_package
 from .normalize import decode
 
@@ -21,7 +22,7 @@ SPACE = ord(" ")
 _PKUSEG_FILES = ("features.msgpack", "weights.npz")
 _FILES = {"whitespace": [], "chars": [], "jieba": ["dict.txt"], "pkuseg": list(_PKUSEG_FILES)}
 # pkuseg learns which folder to read from a global setting.
-_LOADING = threading.Lock()
+_LOADING = hold_at_fork(threading.Lock())
 
 
 def read_segmenter(source: str | Path) -> dict[str, Any]:

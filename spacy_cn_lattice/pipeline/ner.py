@@ -22,6 +22,7 @@ from ..engine.model import EngineCache
 from ..errors import InputError, NoLabelsError, check_share
 from ..inference.batch import join_texts, stream_batches
 from ..inference.recognizer import Prediction, Recognizer
+from ..kernels.compiled import hold_at_fork
 from ..layers import tagger
 from ..layers.architectures import choose_encoder
 from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
@@ -46,7 +47,7 @@ from .storage import Saved, Stored
 # The CRF's time and memory grow with the square of their number.
 MAX_LABELS = 500
 # Only writers take it. It is not on the component, which has to pickle.
-_EDITING = threading.Lock()
+_EDITING = hold_at_fork(threading.Lock())
 _OTHER_KEY = {"spans_key": "candidates_key", "candidates_key": "spans_key"}
 
 

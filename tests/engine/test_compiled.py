@@ -2,9 +2,10 @@
 
 import importlib
 import sys
+from errno import ENOSPC
 
 import pytest
-from numba.core import event
+from numba.core import caching, event
 
 from spacy_cn_lattice.kernels import compiled
 
@@ -26,17 +27,10 @@ def run(x):
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new", "expected"),
-    [
-        ("cache_numbers", "10", "100", 500),
-        ("cache_helper", "x +", "x -", 10),
-        ("cache_deep", "2", "4", 70),
-    ],
-)
-def test_whatever_a_kernel_compiles_in_keys_its_cache(
-    name, old, new, expected, tmp_path, monkeypatch
-):
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Import the kernel afresh, and return its result and whether it came from the cache."""
+
     def load():
         for module in FILES:
             monkeypatch.delitem(sys.modules, module, raising=False)
@@ -45,8 +39,37 @@ def test_whatever_a_kernel_compiles_in_keys_its_cache(
 
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
     for module, source in FILES.items():
         (tmp_path / f"{module}.py").write_text(source)
+    return load
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+@pytest.mark.parametrize(("suffix", "size"), [("nbi", 0), ("nbi", 40), ("nbc", 0), ("nbc", 400)])
+def test_a_damaged_cache_or_a_full_disk_costs_only_a_compile(
+    load, tmp_path, monkeypatch, suffix, size, is_full
+):
+    def fail(*_):
+        raise OSError(ENOSPC, "No space left on device")
+
+    load()
+    (path,) = tmp_path.glob(f"cache/*/*.{suffix}")
+    path.write_bytes(path.read_bytes()[:size])
+    if is_full:
+        monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", fail)
+    assert [load(), load()] == [(50, False), (50, not is_full)]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "expected"),
+    [
+        ("cache_numbers", "10", "100", 500),
+        ("cache_helper", "x +", "x -", 10),
+        ("cache_deep", "2", "4", 70),
+    ],
+)
+def test_whatever_a_kernel_compiles_in_keys_its_cache(name, old, new, expected, tmp_path, load):
     assert [load(), load()] == [(50, False), (50, True)]
     (tmp_path / f"{name}.py").write_text(FILES[name].replace(old, new))
     assert load() == (expected, False)

@@ -1,11 +1,15 @@
 """Large lists and label sets cost what they should, or are refused."""
 
+import multiprocessing
+import os
+import threading
 import tracemalloc
 
 import pytest
 import spacy
 
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.lexicon.edits import Edits
 from spacy_cn_lattice.lexicon.trie import Trie
 
 
@@ -41,3 +45,25 @@ def test_too_many_labels_are_refused():
         ner.add_label(str(number))
     with pytest.raises(InputError, match="the limit is 500"):
         ner.add_label("one more")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_can_add_words_though_a_thread_was_adding_some_at_the_fork(nlp, monkeypatch):
+    ner, updated = nlp.get_pipe("cn_lattice_ner"), Edits.updated
+    is_adding, is_forking = threading.Event(), threading.Event()
+
+    def update_at_the_fork(*args):
+        is_adding.set()
+        is_forking.wait()
+        return updated(*args)
+
+    monkeypatch.setattr(Edits, "updated", update_at_the_fork)
+    os.register_at_fork(before=is_forking.set)
+    (thread := threading.Thread(target=ner.add_words, args=[["青禾院"]])).start()
+    is_adding.wait()
+    child = multiprocessing.get_context("fork").Process(target=ner.add_words, args=[["云岭院"]])
+    child.start()
+    child.join(60)
+    child.kill()
+    thread.join()
+    assert child.exitcode == 0
