@@ -1,14 +1,18 @@
 """The affine maps, with their gradients, for a layer that has the parameters `W` and `b`."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from thinc.api import Model
 
 from ..kernels.matmul import convolve, matmul
-from .ops import add_gradient, get_gradient, get_weights
+from ..kernels.sparse import Floors, backprop_convolve
+from .ops import add_gradient, get_weights
+from .passes import PASS
 
 Backprop = Callable[[np.ndarray], np.ndarray]
+_NO_SHIFT = np.zeros(1, np.int64)
 
 
 def apply_linear(model: Model, X: np.ndarray) -> tuple[np.ndarray, Backprop]:
@@ -16,6 +20,9 @@ def apply_linear(model: Model, X: np.ndarray) -> tuple[np.ndarray, Backprop]:
     W = get_weights(model, "W")
 
     def backprop(dY: np.ndarray) -> np.ndarray:
+        # With no ReLU after it, only rounding leaves this gradient with cells to skip.
+        if all(PASS.floors):
+            return _backprop_sparse(model, X, W, _NO_SHIFT, np.zeros(len(X), np.int64), dY)
         add_gradient(model, "W", matmul(X.T, dY))
         add_gradient(model, "b", dY.sum(axis=0))
         return matmul(dY, W.T)
@@ -28,20 +35,21 @@ def apply_convolution(
 ) -> tuple[np.ndarray, Backprop]:
     """W is (n_taps, n_in, n_out); `matmul.convolve` describes the rest."""
     W = get_weights(model, "W")
-
-    def backprop(dY: np.ndarray) -> np.ndarray:
-        dW = get_gradient(model, "W")
-        for tap, shift in enumerate(shifts):
-            if (n_pairs := len(X) - abs(shift)) <= 0:
-                continue
-            inputs = slice(shift, None) if shift >= 0 else slice(n_pairs)
-            outputs = slice(n_pairs) if shift >= 0 else slice(-shift, None)
-            read = X[inputs]
-            if shift:
-                read = read.copy()
-                read[sequences[inputs] != sequences[outputs]] = 0
-            dW[tap] += matmul(read.T, dY[outputs])
-        add_gradient(model, "b", dY.sum(axis=0))
-        return convolve(dY, W.transpose(0, 2, 1), None, -shifts, sequences)
-
+    backprop = partial(_backprop_sparse, model, X, W, shifts, sequences)
     return convolve(X, W, get_weights(model, "b"), shifts, sequences), backprop
+
+
+def _backprop_sparse(
+    model: Model,
+    X: np.ndarray,
+    W: np.ndarray,
+    shifts: np.ndarray,
+    sequences: np.ndarray,
+    dY: np.ndarray,
+) -> np.ndarray:
+    floors = Floors(*PASS.floors, PASS.random.randint(2**31)) if any(PASS.floors) else Floors()
+    taps = W.reshape(len(shifts), *W.shape[-2:])
+    dX, dW, db = backprop_convolve(dY, X, taps, shifts, sequences, floors)
+    add_gradient(model, "W", dW.reshape(W.shape))
+    add_gradient(model, "b", db)
+    return dX

@@ -8,6 +8,7 @@ from thinc.api import Model
 from ..errors import InputError
 from ..kernels.compiled import check_array, kernel, vector_helper, vector_kernel
 from ..kernels.simd import LANES, load, store
+from .passes import PASS
 
 
 def set_weights(model: Model, name: str, value: np.ndarray) -> None:
@@ -35,6 +36,10 @@ def get_gradient(model: Model, name: str) -> np.ndarray:
 
 
 def add_gradient(model: Model, name: str, value: np.ndarray) -> None:
+    PASS.write(_add_gradient, model, name, value)
+
+
+def _add_gradient(model: Model, name: str, value: np.ndarray) -> None:
     gradient = get_gradient(model, name)
     gradient += value
 
@@ -114,7 +119,7 @@ class Dropout:
         if not 0 <= rate < 1:
             raise InputError(f"A dropout rate is from 0 to below 1, not {rate}.")
         self.rate = float(rate)
-        self.seed = np.random.randint(2**31) if rate else 0
+        self.seed = PASS.random.randint(2**31) if rate else 0
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         if self.rate:
@@ -124,12 +129,18 @@ class Dropout:
 
 @kernel
 def _drop(values: np.ndarray, rate: float, seed: int) -> None:
-    threshold, scale = np.uint32(rate * 0xFFFFFFFF), np.float32(1 / (1 - rate))
+    scale = np.float32(1 / (1 - rate))
     for i in range(len(values)):
-        bits = np.uint32(np.uint32(i + seed) * np.uint32(0x9E3779B1))
-        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(0x85EBCA6B))
-        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-        values[i] = values[i] * scale if bits >= threshold else np.float32(0)
+        values[i] = values[i] * scale if survives(i, rate, seed) else np.float32(0)
+
+
+@vector_helper
+def survives(i: int, rate: float, seed: int) -> bool:
+    """Tell whether a dropout mask keeps the value at a position."""
+    bits = np.uint32(np.uint32(i + seed) * np.uint32(0x9E3779B1))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(0x85EBCA6B))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return bits >= np.uint32(rate * 0xFFFFFFFF)
 
 
 @kernel
@@ -148,14 +159,13 @@ def normalize(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def backprop_normalize(dY: np.ndarray, Y: np.ndarray, factors: np.ndarray) -> np.ndarray:
+def backprop_normalize(dX: np.ndarray, dY: np.ndarray, Y: np.ndarray, factors: np.ndarray) -> None:
+    """Add the input's gradient to `dX`."""
     n_rows, width = Y.shape
-    dX = np.empty_like(Y)
     for i in range(n_rows):
         total = np.float32(0)
         for j in range(width):
             total += dY[i, j] * Y[i, j]
         mean, factor = np.float32(total / width), factors[i]
         for j in range(width):
-            dX[i, j] = (dY[i, j] - Y[i, j] * mean) * factor
-    return dX
+            dX[i, j] += (dY[i, j] - Y[i, j] * mean) * factor

@@ -16,6 +16,7 @@ from ..lexicon.lattice import build_lattice
 from ..lexicon.table import Lexicon
 from .linear import apply_linear
 from .ops import Dropout, check_params, draw_weights, set_weights
+from .passes import PASS
 from .pretrained.fixed import get_fixed, make_room
 from .traits import PROJECTION, Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
 from .types import Feature, ModelInput, Rows, TaggerModel, Target
@@ -30,7 +31,7 @@ def Tagger(*, features: dict[str, Any], encoder: Model, head: Model) -> TaggerMo
         init=_init_tagger,
         layers=[chars, head],
         refs={"chars": chars, "head": head},
-        attrs={"traits": Traits()},
+        attrs={"traits": Traits(takes_threads=True)},
     )
     model.attrs["model_traits"] = gather_traits(model, head)
     return keep_on_cpu(model)
@@ -42,7 +43,7 @@ def CharVectors(features: dict[str, Model | None], encoder: Model) -> Feature:
     used = [feature for _, feature in sorted(features.items()) if feature is not None]
     if not used:
         raise InputError("The model has no features. Give it at least one, such as CharEmbed.")
-    traits = Traits(check=_check_chars, step=PROJECTION)
+    traits = Traits(check=_check_chars, step=PROJECTION, takes_threads=True)
     model: Model = Model(
         "char_vectors",
         _forward_chars,
@@ -204,7 +205,7 @@ def _forward_chars(model: Model, inputs: ModelInput, is_train: bool) -> tuple[np
         end = 0
         for part, backprop_feature in zip(parts, callbacks, strict=True):
             start, end = end, end + part.shape[1]
-            backprop_feature(dX[:, start:end].copy())
+            PASS.write(backprop_feature, dX[:, start:end].copy())
         return dX
 
     return encoded.data, backprop

@@ -49,6 +49,7 @@ class Traits:
     wrap_decoder: Callable[[Decoder], Decoder] | None = None  # for an encoder that pools rows
     step: int | None = None  # what the integer engine may run in the layer's place
     table: Table | None = None  # which of a pretrained encoder's tables a layer can take
+    takes_threads: bool = False  # in training, it draws and adds gradients only through `PASS`
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class ModelTraits:
     reads_segmenter: bool
     reads_names: bool
     listens: bool
+    takes_threads: bool
 
 
 _NO_TRAITS = Traits()
@@ -84,4 +86,5 @@ def gather_traits(model: Model, head: Model) -> ModelTraits:
         any(part.reads_segmenter for part in parts),
         any(part.reads_names for part in parts),
         any(part.listen for part in parts),
+        all(part.takes_threads for part in parts),
     )

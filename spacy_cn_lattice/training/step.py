@@ -1,20 +1,23 @@
 """From gold annotation to a model: its start, and the gradient of each training step."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
 
 from ..errors import GoldWarning, InputError
 from ..inference.batch import Batch, fits, join_texts
-from ..inference.windows import cut_pieces
 from ..layers.architectures import takes_whole_encoder
 from ..layers.heads.flat import TagDecoder
+from ..layers.passes import PASS
 from ..layers.pretrained.encoder import PretrainedEncoder
 from ..layers.pretrained.graft import graft, graft_tables
 from ..layers.pretrained.head import start_head
 from ..layers.tagger import find_chars, get_head, get_lexicon, get_model_traits
+from ..layers.traits import ModelTraits
 from ..layers.types import Context, Frame, ModelInput, TaggerModel, Target
 from ..lexicon.edits import Edits
 from ..lexicon.lattice import build_lattice
@@ -22,11 +25,14 @@ from ..lexicon.table import Lexicon
 from ..textio.batches import batch_by_size
 from ..types import MAY_START, Record
 from .augment import Augmenter
+from .threads import learn_pieces
 
 # A longer sequence is cut about this often, so that memory stays bounded.
 MAX_MENTION_LENGTH = 1024
 # The weight of agreeing under noise, beside that of the gold.
 _AGREEMENT = 2.0
+# A gradient's cells below this share of its size are rounded, which adds about 1% to its square.
+_FLOOR = 0.5
 # The labels are compared with the encoder's kinds on about this many characters.
 _SAMPLE_SIZE = 30_000
 
@@ -87,37 +93,46 @@ def learn(
     if traits.reads_lexicon:
         augmenter.observe(records, labels, lexicon)
         batch, invented = augmenter.invent_names(batch, target.mentions, lexicon)
-    total = 0.0
     sequences = _cut_long_sequences(augmenter.join_sequences(batch), target.mentions)
-    # About equal pieces, with room to spare, leave no small one that costs more than its share.
-    n_chars = len(batch.codes)
-    size = round(1.2 * n_chars / max(1, round(n_chars / traits.hints.group_size)))
-    for piece in cut_pieces(sequences, size, window=n_chars):
-        chars, offsets = slice(piece.start, piece.end), piece.offsets - piece.start
-        gold = target.select(piece.start, piece.end)
+    pieces = _cut_evenly(sequences, traits)
+
+    def prepare(offsets: np.ndarray) -> Callable[[], float]:
+        start, end = offsets[0], offsets[-1]
+        chars, offsets, gold = slice(start, end), offsets - start, target.select(start, end)
         lattice = augmenter.add_hints(build_lattice(lexicon, batch.codes[chars], offsets), invented)
-        if not (batch.roles[chars] & MAY_START).any():
-            continue
         inputs = ModelInput(
             traits.decoder.prepare(lattice, gold), context and context.select(chars)
         )
         frame = Frame(batch.roles[chars], offsets, inputs.lattice)
-        total += _backprop(model, inputs, frame, gold, augmenter)
-    return total
+        return partial(_backprop, model, inputs, frame, gold, augmenter)
+
+    calls = (prepare(p) for p in pieces if (batch.roles[p[0] : p[-1]] & MAY_START).any())
+    return learn_pieces(calls, len(pieces)) if traits.takes_threads else sum(f() for f in calls)
+
+
+def _cut_evenly(offsets: np.ndarray, traits: ModelTraits) -> list[np.ndarray]:
+    """Group the sequences in about equal pieces: for threads, an even number, however many run."""
+    n_groups = offsets[-1] / traits.hints.group_size
+    multiple = 2 if traits.takes_threads and n_groups >= 1 else 1
+    marks = np.linspace(0, offsets[-1], multiple * max(1, round(n_groups / multiple)) + 1)
+    nearest = np.unique(((offsets[:-1] + offsets[1:]) / 2).searchsorted(marks))
+    return [offsets[first : last + 1] for first, last in pairwise(nearest.tolist())]
 
 
 def _backprop(
     model: TaggerModel, inputs: ModelInput, frame: Frame, target: Target, augmenter: Augmenter
 ) -> float:
     """Learn from the input, and then from it again under adversarial noise."""
-    decoder, state = get_model_traits(model).decoder, np.random.get_state()
+    decoder, state = get_model_traits(model).decoder, PASS.random.get_state(legacy=False)
     output, backprop = model.begin_update(inputs)
     loss, gradient = decoder.loss(output, frame, target)
-    # Thinc types a backward pass by the model's input; ours returns the noise's gradient.
-    d_noise = cast(np.ndarray, backprop(gradient))
+    # The noise takes its direction from every character's gradient, however small that is.
+    with PASS.using(floors=(0.0 if augmenter.adversarial_noise else _FLOOR, _FLOOR)):
+        # Thinc types a backward pass by the model's input; ours returns the noise's gradient.
+        d_noise = cast(np.ndarray, backprop(gradient))
     if loss and augmenter.adversarial_noise:
         # The noise is aimed at this draw of the dropout, so draw the same again.
-        np.random.set_state(state)
+        PASS.random.set_state(state)
         noise = augmenter.aim_noise(d_noise, frame.offsets)
         output, backprop = model.begin_update(inputs._replace(noise=noise))
         _, noisy = decoder.loss(output, frame, target)
@@ -125,7 +140,8 @@ def _backprop(
             # The gold cancels, which leaves the gradient of the divergence between the passes.
             pairs = zip(noisy, gradient, strict=True)
             noisy = noisy._make(_AGREEMENT * (after - before) for after, before in pairs)
-        backprop(noisy)
+        with PASS.using(floors=(_FLOOR, _FLOOR)):
+            backprop(noisy)
     return loss
 
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_cn_lattice.kernels.matmul import convolve, matmul
+from spacy_cn_lattice.kernels.sparse import Floors, backprop_convolve
 from spacy_cn_lattice.layers.encoders.cnn import DilatedCNN
 from spacy_cn_lattice.layers.types import Rows
 
@@ -56,3 +57,42 @@ def test_the_encoder_predicts_what_it_trains_on(width):
     rows = Rows(draw(203, width), np.array([0, 1, 60, 203]))
     np.testing.assert_array_equal(model.predict(rows).data, model.begin_update(rows)[0].data)
     np.testing.assert_array_equal(rows.data, draw(203, width))
+
+
+def backprop_plainly(dY, X, W, shifts, sequences):
+    dX, dW = np.zeros(X.shape), np.zeros(W.shape)
+    for tap, shift in enumerate(shifts):
+        for i in range(max(0, -shift), min(len(X), len(X) - shift)):
+            if sequences[i] == sequences[i + shift]:
+                dX[i + shift] += W[tap] @ dY[i]
+                dW[tap] += np.outer(X[i + shift], dY[i])
+    return dX, dW, dY.sum(axis=0)
+
+
+@given(st.lists(st.integers(1, 50), max_size=4), st.integers(0, 150), st.integers(0, 150), sizes)
+def test_gradients_with_no_floor_are_exact(lengths, n_in, n_out, dilation):
+    sequences, shifts = np.arange(len(lengths)).repeat(lengths), np.array([-dilation, 0, dilation])
+    dY = np.maximum(draw(len(sequences), n_out), 0)
+    args = dY, draw(len(dY), n_in), draw(3, n_in, n_out), shifts, sequences
+    pairs = zip(backprop_convolve(*args, Floors()), backprop_plainly(*args), strict=True)
+    for found, wanted in pairs:
+        np.testing.assert_allclose(found, wanted, atol=1e-3)
+
+
+def test_rounded_gradients_are_right_on_average():
+    # Most rows lie far below the floor, so dropping them would lose them all.
+    dY = draw(100, 70) * np.where(np.arange(100) < 10, 1, 0.03).astype(np.float32)[:, None]
+    args = dY, draw(100, 9), draw(3, 9, 70), np.array([-1, 0, 1]), np.arange(100) // 10
+    dX, dW, _ = backprop_plainly(*args)
+    runs = [backprop_convolve(*args, Floors(0.5, 0.5, seed)) for seed in range(1000)]
+
+    def get_error(found, wanted):
+        return np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
+
+    assert 0.05 < get_error(runs[0][1], dW) < 0.25
+    assert get_error(np.mean([run[1] for run in runs], axis=0), dW) < 0.01
+    assert get_error(np.mean([run[0] for run in runs], axis=0)[10:], dX[10:]) < 0.1
+    # Each gradient has a floor of its own.
+    found = backprop_convolve(*args, Floors(0.0, 0.5, 0))
+    np.testing.assert_allclose(found[0], dX, atol=1e-4)
+    np.testing.assert_array_equal(found[1], runs[0][1])

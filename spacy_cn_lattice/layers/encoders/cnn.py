@@ -8,7 +8,7 @@ from thinc.api import Model
 
 from ...kernels.compiled import kernel
 from ..linear import apply_convolution
-from ..ops import Dropout, Param, Params, backprop_normalize, normalize
+from ..ops import Dropout, Param, Params, backprop_normalize, normalize, survives
 from ..settings import Setting
 from ..traits import BLOCKS, CONVOLUTION, Traits
 from ..types import Encoder, Rows
@@ -32,7 +32,7 @@ def DilatedCNN(
         if depth in context_after:
             blocks.append(GatedAverage(width))
     dims: dict[str, int | None] = {"nI": width, "nO": width}
-    attrs = {"traits": Traits(step=BLOCKS)}
+    attrs = {"traits": Traits(step=BLOCKS, takes_threads=True)}
     return Model("dilated_cnn", _forward, init=_init, dims=dims, attrs=attrs, layers=blocks)
 
 
@@ -40,7 +40,7 @@ def _Block(width: int, dilation: int) -> Model:
     """X + dropout(relu(convolve(normalize(X))))"""
     shifts = Setting(np.array([-dilation, 0, dilation]), fixed_by="dilations")
     params = Params(W=Param((3, width, width), 0.5 * (3 * width) ** -0.5), b=Param((width,)))
-    traits = Traits(check=params.check, step=CONVOLUTION)
+    traits = Traits(check=params.check, step=CONVOLUTION, takes_threads=True)
     return Model(
         "residual_convolution",
         _forward_block,
@@ -67,15 +67,17 @@ def _forward(model: Encoder, rows: Rows, is_train: bool) -> tuple[Rows, Callable
     Y, factors = normalize(X)
 
     def backprop(d_rows: Rows) -> Rows:
-        dX = backprop_normalize(d_rows.data, Y, factors)
+        dX = np.zeros_like(Y)
+        backprop_normalize(dX, d_rows.data, Y, factors)
+        # Each block adds to its input, so it adds to the gradient too, in place.
         for backprop_block in reversed(callbacks):
-            dX = backprop_block(dX)
+            backprop_block(dX)
         return Rows(dX, offsets)
 
     return Rows(Y, offsets), backprop
 
 
-def _refuse_backprop(dY: np.ndarray) -> np.ndarray:
+def _refuse_backprop(dY: np.ndarray) -> None:
     raise ValueError("DilatedCNN has a gradient only after a pass with is_train=True.")
 
 
@@ -87,29 +89,29 @@ def _forward_block(
     shifts = model.attrs["shifts"].value
     H, backprop_convolution = apply_convolution(model, normalized, shifts, sequences)
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
-    # Dropout keeps signs, so it may come before the ReLU.
-    dropout(H)
+    is_open = np.empty(H.size, bool)
+    _finish_block(H.reshape(-1), X.reshape(-1), is_open, dropout.rate, dropout.seed)
 
-    def backprop(dY: np.ndarray) -> np.ndarray:
-        dH = _backprop_relu(dY.reshape(-1), H.reshape(-1), 1 / (1 - dropout.rate))
-        dX = backprop_normalize(backprop_convolution(dH.reshape(H.shape)), normalized, factors)
-        dX += dY
-        return dX
+    def backprop(dY: np.ndarray) -> None:
+        dH = np.empty_like(dY)
+        _backprop_relu(dH.reshape(-1), dY.reshape(-1), is_open, 1 / (1 - dropout.rate))
+        backprop_normalize(dY, backprop_convolution(dH), normalized, factors)
 
-    return _add_relu(X.reshape(-1), H.reshape(-1)).reshape(X.shape), backprop
+    return H, backprop
 
 
 @kernel
-def _add_relu(X: np.ndarray, H: np.ndarray) -> np.ndarray:
-    Y = np.empty_like(X)
+def _finish_block(
+    H: np.ndarray, X: np.ndarray, is_open: np.ndarray, rate: float, seed: int
+) -> None:
+    """Turn H into X + dropout(relu(H))."""
+    scale = np.float32(1 / (1 - rate))
     for i in range(len(X)):
-        Y[i] = X[i] + (H[i] if H[i] > 0 else np.float32(0))
-    return Y
+        is_open[i] = passes = (H[i] > 0) & survives(i, rate, seed)
+        H[i] = X[i] + (H[i] * scale if passes else np.float32(0))
 
 
 @kernel
-def _backprop_relu(dY: np.ndarray, H: np.ndarray, scale: float) -> np.ndarray:
-    dH = np.empty_like(dY)
+def _backprop_relu(dH: np.ndarray, dY: np.ndarray, is_open: np.ndarray, scale: float) -> None:
     for i in range(len(dY)):
-        dH[i] = dY[i] * (np.float32(scale) if H[i] > 0 else np.float32(0))
-    return dH
+        dH[i] = dY[i] * (np.float32(scale) if is_open[i] else np.float32(0))

@@ -24,7 +24,10 @@ def GatedAverage(width: int) -> Model:
         init=_init,
         dims={"nO": width},
         params={"W": None, "b": None},
-        attrs={"traits": Traits(check=_check, step=AVERAGE), "dropout_rate": 0.0},
+        attrs={
+            "traits": Traits(check=_check, step=AVERAGE, takes_threads=True),
+            "dropout_rate": 0.0,
+        },
     )
 
 
@@ -49,11 +52,9 @@ def _forward(
     H, gates = map(np.ascontiguousarray, _average(projected, sequences))
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
 
-    def backprop(dY: np.ndarray) -> np.ndarray:
+    def backprop(dY: np.ndarray) -> None:
         d_projected = _backprop_average(dropout(dY.copy()), H, gates, projected, sequences)
-        dX = backprop_normalize(backprop_linear(d_projected), normalized, factors)
-        dX += dY
-        return dX
+        backprop_normalize(dY, backprop_linear(d_projected), normalized, factors)
 
     return X + (dropout(H.copy()) if dropout.rate else H), backprop
 

@@ -55,13 +55,15 @@ def BigramEmbed(
 @registry.architectures("spacy-cn-lattice.CharProfile.v1")
 def CharProfile() -> Feature:
     """Give each character its fixed profile from the lexicon, with any pretrained vector."""
-    return Model("char_profile", _forward_profile)
+    return Model("char_profile", _forward_profile, attrs={"traits": Traits(takes_threads=True)})
 
 
 @registry.architectures("spacy-cn-lattice.PretrainedChars.v1")
 def PretrainedChars() -> Feature:
     """Give each character its pretrained vector alone. With no vectors this adds nothing."""
-    return Model("pretrained_chars", _forward_pretrained)
+    return Model(
+        "pretrained_chars", _forward_pretrained, attrs={"traits": Traits(takes_threads=True)}
+    )
 
 
 def get_chars(lattice: Lattice) -> np.ndarray:
@@ -138,7 +140,9 @@ def Embed(
     reads_segmenter: bool = False,
 ) -> Feature:
     """Embed whatever keys `get_keys` reads from a lattice."""
-    traits = Traits(check=_check, width=width, reads_segmenter=reads_segmenter, table=table)
+    traits = Traits(
+        check=_check, width=width, reads_segmenter=reads_segmenter, table=table, takes_threads=True
+    )
     return Model(
         name,
         _forward,

@@ -24,7 +24,11 @@ def LabelHints(*, width: int = 32) -> Feature:
     that teach the model how far to trust these.
     """
     traits = Traits(
-        reads_lexicon=True, add_labels=_add_labels, remove_label=_remove_label, check=_check
+        reads_lexicon=True,
+        add_labels=_add_labels,
+        remove_label=_remove_label,
+        check=_check,
+        takes_threads=True,
     )
     return Model(
         "label_hints",

@@ -12,6 +12,7 @@ from ...lexicon.lattice import find_place
 from ...lexicon.patterns import KINDS, match_patterns
 from ...lexicon.table import N_NAME_KINDS
 from ..ops import add_weighted, check_params, draw_weights, get_gradient, get_weights, set_weights
+from ..passes import PASS
 from ..settings import Setting
 from ..traits import Sizes, Traits
 from ..types import Feature, ModelInput
@@ -31,7 +32,9 @@ def KnownNames(*, width: int = 32, dropout: float = 0.15) -> Feature:
     dropout: the share of them that training hides, so that the model finds unlisted ones too.
     """
     check_share("The dropout of KnownNames", dropout)
-    traits = Traits(reads_lexicon=True, reads_names=True, check=_check, width=width)
+    traits = Traits(
+        reads_lexicon=True, reads_names=True, check=_check, width=width, takes_threads=True
+    )
     return Model(
         "known_names",
         _forward,
@@ -65,7 +68,7 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
         starts, ends = starts[order], ends[order]
         kinds = np.append(kinds, 1 << (N_NAME_KINDS + numbers))[order]
     if is_train:
-        is_shown = np.random.random(len(starts)) >= model.attrs["hiding_rate"].value
+        is_shown = PASS.random.random(len(starts)) >= model.attrs["hiding_rate"].value
         starts, ends, kinds = starts[is_shown], ends[is_shown], kinds[is_shown]
     chars, rows = _list_rows(lattice.codes, lattice.offsets, starts, ends, kinds)
     Y = np.zeros((len(lattice.codes), E.shape[1]), np.float32)

@@ -43,7 +43,13 @@ def SoftLexicon(
         params={"E": None, "none": None, "V": None},
         attrs={
             **get_word_attrs(min_count, n_spare_rows, id_dropout, word_dropout),
-            "traits": Traits(reads_lexicon=True, check=_check, width=N_SETS * width, table="words"),
+            "traits": Traits(
+                reads_lexicon=True,
+                check=_check,
+                width=N_SETS * width,
+                table="words",
+                takes_threads=True,
+            ),
             "pooling": Setting(pooling, fixed_by="pooling"),
             "counts": None,  # by word: its count in training
         },

@@ -17,6 +17,7 @@ from ...kernels.matmul import matmul
 from ...lexicon.lattice import Lattice, mark_best_path
 from ...lexicon.table import Lexicon
 from ..ops import add_gradient, check_params, draw_weights, get_weights, set_weights
+from ..passes import PASS
 from ..pretrained.fixed import get_fixed, look_up
 from ..settings import Setting
 from .embed import EMBEDDING_SCALE
@@ -107,7 +108,7 @@ def embed_words(
 
 def _drop_words(lattice: Lattice, rate: float) -> Lattice:
     starts, ends, _ = lattice.matches
-    keep = (np.random.random(len(starts)) >= rate) | (ends - starts == 1)
+    keep = (PASS.random.random(len(starts)) >= rate) | (ends - starts == 1)
     return lattice._replace(matches=lattice.matches.select(keep), added=())
 
 

@@ -88,7 +88,13 @@ class TagDecoder(Decoder):
 def make_tag_head(name: str, decoder: TagDecoder, stack: tuple[int, ...] = ()) -> Head:
     """With `stack=(n,)`, there are n CRFs: scores side by side, and a stack of transitions."""
     check = partial(_check, stack)
-    traits = Traits(decoder=decoder, reads_segmenter=decoder.fits_words, check=check, step=HEAD)
+    traits = Traits(
+        decoder=decoder,
+        reads_segmenter=decoder.fits_words,
+        check=check,
+        step=HEAD,
+        takes_threads=True,
+    )
     params = dict.fromkeys(["W", "b", "transitions"])
     attrs = {"traits": traits, "dropout_rate": 0.0}
     return Model(name, _forward, init=partial(_init, stack), params=params, attrs=attrs)

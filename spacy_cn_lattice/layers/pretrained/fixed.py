@@ -14,6 +14,7 @@ from thinc.api import Model, deserialize_attr, serialize_attr
 
 from ...kernels.compiled import check_array
 from ..ops import add_rows, backprop_sum_rows, get_gradient, get_weights, sum_rows
+from ..passes import PASS
 from ..traits import get_traits
 
 # Rounding to a fifth of the typical value adds 0.3% of noise, and leaves 4.4 bits to compress.
@@ -90,7 +91,7 @@ def look_up(
     training never showed it, and for what pretraining never did.
     """
     if is_train:
-        draws, rate = np.random.random(ids.shape[1]), layer.attrs["id_dropout"].value
+        draws, rate = PASS.random.random(ids.shape[1]), layer.attrs["id_dropout"].value
         ids[-1, draws < rate] = -1
         if fixed_rows is not None:
             fixed_rows[draws < rate * _HIDDEN_SHARE] = -1
