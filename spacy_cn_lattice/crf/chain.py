@@ -18,7 +18,7 @@ import numpy as np
 
 from ..kernels.compiled import vector_helper
 from ..kernels.simd import LANES, larger, load, splat, store
-from .scheme import transition_penalties
+from .scheme import B, E, M, transition_penalties
 
 # Forward-backward multiplies probabilities, which is several times faster than adding logarithms.
 # The floor keeps a path alive, however unlikely, in case the mask later ends all its rivals.
@@ -78,11 +78,22 @@ def advance(
     at = i + 1 if side == RIGHT else i - 1
     for j in range(0, room.shape[2], LANES):
         total = load(moves, (side, edge), j) if edge >= 0 else splat(-np.inf if is_best else 0.0)
-        for k in range(live[at, 0] if edge < 0 else 0):
-            tag = live[at, k + 1]
-            move, held = load(moves, (side, tag), j), room[at, HELD, tag]
-            total = larger(total, move + held) if is_best else total + move * held
         store(room, (i, side), j, total)
+    for k in range(live[at, 0] if edge < 0 else 0):
+        tag = live[at, k + 1]
+        held, (low, high) = room[at, HELD, tag], find_reach(tag, side, room.shape[2])
+        for j in range(low, high, LANES):
+            total, move = load(room, (i, side), j), load(moves, (side, tag), j)
+            total = larger(total, move + held) if is_best else total + move * held
+            store(room, (i, side), j, total)
+
+
+@vector_helper
+def find_reach(tag: int, side: int, width: int) -> tuple[int, int]:
+    """Return the vectors that a tag's moves go to. Within a mention, that is only its own."""
+    position, first = (tag - 1) % 4, tag & -LANES
+    is_inside = position == M or position == (E if side == RIGHT else B)
+    return (first, first + LANES) if is_inside else (0, width)
 
 
 @vector_helper
@@ -121,13 +132,13 @@ def sweep(
             tag = live[i, k + 1]
             room[i, HELD, tag] = held = room[i, side, tag] * room[i, OWN, tag]
             mass, total = mass + held, total + held * room[i, RIGHT, tag]
-        scale, total = 1 / mass, total / mass
+        scale, total, share = 1 / mass, total / mass, mass / total
         for k in range(live[i, 0]):
             tag = live[i, k + 1]
             held = room[i, HELD, tag]
             room[i, HELD, tag] = larger(held * scale, _FLOOR) if held > 0 else 0.0
             if side == LEFT:
                 room[i, OWN, tag] *= scale if held > 0 else 0.0
-                room[i, RIGHT, tag] /= total
+                room[i, RIGHT, tag] *= share
         log_z += np.log(mass) if side == LEFT else 0.0
     return log_z + np.log(total)

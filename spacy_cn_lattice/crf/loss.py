@@ -6,8 +6,19 @@
 import numpy as np
 
 from ..kernels.compiled import lean_kernel
-from ..kernels.simd import LANES, load, store
-from .chain import HELD, LEFT, OWN, RIGHT, Potentials, check_shapes, lay_out_moves, make_room, sweep
+from ..kernels.simd import LANES, allocate, load, store
+from .chain import (
+    HELD,
+    LEFT,
+    OWN,
+    RIGHT,
+    Potentials,
+    check_shapes,
+    find_reach,
+    lay_out_moves,
+    make_room,
+    sweep,
+)
 
 
 def get_path_loss(
@@ -31,13 +42,12 @@ def sum_paths(potentials: Potentials, mask: np.ndarray, offsets: np.ndarray) -> 
     """Return log Z and its gradient: how often each tag, and each transition, is expected."""
     check_shapes(potentials, mask.shape, offsets)
     scores, transitions = potentials
-    weights, n_tags = np.exp(lay_out_moves(transitions)), mask.shape[1]
-    tags, sums, room = (
-        np.empty(mask.shape),
-        np.zeros_like(weights[LEFT]),
-        make_room(offsets, weights),
-    )
-    log_z = _expect(np.ascontiguousarray(scores), mask, offsets, weights, *room, tags, sums)
+    laid, n_tags = lay_out_moves(transitions), mask.shape[1]
+    room, live = make_room(offsets, laid)
+    # Nearly every tag is live here, so it pays to align the vectors.
+    room, weights, sums = (allocate(x.shape, np.float64) for x in (room, laid, laid[LEFT]))
+    weights[:], sums[:], tags = np.exp(laid), 0, np.empty(mask.shape)
+    log_z = _expect(np.ascontiguousarray(scores), mask, offsets, weights, room, live, tags, sums)
     moves = np.empty(transitions.shape)
     moves[:, :-1], moves[-1, -1] = (sums * weights[LEFT])[:, :n_tags], 0
     moves[-1, :-1], moves[:-1, -1] = tags[offsets[:-1]].sum(0), tags[offsets[1:] - 1].sum(0)
@@ -53,10 +63,16 @@ def _sum_tags(potentials: Potentials, mask: np.ndarray) -> tuple:
 
 
 def _subtract(every: tuple, allowed: tuple, dtype: np.dtype) -> tuple[float, Potentials]:
-    loss, d_scores, d_transitions = (a - b for a, b in zip(every, allowed, strict=True))
+    d_scores = np.empty(every[1].shape, dtype)
+    _subtract_shares(every[1].reshape(-1), allowed[1].reshape(-1), d_scores.reshape(-1))
+    return float(every[0] - allowed[0]), Potentials(d_scores, every[2] - allowed[2])
+
+
+@lean_kernel
+def _subtract_shares(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     # Left in, the tiniest would become subnormal numbers, which some CPUs multiply very slowly.
-    d_scores[np.abs(d_scores) < 1e-20] = 0
-    return float(loss), Potentials(d_scores.astype(dtype), d_transitions)
+    for i in range(len(out)):
+        out[i] = 0.0 if abs(a[i] - b[i]) < 1e-20 else a[i] - b[i]
 
 
 @lean_kernel
@@ -88,8 +104,8 @@ def _expect(
             for k in range(live[i - 1, 0] if i else 0):
                 before = live[i - 1, k + 1]
                 mass = room[i - 1, HELD, before]
-                for j in range(0, room.shape[2], LANES):
-                    store(
-                        moves, before, j, load(moves, before, j) + load(room, (i, RIGHT), j) * mass
-                    )
+                low, high = find_reach(before, LEFT, room.shape[2])
+                for j in range(low, high, LANES):
+                    added = load(room, (i, RIGHT), j) * mass
+                    store(moves, before, j, load(moves, before, j) + added)
     return log_z
