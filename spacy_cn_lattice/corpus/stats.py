@@ -5,17 +5,22 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, count, pairwise
-from operator import add
+from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
-from ..lexicon.dictionaries import DEFAULT_SOURCES, find_in_package, read_dictionary
-from ..lexicon.normalize import build_normalizer
-from ..lexicon.segmenter import load_jieba
+import numpy as np
+
+from ..lexicon.dictionaries import DEFAULT_SOURCES, read_dictionary
+from ..lexicon.normalize import build_normalizer, encode
+from ..lexicon.trie import SEPARATOR, Trie
+from ..textio.batches import batch_by_size
 from ..textio.sentences import CLOSERS, SENTENCE_ENDS
 from ..types import Record
 
-SplitWords = Callable[[str], Iterable[str]]
+SplitWords = Callable[[list[str]], list[list[str]]]  # each clause's words
+_BATCH_CHARS = 200_000
+_read_once = cache(read_dictionary)
 
 _SENTENCE = re.compile(
     rf"[^\s{SENTENCE_ENDS}][^{SENTENCE_ENDS}\r\n]*[{SENTENCE_ENDS}]*[{CLOSERS}]*"
@@ -52,27 +57,30 @@ def find_conflicts(splits: Mapping[str, Sequence[Record]]) -> tuple[list[Conflic
     The most evenly divided come first: a name that is labelled once, and is an ordinary word a
     thousand times, says less about the annotation than one that is labelled half the time.
     """
-    labels = count_labels(record for records in splits.values() for record in records)
-    # A name of one character is nearly always also a plain word, so only longer ones are sought.
-    lengths: dict[str, set[int]] = defaultdict(set)  # by a name's first two characters
-    for name in labels:
-        lengths[name[:2]].add(len(name))
+    labels: dict[str, dict[str | None, int]] = defaultdict(dict)
     outside = Counter[str]()
     first: dict[tuple[str, str | None], Place] = {}
     for split, records in splits.items():
         for i, record in enumerate(records):
-            text = record.text
             for start, end, label in record.spans:
-                if (key := (text[start:end], label)) not in first:
-                    first[key] = Place(split, i, text, start)
-            for start, name in _list_outside(record, lengths):
-                if name in labels:
-                    outside[name] += 1
-                    first.setdefault((name, None), Place(split, i, text, start))
+                by_label = labels[name := record.text[start:end]]
+                by_label[label] = by_label.get(label, 0) + 1
+                if by_label[label] == 1:
+                    first[name, label] = Place(split, i, record.text, start)
+    # A name of one character is nearly always also a plain word, so only longer ones are sought.
+    names = [name for name in labels if len(name) > 1]
+    trie = Trie.build("".join(name.replace(SEPARATOR, "\0") + SEPARATOR for name in names))
+    for split, records in splits.items():
+        for i, start, number in _match_outside(records, trie):
+            if (name := names[number]) not in outside:
+                first[name, None] = Place(split, i, records[i].text, start)
+            outside[name] += 1
 
     conflicts, omissions = [], []
     for name, by_label in labels.items():
-        counts = Counter[str | None](dict(by_label.items()))
+        if len(by_label) == 1 and name not in outside:
+            continue
+        counts = Counter(by_label)
         if len(counts) > 1:
             conflicts.append(Conflict(name, counts, first[name, counts.most_common()[-1][0]]))
         if n_outside := outside[name]:
@@ -82,17 +90,23 @@ def find_conflicts(splits: Mapping[str, Sequence[Record]]) -> tuple[list[Conflic
     return conflicts, omissions
 
 
-def _list_outside(record: Record, lengths: Mapping[str, set[int]]) -> Iterator[tuple[int, str]]:
-    """Yield each string that could be a name, and touches no entity and no unknown range."""
-    text, cursor = record.text, 0
-    covered = sorted([*(mention[:2] for mention in record.spans), *record.unknown])
-    for gap_end, resume in [*covered, (len(text), len(text))]:
-        pairs = map(add, text[cursor:gap_end], text[cursor + 1 : gap_end])
-        for start in compress(count(cursor), map(lengths.__contains__, pairs)):
-            for length in lengths[text[start : start + 2]]:
-                if start + length <= gap_end:
-                    yield start, text[start : start + length]
-        cursor = max(cursor, resume)
+def _match_outside(records: Sequence[Record], trie: Trie) -> Iterator[tuple[int, int, int]]:
+    """Yield the record, start and word of each match that touches no entity or unknown range."""
+
+    def list_gaps() -> Iterator[tuple[int, int, str]]:
+        for i, (text, mentions, unknown, overlapping) in enumerate(records):
+            cursor = 0
+            for end, resume, *_ in sorted([*mentions, *overlapping, *unknown, (len(text), 0)]):
+                yield i, cursor, text[cursor:end]
+                cursor = max(cursor, resume)
+
+    for gaps in batch_by_size(list_gaps(), lambda gap: len(gap[2]), _BATCH_CHARS):
+        numbers, cursors, texts = zip(*gaps, strict=True)
+        offsets = np.cumsum([0, *map(len, texts)])
+        starts, _, words = trie.match(encode("".join(texts).replace(SEPARATOR, "\0")), offsets)
+        within = offsets.searchsorted(starts, "right") - 1
+        places = np.take(numbers, within), np.take(cursors, within) + starts - offsets[within]
+        yield from zip(*(column.tolist() for column in (*places, words)), strict=True)
 
 
 class Cut(NamedTuple):
@@ -154,19 +168,19 @@ def describe_corpus(
     described = {}
     for name, records in splits.items():
         names = Counter({key: labels.total() for key, labels in labels_by_name[name].items()})
-        unseen = None
+        spans, unseen = [span for record in records for span in record.spans], None
         if train := trains.get(name):
             unseen = Counter({k: n for k, n in names.items() if k not in labels_by_name[train]})
         described[name] = SplitStats(
             text_lengths=[len(record.text) for record in records],
             sentence_lengths=[len(s) for r in records for s in _SENTENCE.findall(r.text)],
-            entity_lengths=[end - start for r in records for start, end, _ in r.spans],
-            labels=Counter(mention.label for record in records for mention in record.spans),
+            entity_lengths=[end - start for start, end, _ in spans],
+            labels=Counter(mention.label for mention in spans),
             names=names,
             train=train,
             unseen=unseen,
             in_lexicon=Counter({key: n for key, n in names.items() if key in known}),
-            cut=Counter(cut for record in records for cut in _find_cuts(record, segment)),
+            cut=Counter(_find_cuts(records, segment)),
             n_texts_without_entities=sum(not record.mentions for record in records),
             n_repeated_texts=len(records) - len(texts[name]),
             n_unknown_chars=sum(end - start for r in records for start, end in r.unknown),
@@ -186,32 +200,33 @@ def find_in_lexicon(names: list[str]) -> set[str]:
     normalize = build_normalizer().normalize_words
     keys = normalize(names)
     # The dictionaries' words hold no spaces, and are quicker to normalise as one.
-    [words] = normalize([" ".join(" ".join(read_dictionary(s).words) for s in DEFAULT_SOURCES)])
+    [words] = normalize([" ".join(" ".join(_read_once(s).words) for s in DEFAULT_SOURCES)])
     known = set(keys).intersection(words.split())
     return {name for name, key in zip(names, keys, strict=True) if key in known}
 
 
 def load_default_segmenter() -> SplitWords:
     """Return jieba's default segmenter: pkuseg's would need a download."""
-    return load_jieba(find_in_package("jieba", "dict.txt").read_bytes()).cut
+    from .segmenting import BatchJieba
+
+    return BatchJieba(_read_once("jieba")).cut_clauses
 
 
-def _find_cuts(record: Record, segment: SplitWords) -> Iterator[Cut]:
+def _find_cuts(records: Iterable[Record], segment: SplitWords) -> Iterator[Cut]:
     """Only the clauses in which an entity starts or ends are segmented, since that is slow."""
-    if not record.mentions:
-        return
-    text, spans = record.text, record.spans
-    places = sorted(place for span in spans for place in span[:2])
-    edges = [0]
-    for clause in _CLAUSE.findall(text):
-        start = edges[-1]
-        if bisect_right(places, start) < bisect_left(places, start + len(clause)):
-            edges[-1:] = accumulate(map(len, segment(clause)), initial=start)
-        else:
-            edges.append(start + len(clause))
-    for start, end, _ in spans:
-        first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
-        if (edges[first], edges[last]) != (start, end):
-            yield Cut(
-                text[start:end], tuple(text[i:j] for i, j in pairwise(edges[first : last + 1]))
-            )
+    marked = (record for record in records if record.mentions)
+    for batch in batch_by_size(marked, lambda record: len(record.text), _BATCH_CHARS):
+        text, spans, offset = "\0".join(record.text for record in batch), [], 0
+        for record in batch:
+            spans += [(offset + start, offset + end) for start, end, _ in record.spans]
+            offset += len(record.text) + 1
+        clauses = _CLAUSE.findall(text)
+        bounds = np.cumsum([0, *map(len, clauses)])
+        chosen = np.unique(bounds.searchsorted(np.setdiff1d(spans, bounds)) - 1).tolist()
+        words = dict(zip(chosen, segment([clauses[i] for i in chosen]), strict=True))
+        pieces = [word for i, clause in enumerate(clauses) for word in words.get(i, [clause])]
+        edges = list(accumulate(map(len, pieces), initial=0))
+        for start, end in spans:
+            first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
+            if (edges[first], edges[last]) != (start, end):
+                yield Cut(text[start:end], tuple(pieces[first:last]))

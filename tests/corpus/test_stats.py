@@ -20,6 +20,8 @@ from spacy_cn_lattice.corpus.stats import (
     load_default_segmenter,
 )
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.lexicon.dictionaries import find_in_package
+from spacy_cn_lattice.lexicon.segmenter import load_jieba
 from spacy_cn_lattice.reports.stats import find_stats_warnings
 from spacy_cn_lattice.types import Mention, Record
 
@@ -101,18 +103,18 @@ def test_the_lexicon_is_read_as_the_model_reads_it():
 
 
 def test_jieba_keeps_every_character_and_is_silent(capfd):
-    text = " 南京市长江大桥\r\n\t𠮷 a+b\u3000"
-    words = list(load_default_segmenter()(text))
-    assert "".join(words) == text
-    assert "长江大桥" in words
+    clauses = [" ", "南京市长江大桥", "\r\n", "𠮷", "a+b", "\u3000"]
+    words = load_default_segmenter()(clauses)
+    assert list(map("".join, words)) == clauses
+    assert words[1] == ["南京市", "长江大桥"]
     assert capfd.readouterr() == ("", "")
 
 
-def test_segmenting_only_some_clauses_finds_the_same_cuts(sample):
-    segment, expected = load_default_segmenter(), Counter()
-    records = [*sample["dev"], Record("a+b，南京市长\r\n𠮷", [Mention(1, 6, "X")], [])]
+def test_the_cuts_are_those_of_jieba_on_whole_texts(sample):
+    jieba, expected = load_jieba(find_in_package("jieba", "dict.txt").read_bytes()), Counter()
+    records = [*sample["train"], Record("a+b，南京市长\r\n𠮷", [Mention(1, 6, "X")], [])]
     for record in records:
-        words = list(segment(record.text))
+        words = list(jieba.cut(record.text))
         edges = list(accumulate(map(len, words), initial=0))
         for start, end, _ in record.spans:
             if not {start, end} <= set(edges):
@@ -120,7 +122,9 @@ def test_segmenting_only_some_clauses_finds_the_same_cuts(sample):
                     w for w, at in zip(words, edges, strict=False) if start - len(w) < at < end
                 ]
                 expected[record.text[start:end], tuple(inside)] += 1
-    stats = describe_corpus({"dev": records}, trains={}, find_known=set, segment=segment)
+    stats = describe_corpus(
+        {"dev": records}, trains={}, find_known=set, segment=load_default_segmenter()
+    )
     assert len(expected) > 1
     assert stats.splits["dev"].cut == expected
 

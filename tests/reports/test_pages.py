@@ -56,7 +56,9 @@ def stats_page(tmp_path):
         path = tmp_path / "stats.html"
         first, *others = splits
         trains = dict.fromkeys(others, first)
-        stats = describe_corpus(splits, trains=trains, find_known=set, segment=lambda text: [text])
+        stats = describe_corpus(
+            splits, trains=trains, find_known=set, segment=lambda clauses: [[c] for c in clauses]
+        )
         write_stats_page(path, stats, corpus=first)
         return path
 
