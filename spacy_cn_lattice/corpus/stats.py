@@ -223,8 +223,9 @@ def _find_cuts(records: Iterable[Record], segment: SplitWords) -> Iterator[Cut]:
         clauses = _CLAUSE.findall(text)
         bounds = np.cumsum([0, *map(len, clauses)])
         chosen = np.unique(bounds.searchsorted(np.setdiff1d(spans, bounds)) - 1).tolist()
-        words = dict(zip(chosen, segment([clauses[i] for i in chosen]), strict=True))
-        pieces = [word for i, clause in enumerate(clauses) for word in words.get(i, [clause])]
+        distinct = list(dict.fromkeys(clauses[i] for i in chosen))
+        words = dict(zip(distinct, segment(distinct), strict=True))
+        pieces = [word for clause in clauses for word in words.get(clause) or (clause,)]
         edges = list(accumulate(map(len, pieces), initial=0))
         for start, end in spans:
             first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)

@@ -40,8 +40,8 @@ SPLITS = {
 
 @pytest.fixture(scope="module")
 def stats():
-    def segment(text):
-        return ["南京", "市长", "江", "大桥"] if text == BRIDGE.text else list(text)
+    def segment(clauses):
+        return [["南京", "市长", "江", "大桥"] if c == BRIDGE.text else list(c) for c in clauses]
 
     trains = {"dev": "train", "test": "train"}
     return describe_corpus(SPLITS, trains=trains, find_known=lambda _: {"南京市"}, segment=segment)

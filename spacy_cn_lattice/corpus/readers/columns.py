@@ -133,7 +133,7 @@ def _read_sentences(source: SourceFile, layout: Layout) -> Iterator[Sentence]:
     # A corpus repeats the same few thousand lines.
     parse_row = lru_cache(maxsize=2**15)(partial(_parse_row, layout))
     rows: list[_Row] = []
-    numbers: list[int] = []
+    numbers: Any = []
     previous: dict[int, str] = {}
     number, has_begun = 1, False
     for kind, group in groupby(map(parse_row, source.bare_lines()), type):
@@ -151,15 +151,14 @@ def _read_sentences(source: SourceFile, layout: Layout) -> Iterator[Sentence]:
                     numbers.append(n)
                 elif not is_break:
                     _pass_over(source, n, row, layout, has_begun=has_begun, inside=bool(rows))
-        else:
-            rows += run
-            numbers += range(number, number + len(run))
+        else:  # With no ids, a run of rows is a whole sentence.
+            rows, numbers = run, range(number, number + len(run))
         number, has_begun = number + len(run), has_begun or kind is not str
     if rows:
         yield _make_sentence(rows, numbers)
 
 
-def _make_sentence(rows: list[_Row], numbers: list[int]) -> Sentence:
+def _make_sentence(rows: list[_Row], numbers: Sequence[int]) -> Sentence:
     return Sentence([row[0] for row in rows], [row[1] for row in rows], numbers)
 
 
