@@ -113,7 +113,8 @@ def tag(
     ledger = None
     if output and source.is_dir() and target != STREAM and not settings.is_table:
         ledger, n_planned = Ledger(Path(output), settings, reader, jobs), len(jobs)
-        jobs = [job for job in jobs if force or not ledger.is_finished(job)]
+        # An output that something else has replaced must never pass for masked.
+        jobs = [job for job in jobs if force or is_masked or not ledger.is_finished(job)]
         ledger.forget(jobs)
         if n_skipped := n_planned - len(jobs):
             tell(f"Skipped {_count(n_skipped, 'finished file')}. Use --force to tag them again.")

@@ -96,7 +96,8 @@ def _match_outside(records: Sequence[Record], trie: Trie) -> Iterator[tuple[int,
     def list_gaps() -> Iterator[tuple[int, int, str]]:
         for i, (text, mentions, unknown, overlapping) in enumerate(records):
             cursor = 0
-            for end, resume, *_ in sorted([*mentions, *overlapping, *unknown, (len(text), 0)]):
+            covered = [span[:2] for span in (*mentions, *overlapping)]
+            for end, resume in sorted([*covered, *unknown, (len(text), 0)]):
                 yield i, cursor, text[cursor:end]
                 cursor = max(cursor, resume)
 

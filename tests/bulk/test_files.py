@@ -69,6 +69,14 @@ def test_another_model_or_option_gives_new_output(tag, ruler):
     assert count_ents() == [1, 0]
 
 
+def test_masking_trusts_no_earlier_output(tag, ruler):
+    write({"in/a.txt": "在南京市"})
+    for _ in range(2):
+        tag(ruler, "in", "-o", "out", "--to", "masked")
+        assert Path("out/a.txt").read_text("utf-8") == "在[LOC1]"
+        write({"out/a.txt": "在南京市"})
+
+
 def test_other_words_give_new_output(tag):
     write({"in/a.txt": "他住在杭州市。"})
     for kb_id in ("Q1", "Q2"):
