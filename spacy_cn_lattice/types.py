@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -96,6 +97,13 @@ class Record(NamedTuple):
         """Every span, overlapping or not."""
         return sorted([*self.mentions, *self.overlapping])
 
+    def without(self, labels: Container[str]) -> "Record":
+        if not any(span.label in labels for span in self.spans):
+            return self
+        # Of two with the same offsets, the one that was an entity is listed first, and stays one.
+        spans = [span for span in (*self.mentions, *self.overlapping) if span.label not in labels]
+        return self.from_spans(self.text, spans)._replace(unknown=self.unknown)
+
     def judges(self, start: int, end: int) -> bool:
         """A prediction that lies wholly in an unknown range is neither right nor wrong."""
         i = bisect_right(self.unknown, start, key=lambda bounds: bounds[0])
@@ -104,6 +112,15 @@ class Record(NamedTuple):
 
 def list_labels(records: Iterable[Record]) -> set[str]:
     return {mention.label for record in records for mention in record.spans}
+
+
+def find_overlaps(spans: Iterable[Mention]) -> Callable[[int, int], set[Mention]]:
+    """Return a search for the spans that overlap a range, whose time does not grow with them."""
+    covering = defaultdict(list)
+    for span in spans:
+        for i in range(span.start, span.end):
+            covering[i].append(span)
+    return lambda start, end: {span for i in range(start, end) for span in covering.get(i, ())}
 
 
 class Counts(NamedTuple):

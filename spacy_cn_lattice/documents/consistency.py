@@ -75,7 +75,9 @@ def _settle(
             del upheld[key]
     for (i, doubt), p in upheld.items():
         word, label, score, _ = doubt.name
-        kb_id = (recognizer.edits.get(word) or Edit()).get_kb_id(recognizer.labels.index(label))
+        edit = recognizer.edits.get(word) or Edit()
+        spelling = decode(batch.codes[batch.text_offsets[i] :][doubt.start : doubt.end])
+        kb_id = edit.get_kb_id(recognizer.labels.index(label), spelling)
         yield i, ScoredMention(doubt.start, doubt.end, label, score * doubt.weigh(p), kb_id)
 
 

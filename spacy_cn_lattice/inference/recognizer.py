@@ -102,10 +102,10 @@ class Recognizer(NamedTuple):
         return [mentions[low:high] for low, high in pairwise(bounds.tolist())]
 
     def _link(self, rows: np.ndarray, batch: Batch) -> Iterator[str]:
-        text = decode(get_lexicon(self.model).normalizer(batch.codes))
+        raw, text = decode(batch.codes), decode(get_lexicon(self.model).normalizer(batch.codes))
         for start, end, label in rows.tolist():
             edit = self.edits.get(text[start:end])
-            yield edit.get_kb_id(label) if edit else ""
+            yield edit.get_kb_id(label, raw[start:end]) if edit else ""
 
 
 def _select(hints: Sequence[EditMatch], chars: slice) -> list[EditMatch]:

@@ -102,7 +102,9 @@ def takes_whole_encoder(model: TaggerModel) -> bool:
     return "encoder_rate" in model.attrs
 
 
-def choose_encoder(model: TaggerModel, source: str | Path | None) -> PretrainedEncoder | None:
+def choose_encoder(
+    model: TaggerModel, source: str | Path | None, *, must_fit: bool
+) -> PretrainedEncoder | None:
     """Read the encoder that the model is to start from, if there is one and it fits."""
     if "table_rate" not in model.attrs:
         if source not in (None, "auto"):
@@ -113,7 +115,7 @@ def choose_encoder(model: TaggerModel, source: str | Path | None) -> PretrainedE
         return None
     source = "small" if source == "auto" else source
     if takes_whole_encoder(model):
-        return read_fitting(find_chars(model), source)
+        return read_fitting(find_chars(model), source, must_fit=must_fit)
     return None if source is None else read_encoder(source)
 
 

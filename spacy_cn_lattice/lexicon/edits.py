@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,22 @@ from .table import Lexicon
 from .trie import SEPARATOR, Trie
 
 _LEVEL_RATIO = 16
+# Words that nest, as 哈, 哈哈 and so on do, could match a hundred times at each character.
+MAX_MATCHES_AT_START = 8
+_REMOVED = -1  # in place of a label that the model no longer has
+
+
+class Word(NamedTuple):
+    key: str  # normalised, so that 王乾 and 王干 share one
+    spelling: str
+
+
+class Link(NamedTuple):
+    """The id of one spelling of a word, under one label or, with None, under any."""
+
+    label: int | None
+    kb_id: str  # "" if it is ambiguous
+    spelling: str
 
 
 class Edit(NamedTuple):
@@ -26,16 +43,24 @@ class Edit(NamedTuple):
     labels: tuple[int, ...] = ()
     vector: np.ndarray | None = None
     hides: bool = False
-    kb_ids: tuple[tuple[int | None, str], ...] = ()  # by label, with None for any; "" is ambiguous
+    links: tuple[Link, ...] = ()
 
     def with_label(self, label: int | None) -> "Edit":
         """Return this as an added word that suggests one more label."""
         labels = self.labels if label is None else tuple(sorted({*self.labels, label}))
-        return Edit(labels, self.vector, False, self.kb_ids)
+        return Edit(labels, self.vector, False, self.links)
 
-    def get_kb_id(self, label: int) -> str:
-        by_label = dict(self.kb_ids)
-        return by_label.get(label, by_label.get(None, ""))
+    def with_link(self, new: Link) -> "Edit":
+        others = (x for x in self.links if (x.label, x.spelling) != (new.label, new.spelling))
+        return self._replace(links=(*others, new))
+
+    def get_kb_id(self, label: int, spelling: str) -> str:
+        """A spelling with no id of its own takes that of the others, if they agree."""
+        for links in ([x for x in self.links if x.spelling == spelling], self.links):
+            for wanted in (label, None, _REMOVED):
+                if ids := {link.kb_id for link in links if link.label == wanted}:
+                    return ids.pop() if len(ids) == 1 else ""
+        return ""
 
 
 class EditMatch(NamedTuple):
@@ -61,7 +86,7 @@ class Edits:
 
     def __init__(self, words: Mapping[str, Edit] | None = None) -> None:
         self._levels = [_Level(words, Trie.build(_join(words)))] if words else []
-        self.may_link = any(edit.kb_ids for edit in (words or {}).values())
+        self.may_link = any(edit.links for edit in (words or {}).values())
 
     @property
     def words(self) -> dict[str, Edit]:
@@ -78,7 +103,7 @@ class Edits:
         """Set each word's edit, or with None, delete it."""
         if not changes:
             return self
-        may_link = self.may_link or any(edit and edit.kb_ids for edit in changes.values())
+        may_link = self.may_link or any(edit and edit.links for edit in changes.values())
         levels, changes = list(self._levels), dict(changes)
         while levels and len(levels[-1].changes) <= _LEVEL_RATIO * len(changes):
             changes = {**levels.pop().changes, **changes}
@@ -91,45 +116,59 @@ class Edits:
 
     def with_words(
         self,
-        words: list[str],
+        words: list[Word],
         label: int | None,
         vectors: np.ndarray | None,
         kb_ids: Mapping[str, str] | None = None,
     ) -> "Edits":
         """A word that is added again keeps its labels, and its vector and id unless given one."""
         plain = Edit().with_label(label)
-        changes = {}
-        for i, word in enumerate(words):
-            edit = known.with_label(label) if (known := self.get(word)) else plain
-            if kb_ids and word in kb_ids:
-                edit = edit._replace(kb_ids=(*(dict(edit.kb_ids) | {label: kb_ids[word]}).items(),))
-            changes[word] = edit if vectors is None else edit._replace(vector=vectors[i])
+        changes: dict[str, Edit] = {}
+        for i, (key, spelling) in enumerate(words):
+            known = changes.get(key) or self.get(key)
+            edit = known.with_label(label) if known else plain
+            if kb_ids and spelling in kb_ids:
+                edit = edit.with_link(Link(label, kb_ids[spelling], spelling))
+            changes[key] = edit if vectors is None else edit._replace(vector=vectors[i])
         return self.updated(changes)
 
-    def without_words(self, words: list[str], lexicon: Lexicon) -> "Edits":
-        """Undo a word's addition; with none to undo, hide the lexicon's own word."""
+    def without_words(self, words: list[Word], lexicon: Lexicon) -> "Edits":
+        """Undo a word's addition; with none to undo, hide the lexicon's own word.
+
+        Of several spellings that have their own ids, only the given ones go.
+        """
+        spellings = defaultdict(set)
+        for key, spelling in words:
+            spellings[key].add(spelling)
         changes: dict[str, Edit | None] = {}
-        for word in words:
-            if (known := self.get(word)) and not known.hides:
-                changes[word] = None
-            elif word in lexicon:
-                changes[word] = Edit(hides=True)
+        for key, given in spellings.items():
+            if (known := self.get(key)) and not known.hides:
+                gone = {link.kb_id for link in known.links if link.spelling in given}
+                others = tuple(link for link in known.links if link.spelling not in given)
+                stays = gone and any(link.kb_id not in gone for link in others)
+                changes[key] = known._replace(links=others) if stays else None
+            elif key in lexicon:
+                changes[key] = Edit(hides=True)
         return self.updated(changes)
 
     def without_label(self, label: int) -> "Edits":
-        """The words stay, and the later labels move up."""
+        """The words stay with their ids, and the later labels move up."""
+
+        def move(link: Link) -> Link:
+            i = link.label
+            return link._replace(label=_REMOVED if i == label else i and i - (i > label))
+
         words = self.words
         for word, edit in words.items():
             labels = tuple(i - (i > label) for i in edit.labels if i != label)
-            kb_ids = tuple((i and i - (i > label), kb_id) for i, kb_id in edit.kb_ids if i != label)
-            words[word] = edit._replace(labels=labels, kb_ids=kb_ids)
+            words[word] = edit._replace(labels=labels, links=tuple(map(move, edit.links)))
         return Edits(words)
 
     def to_bytes(self) -> bytes:
         rows = [
             (word, labels, None if vector is None else vector.astype("<f4").tobytes(), hides)
-            + ((kb_ids,) if kb_ids else ())
-            for word, (labels, vector, hides, kb_ids) in self.words.items()
+            + (([x[:2] if x.spelling == word else x[:] for x in links],) if links else ())
+            for word, (labels, vector, hides, links) in self.words.items()
         ]
         return srsly.msgpack_dumps(rows)
 
@@ -140,46 +179,53 @@ class Edits:
             if not 0 < len(word) <= MAX_WORD_LENGTH or SEPARATOR in word or type(hides) is not bool:
                 raise ValueError(f"{word[:20]!r} is not an added or a removed word")
             row = None if vector is None else np.frombuffer(vector, "<f4")
-            words[word] = Edit(tuple(labels), row, hides, tuple(dict(*more).items()))
+            # A spelling is left out where it is the normalised word.
+            links = tuple(Link(*(*link, word)[:3]) for link in chain(*more))
+            words[word] = Edit(tuple(labels), row, hides, links)
         return cls(words)
 
     def check(self, n_labels: int, vector_width: int | None) -> None:
         """Raise ValueError unless every label and vector fits the model."""
-        for word, (labels, vector, _, kb_ids) in self.words.items():
+        for word, (labels, vector, _, links) in self.words.items():
             if not all(type(label) is int and 0 <= label < n_labels for label in labels):
                 raise ValueError(f"the added word {word!r} has a label that the model lacks")
-            if not all(key in (None, *labels) and type(kb_id) is str for key, kb_id in kb_ids):
-                raise ValueError(f"the added word {word!r} has the ids {kb_ids}")
+            for label, kb_id, spelling in links:
+                if label not in (None, _REMOVED, *labels) or {type(kb_id), type(spelling)} != {str}:
+                    raise ValueError(f"the added word {word!r} has the ids {links}")
             if vector is not None:
                 check_array(f"the vector of {word!r}", vector, np.float32, (vector_width,))
 
     def match(self, codes: np.ndarray, offsets: np.ndarray) -> list[EditMatch]:
-        found: dict[tuple[int, int], Edit | None] = {}
+        found: set[tuple[int, int]] = set()
         text = decode(codes) if self._levels else ""
-        for changes, trie in self._levels:
+        for _, trie in self._levels:
             starts, ends, _ = trie.match(codes, offsets)
-            bounds = zip(starts.tolist(), ends.tolist(), strict=True)
-            found |= {(start, end): changes[text[start:end]] for start, end in bounds}
-        return [EditMatch(*bounds, edit) for bounds, edit in sorted(found.items()) if edit]
+            if len(starts) > (n := MAX_MATCHES_AT_START):
+                is_long = np.append(starts[:-n] != starts[n:], [True] * n)
+                starts, ends = starts[is_long], ends[is_long]
+            found.update(zip(starts.tolist(), ends.tolist(), strict=True))
+        edits = ((start, end, self.get(text[start:end])) for start, end in sorted(found))
+        return [EditMatch(start, end, edit) for start, end, edit in edits if edit]
 
 
-def prepare_words(words: Iterable[str], lexicon: Lexicon) -> list[str]:
-    """Check every word before anything changes, and return them trimmed and normalised."""
+def prepare_words(words: Iterable[str], lexicon: Lexicon) -> list[Word]:
+    """Check every word before anything changes, and return them trimmed."""
     if isinstance(words, str):
         raise InputError(f"Pass a list of words, such as [{words!r}], not one string.")
     words = list(words)
     for word in words:
         check_word(word)
-    return lexicon.normalizer.normalize_words([word.strip() for word in words])
+    words = [str(word).strip() for word in words]
+    return list(map(Word, lexicon.normalizer.normalize_words(words), words))
 
 
-def prepare_kb_ids(kb_ids: Iterable[str | None], words: Sequence[str]) -> dict[str, str]:
-    """Return the id of each word that has any. One that has several gets "", with a warning."""
+def prepare_kb_ids(kb_ids: Iterable[str | None], words: Sequence[Word]) -> dict[str, str]:
+    """Return the id of each spelling that has any. One that has several gets "", with a warning."""
     given = [] if isinstance(kb_ids, str) else list(kb_ids)
     if isinstance(kb_ids, str) or len(given) != len(words):
         raise InputError(f"`kb_ids` is a list with an id or None for each of {len(words)} words.")
     by_word = defaultdict(set)
-    for word, kb_id in zip(words, given, strict=True):
+    for (_, word), kb_id in zip(words, given, strict=True):
         if not isinstance(kb_id, str | None) or SURROGATE.search(kb_id or ""):
             raise InputError(f"The id of {word!r} is {kb_id!r}. Give a string, or None.")
         if kb_id:

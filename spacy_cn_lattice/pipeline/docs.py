@@ -98,9 +98,25 @@ def read_kb_ids(doc: Doc, keys: Sequence[str]) -> dict[Mention, str]:
 
 
 def register_score() -> None:
-    # Another package may have a `score` already. A plain one serves both, and neither is replaced.
+    # Another package may have a `score` already. A plain one serves for the entities, and stays.
     if not Span.has_extension("score"):
-        Span.set_extension("score", default=None)
+        Span.set_extension("score", getter=_get_score, setter=_set_score)
+
+
+def _get_score(span: Span) -> object:
+    return span.doc.user_data.get(_find_score_key(span))
+
+
+def _set_score(span: Span, score: object) -> None:
+    span.doc.user_data[_find_score_key(span)] = score
+
+
+def _find_score_key(span: Span) -> Any:
+    """A group's spans may share their offsets, so theirs is by label. An entity has its own."""
+    bounds, scores = (span.start_char, span.end_char), span.doc.user_data
+    plain, labelled = _get_score_key(*bounds), _get_score_key(*bounds, f"score:{span.label_}")
+    is_entity = plain in scores and span[0].ent_type == span.label
+    return labelled if labelled in scores and not is_entity else plain
 
 
 def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) -> None:
@@ -162,11 +178,13 @@ def write_group(doc: Doc, key: str, mentions: Sequence[ScoredMention]) -> None:
     scores = np.array([mention.score for mention in mentions], np.float32)
     doc.spans[key] = SpanGroup(doc, name=key, spans=_make_spans(doc, mentions))
     doc.spans[key].attrs["scores"] = scores
+    for start, end, label, score, _ in mentions:
+        doc.user_data[_get_score_key(start, end, f"score:{label}")] = score
 
 
-def _get_score_key(start: int, end: int) -> Any:
+def _get_score_key(start: int, end: int, name: str = "score") -> Any:
     """Where `span._.score` is kept. Writing there directly is much quicker than through `_`."""
-    return "._.", "score", start, end
+    return "._.", name, start, end
 
 
 def _clear_ents(doc: Doc, ents: Sequence[Span]) -> None:

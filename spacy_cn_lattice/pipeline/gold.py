@@ -43,13 +43,14 @@ def read_gold(example: Example, *, nested: bool = False) -> Record:
     return gold if text == gold.text else _move(gold, text)
 
 
-def flatten(golds: Sequence[Record]) -> list[Record]:
+def flatten(golds: Sequence[Record], *, has_base: bool = False) -> list[Record]:
     """Keep the outermost spans, and say so if that loses many."""
     n_inner = sum(len(gold.overlapping) for gold in golds)
     if n_inner >= max(_MANY_INNER * (n_inner + sum(len(gold.mentions) for gold in golds)), 1):
         warnings.warn(
             f"{n_inner:,} of the training set's entities lie inside another, and this model learns "
-            'only the outermost. To find them all, train with `config="nested"`.',
+            'only the outermost. To find them all, train with `config="nested"`'
+            f"{', and no `base` or a nested one' * has_base}.",
             stacklevel=2,
         )
     return [gold._replace(overlapping=()) for gold in golds]

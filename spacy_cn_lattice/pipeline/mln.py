@@ -34,10 +34,13 @@ _UNSCORED = 0.8
 class MarkovLogic(Stored, Pipe):
     """Chooses the entities that best satisfy weighted rules, from a tagger's candidates."""
 
+    SETTINGS = (*Stored.SETTINGS, "spans_keys")
+
     def __init__(self, name: str, *, spans_keys: Sequence[str], scorer: Callable | None) -> None:
         self.scorer = scorer
         self.name = name
         self.spans_keys = list(spans_keys)
+        self._note_settings()
         self.knowledge = Knowledge()
         self._plans: list[Plan] = []
         self.add_rules(DEFAULT_RULES)

@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import srsly
 from numpy.typing import ArrayLike
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -16,7 +15,6 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..about import __version__
 from ..documents.reader import DocumentReader
 from ..engine.model import EngineCache
 from ..errors import InputError, NoLabelsError, check_share
@@ -25,8 +23,8 @@ from ..inference.recognizer import Prediction, Recognizer
 from ..kernels.compiled import hold_at_fork
 from ..layers import tagger
 from ..layers.architectures import choose_encoder
-from ..layers.loading import adopt_weights, blaming, check_weights, read_weights
-from ..layers.pretrained.encoder import read_names
+from ..layers.loading import adopt_weights
+from ..layers.pretrained.encoder import SHIPPED, read_names
 from ..layers.types import TaggerModel
 from ..lexicon.dictionaries import DEFAULT_SOURCES
 from ..lexicon.edits import Edits, prepare_kb_ids, prepare_vectors, prepare_words
@@ -34,18 +32,18 @@ from ..lexicon.lattice import build_lattice
 from ..lexicon.segmenter import read_segmenter
 from ..lexicon.table import Lexicon
 from ..training.augment import Augmenter
-from ..training.calibrate import MIN_CEILING, fit_scores
+from ..training.calibrate import fit_scores
 from ..training.step import drop_unlearnable, learn, start_from_encoder, start_model
 from ..training.update import apply_gradient
 from ..types import SPANS_KEY, ScoredMention
+from .checks import State, check_count, check_label, read_state
 from .docs import read_docs, register_score, write_ents, write_group, write_outermost
 from .gold import flatten, read_golds
+from .requirements import state_requirements
 from .scorer import score_mentions
 from .split import check_splittable, split_tokens
 from .storage import Saved, Stored
 
-# The CRF's time and memory grow with the square of their number.
-MAX_LABELS = 500
 # Only writers take it. It is not on the component, which has to pickle.
 _EDITING = hold_at_fork(threading.Lock())
 _OTHER_KEY = {"spans_key": "candidates_key", "candidates_key": "spans_key"}
@@ -53,6 +51,13 @@ _OTHER_KEY = {"spans_key": "candidates_key", "candidates_key": "spans_key"}
 
 class LatticeRecognizer(Stored, TrainablePipe):
     """Finds named entities in the characters of a Doc, whatever its tokens."""
+
+    SETTINGS = (
+        *Stored.SETTINGS,
+        *("boundaries", "overwrite", "spans_key", "candidates_key", "threshold"),
+        *("int8", "consistent", "unwrap"),
+        *(f"augmenter.{field.name}" for field in fields(Augmenter) if field.type is float),
+    )
 
     def __init__(
         self,
@@ -84,6 +89,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.consistent = consistent
         self.unwrap = unwrap
         self.scorer = scorer
+        self._note_settings()
         self._engine = EngineCache()
         self._edits = Edits()
         self._n_chars_in_step = self._n_entities_in_step = 0
@@ -122,9 +128,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
 
     def add_label(self, label: str) -> int:
         """Add a label, before training or after it. Return 0 if it was there, and otherwise 1."""
-        if _check_label(label) in self.labels:
+        if check_label(label) in self.labels:
             return 0
-        _check_count([*self.labels, label])
+        check_count([*self.labels, label])
         if tagger.is_initialized(self.model):
             tagger.add_labels(self.model, 1)
         self._keep_string(label)
@@ -132,7 +138,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         return 1
 
     def remove_label(self, label: str) -> None:
-        """Forget a label. Words that were added with it stay, as words with no label."""
+        """Forget a label. Words that were added with it stay, and their ids fit any label."""
         number = self._get_label_id(label)
         if len(self.labels) == 1:
             raise InputError(f"{label!r} is the only label of {self.name}. Add another first.")
@@ -177,9 +183,12 @@ class LatticeRecognizer(Stored, TrainablePipe):
                 "whose doc.ents are set (see spacy_cn_lattice.make_example), or call add_label "
                 "first."
             )
-        names = list(dict.fromkeys(map(_check_label, [*self.labels, *(labels or ()), *found])))
-        _check_count(names)
-        encoder = choose_encoder(self.model, pretrained)
+        names = list(dict.fromkeys(map(check_label, [*self.labels, *(labels or ()), *found])))
+        check_count(names)
+        # Our configs name a shipped encoder whatever their sizes are changed to.
+        usual = nlp.config["paths"].get("pretrained") if nlp else None
+        is_usual = pretrained == "auto" or (pretrained in SHIPPED and pretrained == usual)
+        encoder = choose_encoder(self.model, pretrained, must_fit=not is_usual)
         table = build_lexicon(lexicon, vectors, char_vectors)
         traits = tagger.get_model_traits(self.model)
         if traits.reads_segmenter:
@@ -194,7 +203,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
             self._keep_string(label)
         self.augmenter.reset()
         if nlp is not None:
-            _list_requirements(nlp, traits.hints.requirements)
+            state_requirements(nlp.meta, traits.hints.requirements)
 
     def update(
         self,
@@ -228,6 +237,14 @@ class LatticeRecognizer(Stored, TrainablePipe):
     def finish_update(self, sgd: Optimizer) -> None:
         apply_gradient(self.model, sgd, self._n_chars_in_step, self._n_entities_in_step)
         self._n_chars_in_step = self._n_entities_in_step = 0
+
+    def rehearse(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, float]:
+        """spaCy's own would learn nothing, and not say so."""
+        raise InputError(
+            f"{self.name} learns nothing from nlp.rehearse. To keep what it knows while it learns "
+            "more, call spacy_cn_lattice.train(corpus, base=nlp, rehearse=texts). To rehearse the "
+            f'other components, pass exclude=["{self.name}"].'
+        )
 
     def calibrate(self, examples: Iterable[Example]) -> float:
         """Fit the scores to held-out examples, and return their temperature.
@@ -312,18 +329,18 @@ class LatticeRecognizer(Stored, TrainablePipe):
         """
         lexicon = self._get_lexicon()
         label_id = None if label is None else self._get_label_id(label)
-        keys = prepare_words(words, lexicon)
-        rows = None if vectors is None else prepare_vectors(vectors, len(keys), lexicon)
-        ids = None if kb_ids is None else prepare_kb_ids(kb_ids, keys)
+        added = prepare_words(words, lexicon)
+        rows = None if vectors is None else prepare_vectors(vectors, len(added), lexicon)
+        ids = None if kb_ids is None else prepare_kb_ids(kb_ids, added)
         with _EDITING:
-            self._edits = self._edits.with_words(keys, label_id, rows, ids)
+            self._edits = self._edits.with_words(added, label_id, rows, ids)
 
     def remove_words(self, words: Iterable[str]) -> None:
         """Undo `add_words` for each word. One that was not added leaves the lattice."""
         lexicon = self._get_lexicon()
-        keys = prepare_words(words, lexicon)
+        removed = prepare_words(words, lexicon)
         with _EDITING:
-            self._edits = self._edits.without_words(keys, lexicon)
+            self._edits = self._edits.without_words(removed, lexicon)
 
     def match_words(self, text: str) -> list[tuple[int, int, str]]:
         """Return the lattice: (start, end, word) for every dictionary word in the text."""
@@ -337,35 +354,8 @@ class LatticeRecognizer(Stored, TrainablePipe):
         return Saved(self.cfg, {"model": self.model.to_bytes(), "words": self._edits.to_bytes()})
 
     def _load(self, saved: Saved, place: Callable[[str], str]) -> None:
-        """A part that is excluded stays as it is, so it must fit those that are loaded."""
-        (cfg, parts, version), model, edits = saved, self.model, self._edits
-        if version == 1:
-            # Its results, and its temperature, are those of float32.
-            cfg = {**cfg, "int8": False}
-        if version <= 2:
-            # It read each line by itself.
-            cfg = {**cfg, "documents": False}
-        with blaming(place("cfg")):
-            _check_cfg(cfg)
-        labels = cfg["labels"]
-        with blaming(place("model"), or_config=True):
-            if "model" in parts:
-                model = read_weights(model, srsly.msgpack_loads(parts["model"]))
-                check_weights(model, len(labels))
-            elif tagger.is_initialized(model) and labels != list(self.labels):
-                raise ValueError(f"it is left out, and the weights in use are not for {labels}")
-        with blaming(place("words"), or_config="words" not in parts):
-            if "words" in parts:
-                edits = Edits.from_bytes(parts["words"])
-            elif any(
-                [self.labels[i]] != labels[i : i + 1]
-                for e in edits.words.values()
-                for i in e.labels
-            ):
-                raise ValueError(f"it is left out, and the added words are not for {labels}")
-            vectors = tagger.get_lexicon(model).vectors
-            edits.check(len(labels), vectors.shape[1] if tagger.is_initialized(model) else None)
-        for label in labels:
+        cfg, model, edits = read_state(saved, State(self.cfg, self.model, self._edits), place)
+        for label in cfg["labels"]:
             self._keep_string(label)
         with _EDITING:
             if model is not self.model:
@@ -412,36 +402,3 @@ class LatticeRecognizer(Stored, TrainablePipe):
                 f"{self.name} is not initialized. Call nlp.initialize(lambda: examples) and train "
                 "it, or load a trained pipeline."
             )
-
-
-def _check_label(label: str) -> str:
-    if not isinstance(label, str) or not label:
-        raise InputError(f"A label is a non-empty string, not {label!r}.")
-    return label
-
-
-def _check_count(labels: Sequence[str]) -> None:
-    if len(labels) > MAX_LABELS:
-        raise InputError(
-            f"There are {len(labels):,} labels, such as {', '.join(map(repr, labels[-3:]))}, and "
-            f"the limit is {MAX_LABELS}. Check that names or ids are not being read as labels."
-        )
-
-
-def _check_cfg(cfg: dict[str, Any]) -> None:
-    labels = cfg["labels"]
-    if labels != list(dict.fromkeys(map(_check_label, labels))):
-        raise ValueError(f"its labels, {labels!r}, are not a list of different names")
-    # Further out, the scores' arithmetic overflows.
-    if not 0.01 <= cfg["temperature"] <= 100:
-        raise ValueError(f"its temperature, {cfg['temperature']}, is not from 0.01 to 100")
-    if not MIN_CEILING <= cfg.get("ceiling", 1.0) <= 1:
-        raise ValueError(f"its ceiling, {cfg['ceiling']}, is not from {MIN_CEILING} to 1")
-
-
-def _list_requirements(nlp: Language, needed: frozenset[str]) -> None:
-    """Left to itself, `spacy package` would pin the plugin below its next minor version."""
-    listed = nlp.meta.get("requirements", [])
-    others = [item for item in listed if not item.replace("_", "-").startswith("spacy-cn-lattice")]
-    others += sorted(needed.difference(others))
-    nlp.meta["requirements"] = [*others, f"spacy-cn-lattice>={__version__}"]

@@ -18,6 +18,7 @@ from ..layers.pretrained.encoder import (
     write_message,
 )
 from ..types import READY
+from .requirements import state_requirements
 from .storage import Saved
 
 _NAME, _SHARED = "cn_lattice_ner", ("lexicon", "fixed")
@@ -30,7 +31,7 @@ def load(name: str = "general", *, config: dict[str, Any] | None = None) -> Lang
             f"There is no ready pipeline {name!r}. Give one of {', '.join(READY)}, or open a "
             "pipeline of your own with spacy.load."
         )
-    path = WEIGHTS / f"{name}.pipeline"
+    path = find_ready(name)
     with blaming(str(WEIGHTS), remedy="Install spacy-cn-lattice again."):
         saved, small = read_message(path), read_message(find_encoder("small"))["chars"]
     shared = {(layer, key): attrs[key] for layer, key, attrs in _find_shared(small)}
@@ -40,12 +41,16 @@ def load(name: str = "general", *, config: dict[str, Any] | None = None) -> Lang
             attrs[key] = srsly.msgpack_dumps(srsly.msgpack_loads(attrs[key]) | read_names())
     overrides = spacy.util.dict_to_dot(config or {}, for_overrides=True)
     settings = spacy.util.load_config_from_str(saved["config"], overrides)
-    nlp = spacy.util.load_model_from_config(settings, meta=saved["meta"])
+    nlp = spacy.util.load_model_from_config(settings, meta=state_requirements(saved["meta"]))
     ner: Any = nlp.get_pipe(_NAME)
     ner._load(
         Saved(saved["cfg"], {"model": srsly.msgpack_dumps(saved["model"])}), lambda _: str(path)
     )
     return nlp
+
+
+def find_ready(name: str) -> Path:
+    return WEIGHTS / f"{name}.pipeline"
 
 
 def write_ready(nlp: Language, path: Path) -> None:

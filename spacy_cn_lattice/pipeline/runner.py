@@ -61,7 +61,8 @@ def with_settings(nlp: Language, changes: Mapping[str, Mapping[str, Any]]) -> La
         (n, copy.copy(pipe) if n in changes else pipe) for n, pipe in nlp.components
     ]
     for name, settings in changes.items():
-        vars(view.get_pipe(name)).update(settings)
+        for setting, value in settings.items():
+            object.__setattr__(view.get_pipe(name), setting, value)
     return view
 
 

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from spacy.training import Example
 from spacy.util import registry
 
 from ..corpus.examples import get_mentions
-from ..types import Counts, Mention, Record, list_labels
+from ..types import Counts, Mention, Record, ScoredMention, find_overlaps
 from .gold import read_gold
+
+# Data does not label a kind if it leaves this many of them unmarked for each one that it marks.
+_UNMARKED_RATIO = 5
 
 
 class Tally(NamedTuple):
@@ -38,10 +41,32 @@ def count_matches(records: Iterable[Record], predictions: Iterable[Iterable[Ment
     return Tally(Counts(*(counter.total() for counter in by_label)), per_label, per_text)
 
 
+def find_unlabelled(
+    labels: Collection[str],
+    records: Iterable[Record],
+    predictions: Iterable[Iterable[Mention | ScoredMention]],
+) -> set[str]:
+    """Return those of a base's labels that the records lack, or have only as leftover marks."""
+    marked, unmarked = Counter[str](), Counter[str]()
+    for record, found in zip(records, predictions, strict=True) if labels else ():
+        marked.update(span.label for span in record.spans)
+        overlaps = find_overlaps(record.spans)
+        unmarked.update(m.label for m in found if record.judges(*m[:2]) and not overlaps(*m[:2]))
+    return {label for label in labels if unmarked[label] >= _UNMARKED_RATIO * marked[label]}
+
+
+@dataclass
+class MentionScorer:
+    kept_labels: list[str]
+
+    def __call__(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return score_mentions(examples, **{"kept_labels": self.kept_labels, **kwargs})
+
+
 @registry.scorers("spacy-cn-lattice.MentionScorer.v1")
 def make_scorer(*, kept_labels: Sequence[str] = ()) -> Callable[..., dict[str, Any]]:
     """kept_labels: those that came from a base. One is scored only on data that marks it."""
-    return partial(score_mentions, kept_labels=kept_labels)
+    return MentionScorer(list(kept_labels))
 
 
 def score_mentions(
@@ -58,9 +83,12 @@ def score_mentions(
     """
     examples = list(examples)
     golds = [read_gold(example, nested=nested) for example in examples]
-    unmarked = set(kept_labels) - list_labels(golds)
     docs = (example.predicted for example in examples)
     groups = (doc.ents if spans_key is None else doc.spans.get(spans_key, ()) for doc in docs)
-    found = ([m for m in get_mentions(spans) if m.label not in unmarked] for spans in groups)
-    tally = count_matches(golds, found)
+    found = list(map(get_mentions, groups))
+    unmarked = find_unlabelled(kept_labels, golds, found)
+    tally = count_matches(
+        (gold.without(unmarked) for gold in golds),
+        ([m for m in mentions if m.label not in unmarked] for mentions in found),
+    )
     return tally.scores() if tally.per_label else dict.fromkeys(tally.scores())

@@ -1,6 +1,6 @@
 """What a component saves: three parts, as files in a folder or as fields of one message.
 
-cfg    JSON: the format version, labels and calibration, and a checksum of each part
+cfg    JSON: the format version, labels, calibration, any changed settings, and the checksums
 model  Thinc's msgpack: the weights and the lexicon
 words  msgpack: the words added and removed after training
 
@@ -23,6 +23,7 @@ import srsly
 from ..errors import InputError
 from ..layers.loading import REMEDY, blaming
 from ..textio.files import replacing
+from .settings import Changes, Configured, find_config, write_changes
 
 FORMAT_VERSION = 3
 _PARTS = ("model", "words")
@@ -34,7 +35,7 @@ class Saved(NamedTuple):
     version: int = FORMAT_VERSION
 
 
-class Stored:
+class Stored(Configured):
     """spaCy's four methods of saving and loading, for a component that has these two."""
 
     name: str
@@ -47,13 +48,18 @@ class Stored:
         """Check all, then change the component. `place` names a part for an error."""
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps(_pack(self._save(), set(exclude)))
+        return srsly.msgpack_dumps(self._pack(self._list_changes(), set(exclude)))
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        folder, changes, files = Path(path), self._list_changes(), {}
+        if changes and (config := find_config(folder)):
+            write_changes(self, config["components"][folder.name])
+            changes, files = {}, {folder.parent / "config.cfg": config.to_bytes(interpolate=False)}
+        files |= {folder / name: data for name, data in self._pack(changes, set(exclude)).items()}
         # No file replaces its old version until all are written.
         with ExitStack() as stack:
-            for name, data in _pack(self._save(), set(exclude)).items():
-                stack.enter_context(replacing(Path(path, name))).write_bytes(data)
+            for target, data in files.items():
+                stack.enter_context(replacing(target)).write_bytes(data)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         with blaming(f"The message of {self.name}'s bytes"):
@@ -68,21 +74,25 @@ class Stored:
     def _restore(
         self, read: Callable[[str], bytes], place: Callable[[str], str], exclude: Iterable[str]
     ) -> Self:
-        self._load(_unpack(read, place, set(exclude)), place)
+        saved = _unpack(read, place, set(exclude))
+        changes = saved.cfg.pop("changes", {})
+        self._load(saved, place)
+        self._apply_changes(changes)
         return self
+
+    def _pack(self, changes: Changes, exclude: set[str]) -> dict[str, bytes]:
+        saved = self._save()
+        cfg = {**saved.cfg, "changes": changes} if changes else saved.cfg
+        parts = {name: data for name, data in saved.parts.items() if name not in exclude}
+        checksums = {name: zlib.crc32(data) for name, data in parts.items()}
+        checksums["cfg"] = _sum_cfg(cfg, parts)
+        header = {"format": FORMAT_VERSION, **cfg, "checksums": checksums}
+        return {**parts, "cfg": json.dumps(header, indent=2).encode()}
 
 
 def _sum_cfg(cfg: dict[str, Any], names: Iterable[str]) -> int:
     """Sum the content and not the bytes, which an editor or git may respace."""
     return zlib.crc32(json.dumps([cfg, sorted(names)], sort_keys=True).encode())
-
-
-def _pack(saved: Saved, exclude: set[str]) -> dict[str, bytes]:
-    parts = {name: data for name, data in saved.parts.items() if name not in exclude}
-    checksums = {name: zlib.crc32(data) for name, data in parts.items()}
-    checksums["cfg"] = _sum_cfg(saved.cfg, parts)
-    header = {"format": FORMAT_VERSION, **saved.cfg, "checksums": checksums}
-    return {**parts, "cfg": json.dumps(header, indent=2).encode()}
 
 
 def _unpack(read: Callable[[str], bytes], place: Callable[[str], str], exclude: set[str]) -> Saved:

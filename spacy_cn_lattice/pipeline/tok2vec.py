@@ -108,7 +108,8 @@ def _init(model: Model, X: list[Doc] | None = None, Y: object = None) -> None:
     from ..lexicon.build import build_lexicon
 
     chars, attrs = find_chars(model), model.attrs
-    encoder = read_fitting(chars, attrs["pretrained"].value)
+    source = attrs["pretrained"].value
+    encoder = read_fitting(chars, source, must_fit=source != "small")
     lexicon = build_lexicon(attrs["sources"].value, attrs["vectors"].value)
     batch = join_texts([doc.text for doc in X or ()])
     chars.initialize(X=ModelInput(build_lattice(lexicon, batch.codes, batch.offsets)))

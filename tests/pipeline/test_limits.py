@@ -37,6 +37,13 @@ def test_long_words_that_nest_take_bounded_memory(load, int8):
     assert peak < 80e6
 
 
+def test_only_the_longest_of_many_nested_words_match(nlp):
+    ner = nlp.get_pipe("cn_lattice_ner")
+    ner.add_words(["呣" * n for n in range(2, 101)])
+    ends = [end for start, end, word in ner.match_words("呣" * 200) if start == 0 and word[1:]]
+    assert ends == list(range(93, 101))
+
+
 def test_too_many_labels_are_refused():
     ner = spacy.blank("zh").add_pipe("cn_lattice_ner")
     with pytest.raises(InputError, match=r"3,000 labels.*the limit is 500"):

@@ -65,6 +65,32 @@ def test_other_spellings_and_word_tokens_are_linked(nlp, ner):
     assert [ent.kb_id_ for ent in ner(doc).ents] == ["pear", ""]
 
 
+@pytest.mark.parametrize("calls", [[slice(2)], [slice(1), slice(1, 2)]])
+def test_words_that_match_alike_keep_their_own_ids(nlp, ner, calls):
+    words, kb_ids = ["库尔勒香梨", "庫爾勒香梨"], ["P1", "P2"]
+    for part in calls:
+        ner.add_words(words[part], "PRODUCT", kb_ids=kb_ids[part])
+    ner.from_bytes(ner.to_bytes(exclude=["model"]))
+
+    def link_all():
+        return [link(nlp, f"{word}产自新疆。")[word] for word in [*words, "库爾勒香梨"]]
+
+    assert link_all() == ["P1", "P2", ""]
+    ner.remove_words(words[:1])
+    assert link_all()[1] == "P2"
+
+
+def test_the_ids_of_removed_labels_give_way_to_others_and_do_not_mix(nlp, ner):
+    ner.add_label("TOWN")
+    for label in ("ORG", "TOWN"):
+        ner.add_words(["新疆", "库尔勒香梨"], label, kb_ids=[label, label])
+    ner.add_words(["库尔勒香梨"], "PRODUCT", kb_ids=["pear"])
+    ner.remove_label("TOWN")
+    assert link(nlp) == {"库尔勒香梨": "pear", "新疆": "TOWN"}
+    ner.remove_label("ORG")
+    assert link(nlp) == {"库尔勒香梨": "pear", "新疆": ""}
+
+
 def test_span_groups_and_votes_keep_ids(nlp, ner):
     ner.add_words(["新疆"], "LOC", kb_ids=["L1"])
     ner.spans_key = "voter"
@@ -103,6 +129,7 @@ def test_removing_a_label_keeps_the_others_with_their_words_and_ids(nlp, ner, tm
     other = spacy.load(tmp_path)
     assert other.get_pipe("cn_lattice_ner").labels == ("ORG", "PRODUCT")
     assert ("PRODUCT", "pear") in [(ent.label_, ent.kb_id_) for ent in other(TEXT).ents]
+    assert other.get_pipe("cn_lattice_ner")._edits.get("青禾院").get_kb_id(0, "青禾院") == "L1"
     assert (0, 3, "青禾院") in ner.match_words("青禾院")
     with pytest.raises(InputError, match="no label 'LOC'"):
         ner.remove_label("LOC")

@@ -277,3 +277,16 @@ def test_the_tok2vec_starts_as_the_small_encoder_and_learns(small):
 
 def test_the_shipped_weights_leave_the_wheel_under_50_mb():
     assert sum(path.stat().st_size for path in encoders.WEIGHTS.iterdir()) < 46_000_000
+
+
+def test_an_encoder_that_is_asked_for_must_fit(small, monkeypatch):
+    monkeypatch.setattr(encoders, "read_encoder", lambda source: small)
+    for source in ("small", "mine.encoder"):
+        with pytest.raises(InputError, match=r"does not fit.*width 32"):
+            start({"encoder": {"width": 32}}, pretrained=source)
+
+
+def test_a_small_file_cannot_unpack_to_a_huge_one(tmp_path):
+    (path := tmp_path / "bomb.encoder").write_bytes(gzip.compress(bytes(2**20)) * 500)
+    with pytest.raises(InputError, match="unpacks to over 16,777,216 bytes"):
+        encoders.read_encoder(path)

@@ -24,6 +24,9 @@ ENCODER_FORMAT = 1
 WEIGHTS = Path(__file__).parents[2] / "weights"
 SHIPPED = ("small", "large")
 NAMES = WEIGHTS / "typed.names"
+# Weights unpack to about three times their size, and a tiny model's tables to more.
+_MAX_RATIO, _MIN_LIMIT = 20, 2**24
+_MAX_DEPTH = 100
 
 
 class Shape(NamedTuple):
@@ -78,22 +81,31 @@ def read_encoder(source: str | Path) -> PretrainedEncoder:
         saved = read_message(path)
         if is_known := saved["format"] <= ENCODER_FORMAT:
             shape = Shape(**saved["shape"])
+            if len(shape.dilations) > _MAX_DEPTH:
+                raise ValueError(f"it has over {_MAX_DEPTH} convolutions")
             check_weights(chars := read_weights(shape.build(), saved["chars"]), n_labels=0)
     if not is_known:
         raise InputError(f"A newer spacy-cn-lattice wrote the encoder {path}. Upgrade to read it.")
     return PretrainedEncoder(shape, chars, saved["heads"])
 
 
-def read_fitting(chars: Model, source: str | Path | None) -> PretrainedEncoder | None:
-    """Return the encoder if its weights fit the model's layers, and otherwise say why not."""
+def read_fitting(
+    chars: Model, source: str | Path | None, *, must_fit: bool
+) -> PretrainedEncoder | None:
+    """Return the encoder if it fits the model's layers. One that nobody asked for need not."""
     if source is None:
         return None
     encoder = read_encoder(source)
-    if misfit := find_misfit(chars, encoder.chars):
-        message = f"Training from scratch. The encoder {str(source)!r} does not fit: {misfit}."
-        warnings.warn(message, stacklevel=2)
-        return None
-    return encoder
+    if not (misfit := find_misfit(chars, encoder.chars)):
+        return encoder
+    cause = f"The encoder {str(source)!r} does not fit: {misfit}."
+    if must_fit:
+        raise InputError(
+            f"{cause} Use a config of its sizes, as default is for small and accurate for large, "
+            "or set pretrained to null."
+        )
+    warnings.warn(f"Training from scratch. {cause}", stacklevel=2)
+    return None
 
 
 def write_encoder(encoder: PretrainedEncoder, path: Path) -> None:
@@ -108,7 +120,12 @@ def read_names() -> dict[str, Any]:
 
 
 def read_message(path: Path) -> Any:
-    return srsly.msgpack_loads(gzip.decompress(path.read_bytes()))
+    limit = max(_MAX_RATIO * path.stat().st_size, _MIN_LIMIT)
+    with gzip.open(path) as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise ValueError(f"it unpacks to over {limit:,} bytes, far more than weights would")
+    return srsly.msgpack_loads(data)
 
 
 def write_message(message: dict[str, Any], path: Path) -> None:
