@@ -54,6 +54,8 @@ vars:
   # For `curve`: how many parts to cut the corpus into. It trains three models for each.
   folds: 5
 
+# The check steps keep a checksum of any base, word lists and vectors in encoders/.resources, so
+# that a step with "encoders" under its deps runs again when one of them changes.
 directories: ["assets", "configs", "corpus", "encoders", "training", "metrics", "packages"]
 
 # `spacy project assets` fetches Resume and Weibo, and with `--extra` the rest.

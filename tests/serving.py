@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
+TOKEN = "for-tests"
 
 
 @contextmanager
@@ -23,6 +24,7 @@ def serve() -> Iterator[int]:
     (code,) = [c for c in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "FastAPI(" in c]
     options = ["--host", "127.0.0.1", "--port", "0", "--no-access-log"]
     env = os.environ | {"OTEL_SDK_DISABLED": "true", "FASTAPI_OTEL_AUTO_CONFIGURE": "false"}
+    env["WORDS_TOKEN"] = TOKEN
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
         Path(folder, "service.py").write_text(code, "utf-8")
         command = [sys.executable, "-m", "uvicorn", "service:app", "--app-dir", folder, *options]
@@ -42,8 +44,11 @@ def connect(port: int) -> closing[HTTPConnection]:
     return closing(HTTPConnection("127.0.0.1", port, timeout=120))
 
 
-def post(connection: HTTPConnection, path: str, body: object) -> tuple[int, Any]:
-    connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+def post(
+    connection: HTTPConnection, path: str, body: object, token: str = TOKEN
+) -> tuple[int, Any]:
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+    connection.request("POST", path, json.dumps(body), headers)
     response = connection.getresponse()
     content = response.read()
     return response.status, json.loads(content) if response.status == 200 else content

@@ -23,9 +23,9 @@ def client(repo):
         yield SimpleNamespace(connect=lambda: script.connect(port), post=script.post)
 
 
-def post(client, path, body):
+def post(client, path, body, *token):
     with client.connect() as connection:
-        return client.post(connection, path, body)
+        return client.post(connection, path, body, *token)
 
 
 def test_each_answer_is_that_of_one_whole_dictionary(client):
@@ -80,6 +80,10 @@ def test_a_bad_request_is_refused_and_changes_nothing(client):
     before = post(client, "/mentions", {"text": "他去过南京。"})
     assert post(client, "/mentions", {"text": "a" * 100_000})[0] == 413
     assert post(client, "/mentions", {"texts": ["南京"]})[0] == 422
+    assert post(client, "/mentions", {"text": float("nan")})[0] == 422
+    assert post(client, "/words", {"label": "LOC", "ids": {"\ud83d": 1}})[0] == 422
+    for token in ("", "é"):
+        assert post(client, "/words", {"label": "LOC", "ids": {"南京": "1"}}, token)[0] == 403
     assert post(client, "/words", {"label": "CITY", "ids": {"南京": "1"}})[0] == 422
     assert post(client, "/words", {"label": "LOC", "ids": {"南京": "1", "京" * 101: "2"}})[0] == 422
     assert post(client, "/mentions", {"text": "他去过南京。"}) == before

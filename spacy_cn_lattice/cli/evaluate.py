@@ -9,7 +9,6 @@ from typer import Argument, Option
 from ..corpus import Record, read_corpus
 from ..corpus.splits import SPLITS
 from ..errors import InputError
-from ..evaluation.kept import find_unmarked
 from ..pipeline.runner import list_model_files, load_pipeline
 from ..reports.evaluation_tables import evaluation_tables
 from ..reports.result import evaluate
@@ -73,10 +72,8 @@ def run_evaluation(
     )
     nlp = load_pipeline(model)
     result = evaluate(nlp, corpus, train=seen)
-    if corpus.report.problems:
-        echo(f"Reading {data}. {corpus.report.describe_findings()}\n", err=True)
     echo(format_tables(evaluation_tables(result)) + "\n")
-    if unmarked := sorted(find_unmarked(nlp, result.records)):
+    if unmarked := result.unscored:
         echo(f"Kept from the base, and not scored, since {data} lacks them: {', '.join(unmarked)}")
     if html:
         result.about.update(model=model, data=data, train=train)

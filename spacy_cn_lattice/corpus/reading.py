@@ -1,13 +1,14 @@
 """Reading files and folders, and telling each file's format from its content."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from ..errors import InputError, check_choice
+from ..errors import GoldWarning, InputError, check_choice
 from ..textio.lines import check_encoding
 from ..types import Record
 from . import advice
@@ -135,6 +136,14 @@ def read_corpus(
     if not files:
         raise InputError(f"{path}: the folder is empty of annotation files. Check the path.")
     return Corpus(pair_files(files, encoding), options, skipped)
+
+
+def read_records(source: AnyCorpus) -> list[Record]:
+    """Read all of a corpus, and warn of its files' problems, as `read_pairs` does of items'."""
+    records = list(corpus := read_corpus(source))
+    if corpus.inputs and corpus.report.problems:
+        warnings.warn(corpus.report.describe_findings(), GoldWarning, stacklevel=3)
+    return records
 
 
 def read_inputs(inputs: Sequence[Input], options: Options, report: Report) -> Iterator[Record]:

@@ -26,6 +26,7 @@ class Finding(Enum):
     BARE = "texts with no entities that may never have been labelled, kept"
     DISPUTED = "spans that the annotations disagree on, left unknown"
     UNLABELLED = "texts with no annotation, left out"
+    UNCORRECTED = "files of a model's suggestions in which nothing was corrected, kept"
     UNSPLIT = "files in which each sentence is one token"
     LOOKALIKE = "labels that look like another, kept apart"
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,25 +47,42 @@ def _find_split_word(name: str) -> str | None:
 
 def can_spare(train: list[Record], missing: list[str]) -> bool:
     """Of a few short texts, one held out would give no real score, and be missed in training."""
-    n_texts = len({record.text for record in train})
+    n_texts = len({record.text.strip() for record in train})
     n_entities = sum(len(record.spans) for record in train)
     return n_texts > len(missing) and (n_texts >= _ENOUGH_TEXTS or n_entities >= _ENOUGH_ENTITIES)
 
 
-def split_off(train: list[Record], missing: list[str]) -> Splits:
-    """Choose by a hash of the text, so that copies stay together and the files' order is moot."""
-    texts = sorted({r.text for r in train}, key=lambda text: hashlib.sha256(text.encode()).digest())
-    if len(texts) <= len(missing):
+def split_off(
+    train: list[Record], missing: list[str], earlier: Mapping[str, str] | None = None
+) -> Splits:
+    """Go by each text's own hash, so that copies stay together, and none moves as more are added.
+
+    earlier: the split that some texts were in before, and stay in. A split may then be empty.
+    """
+    places = {text: _hash(text) for text in {record.text.strip() for record in train}}
+    if len(places) <= len(missing):
         raise InputError(
-            f"The corpus has too few different texts ({len(texts)}) to split off "
+            f"The corpus has too few different texts ({len(places)}) to split off "
             f"{' and '.join(missing)}. Add more, or add files with those names."
         )
-    size = max(1, round(len(texts) / (10 + len(missing))))
-    chosen = {text: missing[i // size] for i, text in enumerate(texts[: size * len(missing)])}
+    # Each of the missing splits has a band of the lowest hashes, a tenth as wide as train's.
+    bands = [*missing, *["train"] * 10]
+    kept = {text.strip(): split for text, split in (earlier or {}).items() if split in bands}
+    chosen = {text: kept.get(text) or bands[int(p * len(bands))] for text, p in places.items()}
+    # Chance may leave a split of a small corpus empty. It takes a new text that another can spare.
+    new = sorted(places.keys() - kept.keys(), key=places.__getitem__)
+    for split in ("train", *missing):
+        if not (sizes := Counter(chosen.values()))[split]:
+            spare = (text for text in new if sizes[chosen[text]] > 1)
+            chosen |= dict.fromkeys(islice(spare, 1), split)
     splits: Splits = {split: [] for split in ("train", *missing)}
     for record in train:
-        splits[chosen.get(record.text, "train")].append(record)
+        splits[chosen[record.text.strip()]].append(record)
     return splits
+
+
+def _hash(text: str) -> float:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6]) / 2**48
 
 
 def find_splits(paths: Sequence[Path], **options: Any) -> dict[str, Split]:

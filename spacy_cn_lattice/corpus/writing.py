@@ -17,6 +17,7 @@ from ..textio.jsonlines import JsonObject, encode_objects, encode_value
 from ..types import Mention, Record
 from .pairs import read_pairs
 from .readers.structured.fields import get_hint
+from .readers.structured.tools import SUGGESTED, sum_spans
 from .reading import AnyCorpus, read_corpus
 from .report import Report
 from .tags import UNKNOWN_TAG
@@ -27,7 +28,7 @@ _SUFFIXES = {".spacy": "spacy", ".bmes": "bmes", ".bio": "bio"}
 _SUFFIXES |= {".jsonl": "doccano", ".json": "label-studio", "": "shards"}
 # What would end a line, or not survive in one. The column reader undoes the escape.
 _UNSAFE = re.compile(r"[^\S \u3000]|[\0-\x1f\ufeff]")
-_DOCCANO_KEYS = {"text", "offsets", "unknown", "data", "Comments", "relations"}
+_DOCCANO_KEYS = {"text", "offsets", "unknown", "data", "Comments", "relations", SUGGESTED}
 _DOCCANO_KEYS |= {"filename", "upload_name", "example_uuid", "#line_number", "cls"}
 # Numbers that doccano's database refuses, or its export rounds.
 _INEXACT = re.compile(r"NaN|Infinity|\d{19}|\.\d{11}|\d[eE][-+]?\d")
@@ -47,10 +48,15 @@ def _write_doccano(tasks: Iterable[Task], path: Path) -> None:
     names = _rename({key: key for task in tasks for key in task.fields}, _is_doccanos)
     columns = {name: _even([t.fields.get(key) for t in tasks]) for name, key in names.items()}
     lines = (
-        _to_doccano(task.record) | {name: column[i] for name, column in columns.items()}
+        _sign(_to_doccano(task.record)) | {name: column[i] for name, column in columns.items()}
         for i, task in enumerate(tasks)
     )
     _write_lines(lines, path)
+
+
+def _sign(line: JsonObject) -> JsonObject:
+    """Let a reader tell whether anybody has corrected the spans."""
+    return line | {SUGGESTED: sum_spans(line["label"])}
 
 
 def _write_lines(objects: Iterable[JsonObject], path: Path) -> None:

@@ -8,6 +8,9 @@ from typing import Any
 from spacy.language import Language
 
 from ..corpus import AnyCorpus, read_corpus
+from ..corpus.reading import read_records
+from ..corpus.report import Finding
+from ..errors import InputError
 from ..pipeline.runner import get_our_components, with_settings
 from ..pipeline.scorer import Tally, count_matches
 from ..types import Counts, Mention, Record, ScoredMention, split_outermost
@@ -29,6 +32,7 @@ class Evaluation:
     curve: dict[float, Counts]
     threshold: float = 0.0
     speed: float = 0.0
+    unscored: Sequence[str] = ()  # kept from a base, and not labelled in the data
     # If some mentions overlap: the gold and how much was found, under "outer" and "inner", and the
     # outermost predictions against the outermost gold.
     by_depth: dict[str, Counts] = field(default_factory=dict)
@@ -109,10 +113,12 @@ def evaluate(
     nlp: Language, records: AnyCorpus, *, train_names: set[str] | None = None
 ) -> Evaluation:
     """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen."""
-    gold = list(read_corpus(records))
+    gold = read_gold(records)
     found, speed = run_timed(nlp, [record.text for record in gold])
-    predictions = leave_out(found, find_unmarked(nlp, gold))
-    result = replace(score(gold, predictions, train_names=train_names), speed=speed)
+    unscored = find_unmarked(nlp, gold, found)
+    gold, found = [record.without(unscored) for record in gold], leave_out(found, unscored)
+    result = score(gold, found, train_names=train_names)
+    result = replace(result, speed=speed, unscored=sorted(unscored))
 
     name, last = [("", None), *get_our_components(nlp).items()][-1]
     if threshold := getattr(last, "threshold", 0.0):
@@ -121,6 +127,16 @@ def evaluate(
         curve = score(gold, find_marked(view, gold)).curve
         result = replace(result, threshold=threshold, curve=curve)
     return result
+
+
+def read_gold(source: AnyCorpus) -> list[Record]:
+    records = read_records(corpus := read_corpus(source))
+    for example in corpus.report.examples.get(Finding.UNCORRECTED, ()):
+        raise InputError(
+            f"{example}, so a score on it would compare a model with itself. Correct its marks "
+            "first. If you have checked them and all are right, convert it to a .spacy file."
+        )
+    return records
 
 
 def score(

@@ -7,6 +7,7 @@ from spacy.language import Language
 from spacy.util import load_model_from_config
 
 from ..errors import InputError
+from ..pipeline.requirements import state_requirements
 from ..pipeline.runner import load_pipeline
 
 
@@ -24,7 +25,7 @@ def assemble(models: Sequence[str], *, method: str, threshold: float | None = No
     config = {"spans_keys": keys, "method": method, "threshold": threshold}
     nlp.add_pipe("cn_lattice_vote", config=config)
     requirements = {item for source in sources for item in source.meta.get("requirements", [])}
-    nlp.meta["requirements"] = sorted(requirements)
+    state_requirements(nlp.meta, requirements)
     voters = [source.meta.get("vars", {}) for source in sources]
     corpora = sorted({variables.get("corpus", "") for variables in voters})
     nlp.meta["vars"] = {"corpus": "+".join(corpora), "config": "vote", **config, "voters": voters}
@@ -48,4 +49,3 @@ def _add_voter(nlp: Language, source: Language, key: str, model: str, method: st
     component: Any = nlp.add_pipe(name, name=key, source=source)
     for setting, value in settings.items():
         setattr(component, setting, value)
-    nlp.get_pipe_config(key).update(settings)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ import spacy
 from spacy.language import Language
 from thinc.api import Config, fix_random_seed
 
-from ..about import __version__
 from ..errors import InputError, NoLabelsError
 from ..evaluation.kept import KEPT
-from ..pipeline.runner import load_pipeline, name_pipeline
-from ..pipeline.scorer import make_scorer
+from ..pipeline.requirements import state_requirements
+from ..pipeline.runner import load_pipeline, name_pipeline, run_pipeline
+from ..pipeline.scorer import find_unlabelled, make_scorer
+from ..pipeline.settings import undo_changes, write_changes
 from ..training.update import slow_down
+from ..types import Record, list_labels
 from .credits import INHERITED, inherit
 from .threshold import FITTED_THRESHOLD
 
@@ -59,6 +61,8 @@ class Base:
                 stacklevel=2,
             )
         own = self.nlp.config.copy()
+        for name, component in self.nlp.components:
+            write_changes(component, own["components"][name])
         merged = config.copy()
         for section, values in own.items():
             if section in ("paths", "system"):
@@ -79,21 +83,37 @@ class Base:
 
     def copy(self, config: Config) -> Language:
         """Return a pipeline with the base's weights and words, and the config's settings."""
-        plugin = re.compile("spacy.cn.lattice")
-        needed = [item for item in self.nlp.meta.get("requirements", []) if not plugin.match(item)]
-        meta = {
-            "requirements": [*needed, f"spacy-cn-lattice>={__version__}"],
-            INHERITED: inherit(self.name, self.nlp.meta),
-        }
+        meta = {INHERITED: inherit(self.name, self.nlp.meta)}
+        state_requirements(meta, self.nlp.meta.get("requirements", []))
         nlp = spacy.util.load_model_from_config(config, meta=meta, auto_fill=True)
         nlp.vocab.vectors.name = self.nlp.vocab.vectors.name
         try:
-            return nlp.from_bytes(self.nlp.to_bytes(exclude=["meta", "config"]))
+            nlp.from_bytes(self.nlp.to_bytes(exclude=["meta", "config"]))
         except InputError as error:
             raise InputError(
                 f"The weights of {self.name} do not fit the model that the overrides ask for. "
                 f"A base's sizes and parts cannot change.\n{error}"
             ) from None
+        for _, component in nlp.components:
+            undo_changes(component)
+        return nlp
+
+    def find_taught(self, records: Sequence[Record]) -> set[str]:
+        """Return a corpus's labels, less those of the base that it has only as leftover marks.
+
+        Learning one of those from the corpus would teach that most of its mentions are no entity.
+        """
+        labels = list_labels(records)
+        found = run_pipeline(self.nlp, (record.text for record in records))
+        stray = find_unlabelled(labels.intersection(self.ner.labels), records, found)
+        if stray and stray != labels:
+            warnings.warn(
+                f"The corpus marks only a few of what the base calls {', '.join(sorted(stray))}, "
+                "so those count as labels that it lacks. If one means something narrower in the "
+                "corpus, give it another name there.",
+                stacklevel=2,
+            )
+        return labels - stray or labels
 
     def start(self, config: Config, labels: set[str]) -> Language:
         """Return a copy that has these labels too, and lacks those to drop."""
@@ -127,8 +147,6 @@ class Base:
         for _, pipe in nlp.pipeline:
             if getattr(pipe, "scorer", None):
                 pipe.scorer = make_scorer(kept_labels=kept) if pipe is ner else None  # type: ignore[attr-defined]
-        scorer = {"@scorers": "spacy-cn-lattice.MentionScorer.v1", "kept_labels": kept}
-        nlp.get_pipe_config(self.component)["scorer"] = scorer
         return nlp
 
 

@@ -1,11 +1,17 @@
 """A model's licence, and the credit for what it learnt from, through any chain of bases."""
 
+from contextlib import suppress
 from typing import Any
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 from ..types import READY
 
 # The key in a run's meta for the `sources`, `licenses` and `corpora` that came with its base.
 INHERITED = "inherited"
+# A wheel's `license` is an SPDX expression. This key in its meta has the terms in words.
+_TERMS = "license_terms"
+_OTHER_TERMS = "LicenseRef-Other-Terms"
 _READY_SOURCES = [
     {
         "name": "Universal NER, Chinese GSDSimp, labelled by its annotators",
@@ -27,15 +33,15 @@ def _credit_corpus(meta: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
 
 
 def inherit(name: str, meta: dict[str, Any]) -> dict[str, list]:
-    """Return what a run takes from its base's meta. A packaged base states it all itself."""
-    earlier = {} if meta.get("license") else meta.get(INHERITED, {})
+    """Return what a run takes from its base's meta."""
+    earlier = meta.get(INHERITED, {})
     if (corpus := meta.get("vars", {}).get("corpus")) and not meta.get("license"):
         terms, sources = _credit_corpus(meta)
         name = f"a model of the {corpus} corpus"
     else:
         terms, sources = meta.get("license") or "not stated", meta.get("sources", [])
         name = f"{meta['lang']}_{meta['name']} {meta['version']}" if meta.get("license") else name
-        sources = [{"name": name, "license": terms}, *sources]
+        sources = [{"name": name, "license": meta.get(_TERMS) or terms}, *sources]
         if meta["name"] in [f"cn_lattice_{ready}" for ready in READY]:
             sources += _READY_SOURCES
     return {
@@ -52,16 +58,44 @@ def list_corpora(meta: dict[str, Any]) -> list[str]:
 
 
 def credit(meta: dict[str, Any], *, has_encoder: bool) -> dict[str, Any]:
-    """Return the `license` and `sources` of a wheel. A licence that is stated already stands."""
-    if meta.get("license"):
-        return {}
+    """Return the licence and `sources` of a wheel. A licence that is stated already stands."""
+    if stated := meta.get("license"):
+        return {"license": _express([stated]), _TERMS: meta.get(_TERMS) or stated}
     terms, sources = _credit_corpus(meta)
+    licences = [terms]
     if inherited := meta.get(INHERITED):
         terms += f"; it derives from, and is under the terms of, {'; '.join(inherited['licenses'])}"
         sources = _drop_repeats(sources + inherited["sources"])
+        licences += [entry.partition(" (")[2][:-1] for entry in inherited["licenses"]]
     if has_encoder:
         terms += "; any pretrained encoder in it is under CC BY-SA 4.0"
-    return {"license": terms, "sources": sources}
+        licences.append("CC-BY-SA-4.0")
+    return {"license": _express(licences), _TERMS: terms, "sources": sources}
+
+
+def describe_terms(meta: dict[str, Any]) -> str:
+    """Return the text of a wheel's LICENSE file."""
+    lines = [f"SPDX-License-Identifier: {meta['license']}", "", f"Terms: {meta[_TERMS]}", ""]
+    for source in meta.get("sources") or ():
+        licence = source.get("license") or "see its own terms"
+        lines.append(f"Source: {source.get('name')} ({licence})")
+    return "\n".join(lines) + "\n"
+
+
+def _express(licences: list[str]) -> str:
+    """Join licences as one SPDX expression. Whatever SPDX has no name for is left to the file."""
+    parts = []
+    for expression in map(_find_spdx, licences):
+        is_choice = " OR " in expression
+        parts += [f"({expression})"] if is_choice else expression.split(" AND ")
+    return _find_spdx(licences[0]) if len(licences) == 1 else " AND ".join(_drop_repeats(parts))
+
+
+def _find_spdx(licence: str) -> str:
+    for spelling in (licence, licence.replace(" ", "-")):
+        with suppress(InvalidLicenseExpression):
+            return canonicalize_license_expression(spelling)
+    return _OTHER_TERMS
 
 
 def _drop_repeats(items: list) -> list:

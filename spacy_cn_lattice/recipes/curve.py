@@ -1,6 +1,7 @@
 """Cross-validating a recipe on all of a corpus, at several sizes of training set."""
 
 import random
+import warnings
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -26,8 +27,12 @@ def measure_curve(records: Iterable[Record], recipe: Recipe, n_folds: int) -> li
         raise InputError(f"`folds` is {n_folds}. Give a number from 2 to {MAX_FOLDS}.")
     groups = _group_copies(records)
     random.Random(recipe.seed).shuffle(groups)
-    folds = [list(chain(*groups[i::n_folds])) for i in range(n_folds)]
-    labels = list_labels(chain(*groups))
+    every = list_labels(records := list(chain(*groups)))
+    labels = recipe.base.find_taught(records) if recipe.base else every
+    folds = [
+        [record.without(every - labels) for record in chain(*groups[i::n_folds])]
+        for i in range(n_folds)
+    ]
     found: dict[float, list[list[ScoredMention]]] = {share: [] for share in SHARES}
     sizes: dict[float, list[int]] = {share: [] for share in SHARES}
     with make_bar("Cross-validating", len(SHARES) * n_folds * recipe.n_steps) as bar:
@@ -64,4 +69,8 @@ def _train_and_tag(
     with TemporaryDirectory() as scratch:
         paths = write_splits(folder := Path(scratch), train, dev)
         recipe.fit(*paths, folder, bar, labels=labels, unseen=fold)
-        return find_marked(spacy.load(folder / BEST), fold)
+        nlp = spacy.load(folder / BEST)
+    # The smaller sizes are expected to leave too few entities to calibrate by.
+    with warnings.catch_warnings(action="ignore"):
+        recipe.calibrate(nlp, dev)
+    return find_marked(nlp, fold)

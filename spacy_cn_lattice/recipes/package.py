@@ -18,9 +18,9 @@ from spacy.language import Language
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation, score
 from ..evaluation.kept import KEPT, find_marked
-from ..pipeline.runner import get_our_components, load_pipeline
-from ..textio.files import replacing
-from .credits import credit
+from ..pipeline.runner import load_pipeline
+from ..textio.files import replacing, write_text
+from .credits import credit, describe_terms
 
 _SCORES = ("ents_p", "ents_r", "ents_f", "ents_per_type")
 
@@ -41,7 +41,6 @@ def package(
     nlp = load_pipeline(nlp)
     with TemporaryDirectory() as scratch:
         nlp.to_disk(model := Path(scratch, "model"))
-        _save_settings(nlp, model / "config.cfg")
         if evaluation:
             records = evaluation.records
             if score(records, find_marked(spacy.load(model), records)).tally != evaluation.tally:
@@ -51,16 +50,6 @@ def package(
                 )
         metrics = evaluation.metrics() if evaluation else {}
         return build_wheel(model, Path(folder), name, version, metrics)
-
-
-def _save_settings(nlp: Language, path: Path) -> None:
-    """spaCy saves a setting as it was at load, though it may have been set since."""
-    config = nlp.config.copy()
-    for name, pipe in get_our_components(nlp).items():
-        section = config["components"][name]
-        plain = [key for key, value in section.items() if not isinstance(value, dict)]
-        section |= {key: vars(pipe)[key] for key in plain if key in vars(pipe)}
-    config.to_disk(path, interpolate=False)
 
 
 def check_package(name: str, version: str, *, argument: str = "name") -> None:
@@ -95,6 +84,8 @@ def build_wheel(
         # spaCy's own wheel building fetches its build requirements.
         write_package(model, Path(scratch), meta_path=meta_path, create_sdist=False)
         (source,) = filter(Path.is_dir, Path(scratch).iterdir())
+        if not (source / "LICENSE").exists():
+            write_text(source / "LICENSE", describe_terms(meta))
         command = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
         result = subprocess.run(command, cwd=source, capture_output=True, check=False)
         if result.returncode:

@@ -17,7 +17,7 @@ from ..lexicon.dictionaries import read_dictionary
 from ..pipeline.runner import run_pipeline
 from ..textio.batches import batch_by_size
 from ..textio.texts import Texts, read_texts
-from ..types import Mention, Record
+from ..types import Mention, Record, find_overlaps
 from .base import Base
 
 # The least extra text, in characters. A smaller corpus than half of it is repeated, to keep a say.
@@ -95,13 +95,11 @@ def _predict(base: Base, texts: Sequence[str], labels: set[str]) -> list[list[Me
 def _complete(record: Record, found: list[Mention], *, nests: bool) -> Record:
     """Add the predictions that the gold leaves room for."""
 
-    def fits(m: Mention, other: Mention) -> bool:
-        is_apart = m.end <= other.start or other.end <= m.start
-        is_nested = (m.start - other.start) * (m.end - other.end) <= 0 and m[:2] != other[:2]
-        return is_apart or (nests and is_nested)
+    def nest(m: Mention, other: Mention) -> bool:
+        return nests and (m.start - other.start) * (m.end - other.end) <= 0 and m[:2] != other[:2]
 
-    gold = [*record.mentions, *record.overlapping]
-    added = [m for m in found if all(fits(m, other) for other in gold)]
+    overlaps = find_overlaps(gold := [*record.mentions, *record.overlapping])
+    added = [m for m in found if all(nest(m, other) for other in overlaps(m.start, m.end))]
     return Record.from_spans(record.text, gold + added)._replace(unknown=record.unknown)
 
 
@@ -112,7 +110,7 @@ def _warn_of_synonyms(gold: Sequence[Record], found: Sequence[list[Mention]]) ->
         totals.update(m.label for m in [*mentions, *record.spans])
         pairs.update((m.label, marked[m[:2]]) for m in mentions if m[:2] in marked)
     for (old, new), count in sorted(pairs.items()):
-        if count >= 5 and count > max(totals[old], totals[new]) / 2:
+        if old != new and count >= 5 and count > max(totals[old], totals[new]) / 2:
             warnings.warn(
                 f"Most of what the base calls {old}, the corpus calls {new}, so the two will "
                 f'compete. If they mean the same, rename {new} to {old}, or add `drop="{old}"`.',

@@ -31,12 +31,12 @@ def fit_threshold(nlp: Language, examples: Sequence[Example]) -> None:
 
     Those are the ones whose chance of being right is under half of F1 (Lipton et al., 2014).
     """
-    ner: Any = nlp.get_pipe(name := nlp.pipe_names[0])
+    ner: Any = nlp.pipeline[0][1]
     plain = nlp.evaluate(examples)
     ner.threshold = round((plain["ents_f"] or 0.0) / 2, 2)
     scores = nlp.evaluate(examples)
     if (scores["ents_f"] or 0.0) <= (plain["ents_f"] or 0.0):
         ner.threshold, scores = 0.0, plain
-    nlp.get_pipe_config(name)["threshold"] = nlp.meta[FITTED_THRESHOLD] = ner.threshold
+    nlp.meta[FITTED_THRESHOLD] = ner.threshold
     performance = nlp.meta.get("performance", {})
     performance |= {key: scores[key] for key in performance if key in scores}

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,19 +12,25 @@ import spacy
 import srsly
 from spacy.language import Language
 from spacy.tokens import DocBin
+from spacy.training import Example
 from spacy.training.initialize import init_nlp
 from thinc.api import require_gpu
 from tqdm import tqdm
 
 from ..corpus import AnyCorpus, read_corpus, write_corpus
+from ..corpus.reading import read_records
 from ..corpus.splits import split_off
 from ..errors import InputError, NoLabelsError
 from ..evaluation.kept import excuse_kept
-from ..layers.pretrained.encoder import find_encoder
+from ..layers.architectures import choose_encoder
+from ..layers.pretrained.encoder import SHIPPED, find_encoder
 from ..lexicon.vectors import check_vectors_source
+from ..pipeline.gold import flatten
+from ..pipeline.ner import LatticeRecognizer
+from ..pipeline.ready import find_ready
 from ..textio.texts import Texts
 from ..training.calibrate import MIN_MENTIONS
-from ..types import Record, list_labels
+from ..types import Record
 from .base import load_base
 from .config import explain_config_errors, find_config, load_config
 from .loop import BEST, LAST, make_bar, run_steps
@@ -55,8 +61,8 @@ def train(
     output: a folder for model-best and model-last. With none, nothing is kept on disk.
     """
     recipe = Recipe(config, base, seed, overrides, drop, rehearse, gpu_id)
-    records = list(read_corpus(corpus))
-    records, held_out = hold_out(records) if dev is None else (records, list(read_corpus(dev)))
+    records = read_records(corpus)
+    records, held_out = hold_out(records) if dev is None else (records, read_records(dev))
     with TemporaryDirectory() as scratch:
         paths = write_splits(Path(scratch), records, held_out)
         nlp = recipe.train(*paths, Path(output or scratch))
@@ -66,7 +72,7 @@ def train(
 
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
     """Split off a dev set, unless it would have too few entities to choose or calibrate by."""
-    if len({record.text for record in records}) > 1:
+    if len({record.text.strip() for record in records}) > 1:
         splits = split_off(records, ["dev"])
         if sum(len(record.spans) for record in splits["dev"]) >= MIN_MENTIONS:
             return splits["train"], splits["dev"]
@@ -108,6 +114,7 @@ class Recipe:
         self.config = load_config(self.path, {"system.seed": seed, **(overrides or {})}, self.base)
         settings = spacy.util.dict_to_dot(dict(overrides or {}))
         self.sets_threshold = any(key.endswith(".threshold") for key in settings)
+        self.names_encoder = bool(settings.get("paths.pretrained"))
         self.n_steps: int = self.config.interpolate()["training"].get("max_steps", 0)
 
     def check(self) -> None:
@@ -120,8 +127,29 @@ class Recipe:
         with explain_config_errors(self.path):
             if self.base:
                 self.base.copy(self.config)
-            else:
-                spacy.util.load_model_from_config(self.config, auto_fill=True)
+                return
+            nlp = spacy.util.load_model_from_config(self.config, auto_fill=True)
+        for _, pipe in nlp.pipeline if self.names_encoder else ():
+            if isinstance(pipe, LatticeRecognizer):
+                choose_encoder(pipe.model, paths["pretrained"], must_fit=True)
+
+    def list_resources(self) -> Iterator[Path]:
+        """Yield the files and folders that training reads, besides the config and the corpus."""
+        if self.base:
+            yield self.base.nlp.path or find_ready(self.base.name)
+            if isinstance(self.rehearsal.source, str | Path):
+                yield Path(self.rehearsal.source)
+            return
+        config = self.config.interpolate()
+        sections = {name: config.get(name, {}) for name in ("paths", "initialize")}
+        for key, value in spacy.util.dict_to_dot(sections).items():
+            for name in value if isinstance(value, list) else [value]:
+                if not (name and isinstance(name, str)) or name in SHIPPED:
+                    continue
+                if key.endswith("vectors") and spacy.util.is_package(name):
+                    yield spacy.util.get_package_path(name)
+                elif Path(name).exists():
+                    yield Path(name)
 
     def train(
         self,
@@ -130,24 +158,25 @@ class Recipe:
         output: Path,
         *,
         unseen: Iterable[Record] = (),
+        is_weak: bool = False,
         meta: Mapping[str, Any] | None = None,
         log: IO[str] | None = None,
     ) -> Language:
-        """Train on DocBins. The models in `output` are replaced only when all has finished."""
+        """Train on DocBins. The models in `output` are replaced only when all has finished.
+
+        is_weak: the dev set's labels came from a list of names, so no F1 on it means anything.
+        """
         started = time.perf_counter()
         output.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=output, prefix=".", suffix=".partial") as partial:
             scratch, records = Path(partial), list(read_corpus(dev)) if dev else []
             with make_bar("Training", self.n_steps) as bar:
                 self.fit(train, dev, scratch, bar, unseen=unseen, log=log)
-            nlp = spacy.load(scratch / BEST)
-            _calibrate(nlp, records)
-            # With weak labels there is no `performance`, and so no F1 to go by.
-            is_free = not self.sets_threshold and "performance" not in (meta or {})
-            if records and is_free and can_fit(nlp):
-                fit_threshold(nlp, excuse_kept(nlp, records))
+            self.calibrate(nlp := spacy.load(scratch / BEST), records, is_weak=is_weak)
             extra = {"train_seconds": round(time.perf_counter() - started, 1), **(meta or {})}
-            nlp.meta.update(extra := extra if records else extra | {"performance": {}})
+            if is_weak or not records:
+                extra["performance"] = {}
+            nlp.meta.update(extra)
             nlp.to_disk(scratch / BEST)
             last: Any = srsly.read_json(scratch / LAST / "meta.json")
             srsly.write_json(scratch / LAST / "meta.json", last | extra)
@@ -176,6 +205,8 @@ class Recipe:
 
         The model is to be tested on `unseen`, so it rehearses on none of those texts.
         """
+        if self.names_encoder:
+            self.check()
         config, labels = self.config.copy(), labels or set()
         if dev is None:
             DocBin().to_disk(folder / "empty.spacy")
@@ -188,36 +219,48 @@ class Recipe:
                     nlp = init_nlp(config, use_gpu=self.gpu_id)
                 else:
                     records = list(read_corpus(train))
-                    nlp = self.base.start(config, labels := labels or list_labels(records))
+                    labels = labels or self.base.find_taught(records)
+                    nlp = self.base.start(config, labels)
         except NoLabelsError:
             raise InputError(
                 "The training set has no entities, so there is nothing to learn. Check that it "
                 "is the labelled export, and see what `cn-lattice convert` says of it."
             ) from None
-        if self.base and (kept := set(nlp.pipe_labels[self.base.component]) - labels):
-            unseen = chain(unseen, read_corpus(dev) if dev else ())
-            lessons = self.rehearsal.teach(self.base, records, unseen, labels, kept)
-            write_corpus(lessons, path := folder / "rehearsal.spacy")
+        if self.base:
+            own = set(nlp.pipe_labels[self.base.component])
+            # A label that was dropped may have leftover marks.
+            dropped = set(self.base.ner.labels) - own
+            records = [record.without(dropped) for record in records]
+            records = records if self.base.ner.nests else flatten(records, has_base=True)
+            if kept := own - labels:
+                unseen = chain(unseen, read_corpus(dev) if dev else ())
+                records = self.rehearsal.teach(self.base, records, unseen, labels, kept)
+            write_corpus(records, path := folder / "lessons.spacy")
             nlp.config["paths"]["train"] = str(path)
         run_steps(nlp, folder, bar, log)
 
+    def calibrate(self, nlp: Language, dev: Sequence[Record], *, is_weak: bool = False) -> None:
+        """Fit a trained pipeline's scores to the dev set, and its threshold if that is free."""
+        if not dev:
+            warnings.warn(
+                "There are too few entities to split off a dev set, so the model learnt from every "
+                "text. It has no score, and nothing is calibrated. Label more, or give a dev set.",
+                stacklevel=4,
+            )
+            return
+        _fit_scores(nlp, examples := excuse_kept(nlp, dev))
+        if not (self.sets_threshold or is_weak) and can_fit(nlp):
+            fit_threshold(nlp, examples)
 
-def _calibrate(nlp: Language, dev: Sequence[Record]) -> None:
-    if not dev:
-        warnings.warn(
-            "There are too few entities to split off a dev set, so the model learnt from every "
-            "text. It has no score, and nothing is calibrated. Label more, or give a dev set.",
-            stacklevel=4,
-        )
-        return
-    examples = excuse_kept(nlp, dev)
+
+def _fit_scores(nlp: Language, examples: Sequence[Example]) -> None:
     for name, component in nlp.pipeline:
         if hasattr(component, "calibrate"):
             if component.calibrate(examples) == component.cfg["ceiling"] == 1:  # type: ignore[attr-defined]
                 warnings.warn(
                     f"{name} finds fewer than {MIN_MENTIONS} entities in the dev set, so its "
                     "scores are not calibrated. Label more.",
-                    stacklevel=4,
+                    stacklevel=5,
                 )
         elif nlp.get_pipe_meta(name).factory == "transformer":
             for _ in component.pipe(example.predicted for example in examples):  # type: ignore[attr-defined]

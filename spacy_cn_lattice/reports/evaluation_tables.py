@@ -76,6 +76,11 @@ def find_evaluation_warnings(result: Evaluation) -> list[str]:
         )
     if doubt := _doubt_size(result):
         warnings.append(doubt)
+    elif result.micro.f == 1:
+        warnings.append(
+            "Not one entity differs. If the data is this pipeline's own output, or it was trained "
+            "on it, the score says nothing. Give texts that were labelled apart from it."
+        )
     return warnings
 
 

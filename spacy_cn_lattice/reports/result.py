@@ -14,6 +14,7 @@ from spacy.language import Language
 
 from .. import evaluation
 from ..corpus import AnyCorpus, read_corpus
+from ..evaluation.evaluation import read_gold
 from ..evaluation.mistakes import Mistake
 from ..pipeline.runner import WordMatcher, get_word_matcher, load_pipeline, name_pipeline
 from .evaluation_tables import find_evaluation_warnings, format_interval, label_confusion
@@ -42,7 +43,7 @@ def evaluate(
     """Score any pipeline by character offsets. With `train`, tell seen names from unseen."""
     seen = None if train is None else read_corpus(train)
     names = None if seen is None else {r.text[m.start : m.end] for r in seen for m in r.spans}
-    records, model = list(read_corpus(corpus)), name_pipeline(nlp)
+    records, model = read_gold(corpus), name_pipeline(nlp)
     result = evaluation.evaluate(nlp := load_pipeline(nlp), records, train_names=names)
     for warning in find_evaluation_warnings(result):
         warnings.warn(warning, stacklevel=2)

@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 
 import pytest
@@ -53,13 +54,14 @@ def test_own_folder_with_every_split(save, run, tmp_path):
     assert "Notice" not in printed
 
 
-def test_missing_splits_come_off_train_whatever_its_order(save, run):
+def test_missing_splits_come_off_train_whatever_its_order(save, run, tmp_path):
     save(numbered(range(120)), "assets/mine/train.jsonl")
     splits, printed = run("mine")
-    assert list(map(len, splits)) == [100, 10, 10]
+    assert list(map(len, splits)) == [101, 7, 12]
     assert len({text for split in splits for text in split}) == 120
     assert "dev and test are split off train, 10:1:1" in printed
 
+    shutil.rmtree(tmp_path / "out")
     save(numbered(reversed(range(120))) * 2, "assets/mine/train.jsonl")
     assert list(map(set, run("mine")[0])) == list(map(set, splits))
 
@@ -68,7 +70,7 @@ def test_one_missing_split(save, run):
     save(numbered(range(55)), "assets/mine/train.jsonl")
     save(numbered([99]), "assets/mine/test.jsonl")
     splits, printed = run("mine")
-    assert list(map(len, splits)) == [50, 5, 1]
+    assert list(map(len, splits)) == [51, 4, 1]
     assert "dev is split off train" in printed
 
 

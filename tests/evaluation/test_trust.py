@@ -35,6 +35,11 @@ def test_enough_data_gives_none(sizes):
     assert find_evaluation_warnings(make_result(*sizes)) == []
 
 
+def test_a_perfect_score_is_doubted():
+    (warning,) = find_evaluation_warnings(make_result(150, 150))
+    assert "own output" in warning
+
+
 def test_the_page_shows_it(tmp_path):
     write_evaluation_page(tmp_path / "page.html", make_result(8, 5), model="m", data="d")
     assert "too small to trust" in (tmp_path / "page.html").read_text("utf-8")

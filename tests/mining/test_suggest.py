@@ -194,9 +194,8 @@ def test_rounds_never_repeat_a_text(invoke, ruler, repo):
 def test_a_pipeline_with_no_scores_or_no_entities_says_so(invoke, ruler):
     said = invoke("suggest", ruler, save("a.txt", *PLAIN, "去南京"), "-o", "a.jsonl", "--top", 1)
     assert "gives no scores" in said.output
-    assert read_lines("a.jsonl") == [
-        {"text": "去南京", "label": [[1, 3, "LOC"]], "offsets": "utf16", "unknown": []}
-    ]
+    line = {"text": "去南京", "label": [[1, 3, "LOC"]], "offsets": "utf16", "unknown": []}
+    assert read_lines("a.jsonl") == [line | {"cn_lattice_checksum": "c9508bd42"}]
     said = invoke("suggest", ruler, save("b.txt", *PLAIN), "-o", "b.jsonl")
     assert "finds no entities" in said.output
     assert len(read_lines("b.jsonl")) == 3

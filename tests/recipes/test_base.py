@@ -20,6 +20,7 @@ from spacy_cn_lattice.evaluation import evaluate
 from spacy_cn_lattice.evaluation.kept import excuse_kept
 from spacy_cn_lattice.recipes import rehearsal
 from spacy_cn_lattice.recipes.base import load_base
+from spacy_cn_lattice.recipes.train import Recipe
 from spacy_cn_lattice.types import Mention, Record
 
 STORED = Path(__file__).parent.parent / "data" / "pipelines"
@@ -86,7 +87,8 @@ def test_general_learns_a_label_keeps_its_own_and_is_packaged(monkeypatch):
     assert metrics["ents_per_type"]["GOODS"]["f"] > 0.4
     assert metrics["vars"]["base"] == "general"
     meta = package()
-    assert "zh_cn_lattice_general" in meta["license"] and "CC BY-SA 4.0" in meta["license"]
+    assert "zh_cn_lattice_general" in meta["license_terms"]
+    assert meta["license"] == "LicenseRef-Other-Terms AND CC-BY-SA-4.0"
     assert "Universal NER" in str(meta["sources"]) and meta["sources"][0] == {"name": "goods"}
     assert "leave out PER, ORG, DATE, MONEY" in meta["description"]
 
@@ -127,6 +129,42 @@ def test_kept_labels_count_in_no_score_unless_the_data_marks_them(sample):
     assert srsly.read_json(RUN.metrics)["ents_per_type"]["PRODUCT"]["f"] > 0
 
 
+def mark_products(records):
+    """One place is left marked, too."""
+    first = next(record for record in records if any(m.label == "LOC" for m in record.mentions))
+    return [r.without({"ORG"} if r is first else {"ORG", "LOC"}) for r in records]
+
+
+def test_a_leftover_mark_neither_teaches_nor_scores_its_label(sample):
+    for split, records in sample.items():
+        write_corpus(mark_products(records[:60]), RUN.get_split(split))
+    output = train(TINY)
+    assert "only a few of what the base calls LOC" in output and "lacks them: LOC, ORG" in output
+    nlp = spacy.load(RUN.model)
+    assert nlp.meta["performance"]["ents_per_type"].keys() == {"PRODUCT"}
+    assert nlp.get_pipe(NER).scorer.kept_labels == ["LOC", "ORG"]
+    assert "lacks them: LOC, ORG" in invoke(EVALUATE)
+    assert srsly.read_json(RUN.metrics)["ents_per_type"].keys() == {"PRODUCT"}
+    train(TINY, "--drop", "all")
+    assert spacy.load(RUN.model).pipe_labels[NER] == ["PRODUCT"]
+
+
+def test_a_flat_base_advises_on_nested_entities_and_escapes_a_label():
+    spans = [(0, 7, "BODY\x1b[31m"), (0, 2, "LOC")]
+    write_corpus([("赵县农业农村局开会", spans)], RUN.get_split("train"))
+    output = train(TINY, "--drop", "all")
+    assert "--vars.config nested, and no --vars.base" in output
+    assert "New labels: BODY\\x1b[31m" in output
+
+
+def test_a_bases_changed_settings_come_along_unless_overridden():
+    base = spacy.load(TINY)
+    base.get_pipe(NER).threshold, base.get_pipe(NER).boundaries = 0.9, "split"
+    recipe = Recipe(base=base, overrides={f"components.{NER}.threshold": 0.0})
+    ner = recipe.base.copy(recipe.config).get_pipe(NER)
+    assert (ner.threshold, ner.boundaries) == (0.0, "split")
+
+
 def test_dropping_all_leaves_the_corpus_labels_and_rehearses_nothing(monkeypatch):
     monkeypatch.delattr(rehearsal.Rehearsal, "teach")
     train(TINY, "--drop", "all")
@@ -148,7 +186,7 @@ def test_a_runs_own_model_is_kept_as_model_base_and_credits_add_up():
     invoke(EVALUATE)
     meta = package()
     assert [source["name"][:10] for source in meta["sources"]] == ["goods", "Resume NER"]
-    assert "a model of the resume corpus (Subject to" in meta["license"]
+    assert "a model of the resume corpus (Subject to" in meta["license_terms"]
 
 
 def test_rehearsal_adds_to_the_gold_and_reads_no_dev_text_nor_new_name():

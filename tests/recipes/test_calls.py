@@ -17,6 +17,7 @@ import spacy_cn_lattice as cn
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.recipes import rehearsal
+from spacy_cn_lattice.recipes.credits import INHERITED, credit, inherit
 
 NER = "cn_lattice_ner"
 TINY = Path(__file__).parent.parent / "data" / "pipelines" / "af17298" / "default"
@@ -169,6 +170,9 @@ def test_a_wheel_has_the_pipelines_settings_and_only_its_own_scores(sample):
     assert wheel == Path("dist/zh_mine-1.0.0-py3-none-any.whl") and nlp.meta["name"] != "mine"
     assert read_meta(wheel)["performance"]["ents_f"] == pytest.approx(result.micro.f)
     zipfile.ZipFile(wheel).extractall("site")
+    (info,) = Path("site").glob("*.dist-info")
+    assert "\nLicense: LicenseRef-Other-Terms\n" in (info / "METADATA").read_text("utf-8")
+    assert "the terms of its corpus" in next(info.rglob("LICENSE")).read_text("utf-8")
     loaded = spacy.util.load_model_from_init_py(Path("site/zh_mine/__init__.py").resolve())
     assert describe(loaded, sample["dev"]) == describe(nlp, sample["dev"])
 
@@ -176,7 +180,7 @@ def test_a_wheel_has_the_pipelines_settings_and_only_its_own_scores(sample):
 @pytest.mark.slow
 def test_a_wheel_of_the_general_pipeline_keeps_its_licence_and_claims_no_score():
     meta = read_meta(cn.package(cn.load(), "dist", name="mine"))
-    assert meta["license"] == "CC BY-SA 4.0" and meta["performance"] == {}
+    assert meta["license"] == "CC-BY-SA-4.0" and meta["performance"] == {}
 
 
 def test_suggest_reads_a_file_leaves_out_a_corpus_and_writes_tasks(nlp, sample):
@@ -184,6 +188,13 @@ def test_suggest_reads_a_file_leaves_out_a_corpus_and_writes_tasks(nlp, sample):
     first = cn.suggest(nlp, "raw.txt", top=10, output="first.jsonl")
     assert [task["text"] for task in srsly.read_jsonl("first.jsonl")] == [r.text for r in first]
     assert any(record.mentions for record in first)
+    with pytest.raises(InputError, match="compare a model with itself"):
+        cn.evaluate(nlp, "first.jsonl")
+    tasks = list(srsly.read_jsonl("first.jsonl"))
+    next(task for task in tasks if task["label"])["label"].pop()
+    srsly.write_jsonl("corrected.jsonl", tasks)
+    with pytest.warns(UserWarning, match="too small"):
+        assert cn.evaluate(nlp, "corrected.jsonl").micro.p < 1
     for known in (first, "first.jsonl"):
         second = cn.suggest(nlp, Path("raw.txt"), top=10, exclude=known)
         assert len({record.text for record in first + second}) == 20
@@ -216,3 +227,31 @@ def test_the_notebook_walks_from_raw_text_to_a_wheel(repo, tmp_path):
     assert any("<iframe" in output.get("data", {}).get("text/html", "") for output in outputs)
     with zipfile.ZipFile(folder / "dist" / "zh_products-1.0.0-py3-none-any.whl") as wheel:
         assert json.loads(wheel.read("zh_products/meta.json"))["performance"]["ents_f"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("stated", "own", "derived"),
+    [
+        ("CC BY-SA 4.0", "CC-BY-SA-4.0", "MIT AND CC-BY-SA-4.0"),
+        ("mit or apache-2.0", "MIT OR Apache-2.0", "MIT AND (MIT OR Apache-2.0) AND CC-BY-SA-4.0"),
+        ("Ours (all)", "LicenseRef-Other-Terms", "MIT AND LicenseRef-Other-Terms AND CC-BY-SA-4.0"),
+    ],
+)
+def test_a_licence_is_an_spdx_expression_and_its_words_are_kept(stated, own, derived):
+    base = {"lang": "zh", "name": "base", "version": "1.0", "license": stated}
+    base |= credit(base, has_encoder=True)
+    assert (base["license"], base["license_terms"]) == (own, stated)
+    meta = credit({"vars": {"corpus": "sample"}, INHERITED: inherit("", base)}, has_encoder=True)
+    assert meta["license"] == derived and meta["sources"][1]["license"] == stated
+
+
+def test_a_files_problems_are_warned_of(nlp):
+    srsly.write_jsonl("a.jsonl", [{"text": "他在 南京。", "label": [[2, 5, "LOC"]]}])
+    with pytest.warns(UserWarning) as caught:
+        cn.evaluate(nlp, "a.jsonl")
+    assert "whitespace at an edge" in str(caught[0].message)
+
+
+def test_an_encoder_that_is_named_must_fit(sample):
+    with pytest.raises(InputError, match="'large' does not fit"):
+        cn.train(sample["train"][:5], overrides={"paths.pretrained": "large"})

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import nullcontext
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,11 +16,13 @@ import pytest
 import spacy
 import srsly
 from typer.testing import CliRunner
+from weasel.util import get_checksum
 
 from spacy_cn_lattice import __version__
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.cli.project.variables import Variables, parse_overrides
+from spacy_cn_lattice.cli.project.weasel import check_typed_variables
 from spacy_cn_lattice.errors import InputError
 
 TEXT = "库尔勒香梨产自新疆。"
@@ -223,3 +226,48 @@ def test_the_plugins_wheel_holds_the_project(repo, project, tmp_path):
         return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
     assert read(tmp_path / "new") == read(project)
+
+
+@pytest.mark.slow
+def test_a_misspelt_variable_is_refused(project):
+    output = run("-m", "weasel", "run", "check", ".", "--vars.bsae", "general", code=1)
+    assert "no variable 'bsae'. Leave it out, or write --vars.base" in output
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_refused"),
+    [
+        ("--vars.version 1.10", True),
+        ("--vars.corpus=007", True),
+        ("--vars.gpu-id 0", True),
+        ("--vars.gpu-id=0 --vars.version 1.0 --vars.run 7 --vars.min_confidence 0.20", False),
+    ],
+)
+def test_a_variable_that_spacy_misreads_is_refused(project, monkeypatch, typed, is_refused):
+    monkeypatch.setattr("psutil.Process.cmdline", lambda _: typed.split())
+    with pytest.raises(InputError, match=r"--vars\.") if is_refused else nullcontext():
+        check_typed_variables()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "changed"),
+    [
+        ("overrides", "initialize.components.cn_lattice_ner.lexicon=[jieba,a.txt]", "a.txt"),
+        ("vectors", "a.txt", "a.txt"),
+        ("base", "base", "base/meta.json"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The base keeps")
+def test_a_changed_resource_changes_the_deps_of_training(project, repo, name, value, changed):
+    def note(**variables):
+        Variables(**variables).make_recipe()
+        return get_checksum("encoders")
+
+    shutil.copytree(repo / "tests/data/pipelines/af17298/default", "base")
+    (project / "a.txt").write_text("1 2\n梨 0.1 0.2\n", "utf-8")
+    (project / "encoders").mkdir(exist_ok=True)
+    bare, first = get_checksum("encoders"), note(**{name: value})
+    assert note(**{name: value}) == first != bare
+    (project / changed).write_bytes((project / changed).read_bytes() + b"\n")
+    assert note(**{name: value}) not in (first, bare)
+    assert note() == bare

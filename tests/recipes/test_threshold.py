@@ -6,6 +6,7 @@ import pytest
 import spacy
 
 import spacy_cn_lattice as cn
+from spacy_cn_lattice.recipes import curve, train
 from spacy_cn_lattice.recipes.threshold import can_fit, fit_threshold
 from spacy_cn_lattice.recipes.train import Recipe
 
@@ -58,4 +59,13 @@ def test_a_threshold_that_gains_nothing_is_left_at_zero(nlp):
     text = "库尔勒香梨产自新疆。"
     spans = [(ent.start_char, ent.end_char, ent.label_) for ent in nlp(text).ents]
     fit_threshold(nlp, [cn.make_example(nlp, text, spans)])
-    assert nlp.get_pipe(NER).threshold == nlp.config["components"][NER]["threshold"] == 0
+    assert nlp.get_pipe(NER).threshold == nlp.meta["fitted_threshold"] == 0
+
+
+def test_the_curve_scores_models_whose_threshold_is_fitted(sample, monkeypatch):
+    fitted = []
+    monkeypatch.setattr(train, "fit_threshold", lambda nlp, _: fitted.append(nlp))
+    monkeypatch.setattr(curve, "SHARES", (1.0,))
+    monkeypatch.setattr(curve, "hold_out", lambda given: (given, sample["dev"]))
+    curve.measure_curve(sample["train"][:40], Recipe(overrides=HASTY), 2)
+    assert len(fitted) == 2

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -56,9 +56,14 @@ def convert_corpus(name: str, folder: str | Path, output: str | Path, **options:
     if missing := [split for split in SPLITS if split not in splits]:
         names = " and ".join(missing)
         if can_spare(splits["train"], missing):
-            splits |= split_off(splits["train"], missing)
+            splits |= split_off(splits["train"], missing, _read_earlier(Path(output)))
             verb = "are" if missing[1:] else "is"
             remedy = f"so {names} {verb} split off train, 10{':1' * len(missing)}."
+            if not all(splits.values()):
+                remedy += (
+                    " Too few texts are new, and a model may have learnt from the others. To "
+                    f"split those too, delete {output}, and do not go on from such a model."
+                )
         else:
             splits |= {split: [] for split in missing}
             remedy = f"and too few texts to split off {names}. The model will learn from them all."
@@ -72,6 +77,16 @@ def convert_corpus(name: str, folder: str | Path, output: str | Path, **options:
                 counts.count(record.spans)
             echo(f"{split}: {counts.describe_counts()}")
     echo(report.describe_findings())
+
+
+def _read_earlier(output: Path) -> dict[str, str]:
+    """Return each text's split at the last conversion, when there may have been too few to hash."""
+    earlier: dict[str, str] = {}
+    for split in reversed(SPLITS):
+        # The file may be missing, empty or damaged.
+        with suppress(InputError):
+            earlier |= {record.text: split for record in read_corpus(output / f"{split}.spacy")}
+    return earlier
 
 
 def _find_own_files(folder: Path) -> dict[str, list[Path]]:

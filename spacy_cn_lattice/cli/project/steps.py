@@ -28,7 +28,6 @@ _CHECKED = f"corpus run package version {RECIPE} join seeds raw"
 @step("check", _CHECKED)
 def check(v: Variables) -> None:
     """Check the variables, the config, and the corpus's files unless there is raw text."""
-    # `spacy project run` ignores a misspelt variable, so show the values that it is going to use.
     for name in _CHECKED.split():
         if (value := getattr(v, name)) is not None:
             echo(f"{name:<10} {value or 'none'}")
@@ -71,7 +70,8 @@ def train(v: Variables) -> None:
         None if is_empty(dev) else dev,
         run.model.parent,
         unseen=run.read_split("test") if test.is_file() else (),
-        meta=meta | list_sources(meta) | ({"performance": {}} if is_weak(dev) else {}),
+        is_weak=is_weak(dev),
+        meta=meta | list_sources(meta),
         log=sys.stdout,
     )
     if base := recipe.base:

@@ -16,6 +16,7 @@ from ...errors import InputError
 from ...recipes.credits import list_corpora
 from ..app import app
 from .layout import Run, list_sources
+from .weasel import check_typed_variables, note_resources
 
 if TYPE_CHECKING:
     from ...recipes.train import Recipe
@@ -101,6 +102,9 @@ class Variables:
             meta.update(list_sources(meta))
             earlier = (Run(name, "").get_split("train") for name in list_corpora(meta))
             recipe.rehearsal.earlier = [read_corpus(path) for path in earlier if path.is_file()]
+        # Going on from the run's own model changes the base, which is no reason to go on again.
+        own = self.paths.model.parent.resolve()
+        note_resources(p for p in recipe.list_resources() if p.resolve().parent != own)
         return recipe
 
     def describe(self) -> dict[str, Any]:
@@ -157,6 +161,7 @@ def step(name: str, variables: str) -> Callable[[Step], Step]:
 
     def add(function: Step) -> Step:
         def command(**values: str) -> None:
+            check_typed_variables()
             function(Variables(**values))
 
         known = inspect.signature(Variables).parameters

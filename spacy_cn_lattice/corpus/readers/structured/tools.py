@@ -1,6 +1,8 @@
 """What annotation tools add to a text and its spans: answers, annotators, and stale fields."""
 
+import json
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +14,8 @@ from .items import Item, flatten, is_json, is_piped, read_items
 
 DIALECTS = ("json", "table", "cluener", "doccano", "label-studio", "prodigy", "tagged")
 _DOCCANO_KEYS = ("entities", "label", "labels", "annotations")
+# The field in which `suggest` leaves the checksum of the spans that it proposed.
+SUGGESTED = "cn_lattice_checksum"
 _TASK_KEYS = ("annotations", "completions", "predictions")
 # Chinese has no spaces, so a text may start or end with a link. A file's name may be Chinese too.
 _URL = re.compile(r"/data/\S+|[a-z][a-z0-9+.-]*://([!-~]+|\S+\.[a-z]{2,5})")
@@ -81,7 +85,10 @@ def _is_region_list(value: Any) -> bool:
 def read_tasks(source: SourceFile, dialect: str) -> Iterator[Item]:
     """Yield an item for each annotation that counts, with the fields of nested objects added."""
     seen: Counter[str] = Counter()
+    is_as_suggested = set()
     for number, item in enumerate(read_items(source)):
+        checksum = item.data.get(SUGGESTED)
+        is_as_suggested.add(bool(checksum) and checksum == sum_spans(item.data.get("label")))
         if dialect == "label-studio":
             items = _read_label_studio(source, item._replace(task=(str(source.path), number)))
         elif dialect == "prodigy":
@@ -89,6 +96,14 @@ def read_tasks(source: SourceFile, dialect: str) -> Iterator[Item]:
         else:
             items = [_read_plain(source, item, dialect, seen)]
         yield from (found._replace(data=flatten(found.data)) for found in items)
+    if is_as_suggested == {True}:
+        source.note(Finding.UNCORRECTED, None, "every span is as the model suggested it")
+
+
+def sum_spans(spans: Any) -> str:
+    """It starts with a letter, so that no tool takes it for a number."""
+    parts = sorted(map(json.dumps, spans)) if isinstance(spans, list) else None
+    return f"c{zlib.crc32(repr(parts).encode()):08x}"
 
 
 def _read_plain(source: SourceFile, item: Item, dialect: str, seen: Counter[str]) -> Item:
