@@ -10,11 +10,10 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiled import kernel, vector_helper, vector_kernel
-from .simd import CPU_FEATURES, LANES, allocate, load, store
+from .simd import LANES, allocate, load, store
 
 # So many sums stay in the vector registers, and so many rows of them in the nearest cache.
-_STRIP = 128 if "+avx512f" in CPU_FEATURES else 64
-_GROUP_SIZE = 64
+_STRIP, _GROUP_SIZE = 4 * LANES, 96
 _N_BITS, _N_DRAWS = 64, 1024
 _DRAWS = np.random.RandomState(0).permutation(_N_DRAWS).astype(np.float32)
 _DRAWS = (np.append(_DRAWS, _DRAWS[:_N_BITS]) + np.float32(0.5)) / _N_DRAWS
@@ -133,7 +132,7 @@ def _copy(Y: np.ndarray, target: int, X: np.ndarray, source: int, first: int, wi
 def _make_lists(n_lists: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return room for each list's length, its cells' places and their values."""
     # At a stride that is a power of two, the lists would push each other out of the cache.
-    shape = n_lists, length | LANES
+    shape = n_lists, (length + 1) | LANES
     return np.empty(n_lists, np.uint32), np.empty(shape, np.uint32), np.empty(shape, np.float32)
 
 
@@ -180,33 +179,23 @@ def _add_listed(Y: np.ndarray, i: int, j: int, lists: tuple, which: int, rows: n
     lengths, places, values = lists
     if not lengths[which]:
         return
-    half = 4 * LANES
-    left = _load_four(Y, i, j)
-    right = _load_four(Y, i, j + half) if half < _STRIP else left
-    for cell in range(lengths[which]):
-        k, value = places[which, cell], values[which, cell]
-        left = _add_four(left, _load_four(rows, k, 0), value)
-        if half < _STRIP:
-            right = _add_four(right, _load_four(rows, k, half), value)
-    _store_four(Y, i, j, left)
-    if half < _STRIP:
-        _store_four(Y, i, j + half, right)
+    a, b = load(Y, i, j), load(Y, i, j + LANES)
+    c, d = load(Y, i, j + 2 * LANES), load(Y, i, j + 3 * LANES)
+    # Two cells at a time, so that the sums do not wait for each other. A zero may end the list.
+    places[which, lengths[which]], values[which, lengths[which]] = 0, 0
+    for pair in range((lengths[which] + 1) >> 1):
+        cells = places[which, 2 * pair], places[which, 2 * pair + 1]
+        weights = values[which, 2 * pair], values[which, 2 * pair + 1]
+        a += _mix(rows, cells, weights, 0)
+        b += _mix(rows, cells, weights, LANES)
+        c += _mix(rows, cells, weights, 2 * LANES)
+        d += _mix(rows, cells, weights, 3 * LANES)
+    store(Y, i, j, a)
+    store(Y, i, j + LANES, b)
+    store(Y, i, j + 2 * LANES, c)
+    store(Y, i, j + 3 * LANES, d)
 
 
 @vector_helper
-def _load_four(X: np.ndarray, i: int, j: int) -> tuple:
-    first, second = load(X, i, j), load(X, i, j + LANES)
-    return first, second, load(X, i, j + 2 * LANES), load(X, i, j + 3 * LANES)
-
-
-@vector_helper
-def _add_four(a: tuple, b: tuple, weight: float) -> tuple:
-    return a[0] + b[0] * weight, a[1] + b[1] * weight, a[2] + b[2] * weight, a[3] + b[3] * weight
-
-
-@vector_helper
-def _store_four(Y: np.ndarray, i: int, j: int, vectors: tuple) -> None:
-    store(Y, i, j, vectors[0])
-    store(Y, i, j + LANES, vectors[1])
-    store(Y, i, j + 2 * LANES, vectors[2])
-    store(Y, i, j + 3 * LANES, vectors[3])
+def _mix(rows: np.ndarray, which: tuple, weights: tuple, j: int) -> Any:
+    return load(rows, which[0], j) * weights[0] + load(rows, which[1], j) * weights[1]

@@ -15,13 +15,14 @@ Backprop = Callable[[np.ndarray], np.ndarray]
 _NO_SHIFT = np.zeros(1, np.int64)
 
 
-def apply_linear(model: Model, X: np.ndarray) -> tuple[np.ndarray, Backprop]:
-    """W is (n_in, n_out)."""
+def apply_linear(
+    model: Model, X: np.ndarray, *, is_uneven: bool = False
+) -> tuple[np.ndarray, Backprop]:
+    """W is (n_in, n_out). `is_uneven` says that most cells of the gradient will be tiny."""
     W = get_weights(model, "W")
 
     def backprop(dY: np.ndarray) -> np.ndarray:
-        # With no ReLU after it, only rounding leaves this gradient with cells to skip.
-        if all(PASS.floors):
+        if is_uneven and all(PASS.floors):
             return _backprop_sparse(model, X, W, _NO_SHIFT, np.zeros(len(X), np.int64), dY)
         add_gradient(model, "W", matmul(X.T, dY))
         add_gradient(model, "b", dY.sum(axis=0))

@@ -152,7 +152,8 @@ class Augmenter:
 
 def _draw_words(records: Sequence[Record], lexicon: Lexicon, n_words: int) -> list[str]:
     """Draw lexicon words of several characters from the texts."""
-    batch = join_texts([record.text for record in records])
+    drawn = random.sample(list(records), min(2 * n_words, len(records)))
+    batch = join_texts([record.text for record in drawn])
     lattice = build_lattice(lexicon, batch.codes, batch.offsets)
     normalized = decode(lattice.codes)
     bounds = zip(lattice.matches.starts.tolist(), lattice.matches.ends.tolist(), strict=True)

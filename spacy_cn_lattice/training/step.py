@@ -1,5 +1,6 @@
 """From gold annotation to a model: its start, and the gradient of each training step."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -111,10 +112,13 @@ def learn(
 
 
 def _cut_evenly(offsets: np.ndarray, traits: ModelTraits) -> list[np.ndarray]:
-    """Group the sequences in about equal pieces: for threads, an even number, however many run."""
+    """Group the sequences in about equal pieces. How many threads there are plays no part."""
     n_groups = offsets[-1] / traits.hints.group_size
-    multiple = 2 if traits.takes_threads and n_groups >= 1 else 1
-    marks = np.linspace(0, offsets[-1], multiple * max(1, round(n_groups / multiple)) + 1)
+    n_pieces = max(1, round(n_groups))
+    if traits.takes_threads and n_groups > 1:
+        # Two threads want an even number. Each piece has a fixed cost, so they are large.
+        n_pieces = 2 * math.ceil(n_groups / 4)
+    marks = np.linspace(0, offsets[-1], n_pieces + 1)
     nearest = np.unique(((offsets[:-1] + offsets[1:]) / 2).searchsorted(marks))
     return [offsets[first : last + 1] for first, last in pairwise(nearest.tolist())]
 

@@ -40,7 +40,7 @@ def test_any_number_of_threads_gives_the_same_model(name, repo, sample, monkeypa
         fix_random_seed(0)
         optimizer = nlp.create_optimizer()
         used.clear()
-        losses = [nlp.update(examples[:150], sgd=optimizer, drop=0.1) for _ in range(2)]
+        losses = [nlp.update((2 * examples)[:250], sgd=optimizer, drop=0.1) for _ in range(2)]
         assert (used == {threading.get_ident()}) == (n_threads == 1)
         results.add((str(losses), nlp.get_pipe("cn_lattice_ner").model.to_bytes()))
     assert len(results) == 1

@@ -48,7 +48,7 @@ def _forward(
 ) -> tuple[np.ndarray, Callable]:
     X, sequences = inputs
     normalized, factors = normalize(X)
-    projected, backprop_linear = apply_linear(model, normalized)
+    projected, backprop_linear = apply_linear(model, normalized, is_uneven=True)
     H, gates = map(np.ascontiguousarray, _average(projected, sequences))
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
 

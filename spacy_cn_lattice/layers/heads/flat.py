@@ -142,7 +142,8 @@ def fix_transitions(head: Model) -> Callable[[np.ndarray], Potentials]:
 
 def _forward(model: Head, X: np.ndarray, is_train: bool) -> tuple[Potentials, Callable]:
     dropout = Dropout(model.attrs["dropout_rate"] if is_train else 0.0)
-    scores, backprop_linear = apply_linear(model, dropout(X.copy()) if dropout.rate else X)
+    X = dropout(X.copy()) if dropout.rate else X
+    scores, backprop_linear = apply_linear(model, X, is_uneven=True)
 
     def backprop(gradient: Potentials) -> np.ndarray:
         add_gradient(model, "transitions", gradient.transitions)
