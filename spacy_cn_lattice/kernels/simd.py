@@ -154,6 +154,17 @@ def write_prefetch(builder: Any, place: Any) -> None:
     builder.call(function, [place, *map(_INDEX, (0, 3, 1))])
 
 
+def _prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Start to fetch a row's first bytes into the cache. The row need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        held = context.make_array(array)(context, builder, args[0])
+        offset = builder.mul(args[1], builder.extract_value(held.strides, 0))
+        write_prefetch(builder, cgutils.pointer_add(builder, held.data, offset))
+
+    return types.void(array, types.intp), generate
+
+
 def write_larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
@@ -174,6 +185,7 @@ def _fold(*writes: Callable[..., Any], order: Sequence[int] = range(LANES)) -> A
 
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
+prefetch: Any = intrinsic(_prefetch)
 splat: Any = intrinsic(_splat)
 larger = _operation(write_larger)
 # It also takes two numbers, and is then quicker than `max`, which minds NaN.

@@ -6,9 +6,11 @@ import numpy as np
 from thinc.api import Model
 
 from ..errors import InputError
-from ..kernels.compiled import check_array, kernel, vector_helper, vector_kernel
-from ..kernels.simd import LANES, load, store
+from ..kernels.compiled import check_array, kernel, lean_kernel, vector_helper, vector_kernel
+from ..kernels.simd import LANES, load, prefetch, splat, store
 from .passes import PASS
+
+_NO_VALUES, _NO_ROWS = np.frombuffer(b"", np.int8).reshape(0, 0), np.zeros(0, np.int64)
 
 
 def set_weights(model: Model, name: str, value: np.ndarray) -> None:
@@ -80,19 +82,55 @@ def add_row(Y: np.ndarray, target: int, X: np.ndarray, source: int, weight: floa
         Y[target, j] += np.float32(weight) * np.float32(X[source, j])
 
 
-def sum_rows(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Sum the table's rows `ids[:, i]` into row `i` of the result. An id of -1 adds nothing."""
-    sums = np.zeros((ids.shape[1], table.shape[1]), np.float32)
-    add_rows(sums, table, ids, 1.0)
+def sum_rows(
+    table: np.ndarray,
+    ids: np.ndarray,
+    values: np.ndarray = _NO_VALUES,
+    rows: np.ndarray = _NO_ROWS,
+    step: float = 1.0,
+) -> np.ndarray:
+    """Sum the table's rows `ids[:, i]` into row `i` of the result. An id of -1 adds nothing.
+
+    Given a second table, of small integers, also add `step * values[rows[i]]`.
+    """
+    sums = np.empty((ids.shape[1], table.shape[1]), np.float32)
+    if not _sum_rows(sums, np.ascontiguousarray(table), ids, values, rows, step):
+        raise IndexError("A table is too short for its ids, or has another width.")
     return sums
 
 
-@vector_kernel
-def add_rows(sums: np.ndarray, table: np.ndarray, ids: np.ndarray, weight: float) -> None:
-    for i in range(ids.shape[1]):
-        for k in range(len(ids)):
-            if ids[k, i] >= 0:
-                add_row(sums, i, table, ids[k, i], weight)
+@lean_kernel
+def _sum_rows(
+    sums: np.ndarray,
+    table: np.ndarray,
+    ids: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    step: float,
+) -> bool:
+    (n_rows, width), fits = sums.shape, not len(rows) or values.shape[1] == sums.shape[1]
+    for i in range(len(rows)):
+        prefetch(values, rows[i])
+        fits &= rows[i] < len(values)
+    for k in range(len(ids)):
+        for i in range(n_rows):
+            prefetch(table, ids[k, i])
+            fits &= ids[k, i] < len(table)
+    for i in range(n_rows if fits else 0):
+        row = rows[i] if i < len(rows) else -1
+        for j in range(0, width & -LANES, LANES):
+            vector = splat(np.float32(0))
+            for k in range(len(ids)):
+                if ids[k, i] >= 0:
+                    vector += load(table, ids[k, i], j)
+            store(sums, i, j, vector + load(values, row, j) * step if row >= 0 else vector)
+        for j in range(width & -LANES, width):
+            total = np.float32(0)
+            for k in range(len(ids)):
+                if ids[k, i] >= 0:
+                    total += table[ids[k, i], j]
+            sums[i, j] = total + np.float32(step) * values[row, j] if row >= 0 else total
+    return fits
 
 
 @vector_kernel
@@ -103,7 +141,7 @@ def backprop_sum_rows(d_table: np.ndarray, d_sums: np.ndarray, ids: np.ndarray) 
                 add_row(d_table, ids[k, i], d_sums, i, 1.0)
 
 
-@vector_kernel
+@lean_kernel
 def add_weighted(
     Y: np.ndarray, targets: np.ndarray, X: np.ndarray, sources: np.ndarray, weights: np.ndarray
 ) -> None:

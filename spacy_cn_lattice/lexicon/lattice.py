@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.compiled import kernel, vector_helper
+from ..kernels.compiled import lean_kernel, vector_helper
 from .dictionaries import MAX_WORD_LENGTH
 from .edits import EditMatch, Edits
 from .segmenter import SPACE
@@ -112,7 +112,7 @@ def find_place(i: int, start: int, end: int) -> int:
     return 2 * (i == end - 1) + ((i == start) == (i == end - 1))
 
 
-@kernel
+@lean_kernel
 def mark_sets(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, flags: np.ndarray) -> None:
     """Set `flags[char, 4 * kind + place]` for each match's characters."""
     for match in range(len(starts)):
@@ -122,19 +122,34 @@ def mark_sets(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, flags: np
             flags[i, 4 * kinds[match] + find_place(i, starts[match], ends[match])] = 1
 
 
-@kernel
 def mark_best_path(
     starts: np.ndarray, ends: np.ndarray, costs: np.ndarray, skip_cost: float, n_chars: int
 ) -> np.ndarray:
     """Flag the cheapest segmentation's matches. Sums are exact, so no sequence affects another."""
-    totals, choices, match = np.zeros(n_chars + 1), np.full(n_chars, -1), len(starts) - 1
-    for i in range(n_chars - 1, -1, -1):
-        totals[i] = totals[i + 1] + skip_cost
+    flags, choices = np.zeros(len(starts), np.int64), np.empty(n_chars, np.int64)
+    _mark_best_path(starts, ends, costs, skip_cost, np.zeros(n_chars + 1), choices, flags)
+    return flags
+
+
+@lean_kernel
+def _mark_best_path(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    costs: np.ndarray,
+    skip_cost: float,
+    totals: np.ndarray,
+    choices: np.ndarray,
+    flags: np.ndarray,
+) -> None:
+    match = len(starts) - 1
+    for i in range(len(choices) - 1, -1, -1):
+        best, choice = totals[i + 1] + skip_cost, -1
         while match >= 0 and starts[match] == i:
-            if totals[ends[match]] + costs[match] < totals[i]:
-                totals[i], choices[i] = totals[ends[match]] + costs[match], match
+            total = totals[ends[match]] + costs[match]
+            if total < best:
+                best, choice = total, match
             match -= 1
-    flags = np.zeros(len(starts), np.int64)
+        totals[i], choices[i] = best, choice
     i = 0
     while i < len(choices):
         if choices[i] < 0:
@@ -142,4 +157,3 @@ def mark_best_path(
         else:
             flags[choices[i]] = 1
             i = ends[choices[i]]
-    return flags

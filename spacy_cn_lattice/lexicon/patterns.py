@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from ..kernels.compiled import kernel
+from ..kernels.compiled import lean_kernel
 from .normalize import decode
 
 _DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
@@ -58,7 +58,7 @@ def _name_kind(match: re.Match[str]) -> str:
     return f"checked {kind}" if is_right else kind
 
 
-@kernel
+@lean_kernel
 def _find_runs(codes: np.ndarray, offsets: np.ndarray, runs: np.ndarray) -> int:
     """List the stretches of ASCII that are long enough for a code, and return their number."""
     n = 0

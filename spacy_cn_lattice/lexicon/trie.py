@@ -3,19 +3,24 @@
 It is one open-addressed hash table of (parent, character, word) rows, and a node is its row's
 index. Unlike the library matchers, it builds 600,000 words in a small part of the time that loading
 may take, and returns arrays, not a Python object per match.
+
+An edge's place follows from the characters that lead to it, and not from its parent's row, so that
+it can be fetched from memory well before it is needed.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.compiled import kernel
+from ..kernels.compiled import lean_kernel, vector_helper
+from ..kernels.simd import prefetch
 from .normalize import encode
 
 SEPARATOR = "\n"
 _SEPARATOR = ord(SEPARATOR)
 _EMPTY, _ROOT = -1, -2
 _PARENT, _CHAR, _WORD = range(3)
+_AHEAD = 32  # characters
 
 
 class Matches(NamedTuple):
@@ -54,11 +59,20 @@ class Trie(NamedTuple):
             capacity = n_found
 
 
-@kernel
-def _find_row(table: np.ndarray, parent: int, char: int) -> int:
+@vector_helper
+def _hash(prefix: int, char: int) -> int:
+    return (prefix + char + 1) * 0x2545F4914F6CDD1D
+
+
+@vector_helper
+def _place(table: np.ndarray, prefix: int) -> int:
+    return (prefix >> 32) & (len(table) - 1)
+
+
+@vector_helper
+def _find_row(table: np.ndarray, prefix: int, parent: int, char: int) -> int:
     """Return the row that holds this edge, or the empty one where it belongs."""
-    last = len(table) - 1
-    row = (((parent << 21) + char) * 0x2545F4914F6CDD1D >> 32) & last
+    row, last = _place(table, prefix), len(table) - 1
     while table[row, _PARENT] != _EMPTY:
         if table[row, _PARENT] == parent and table[row, _CHAR] == char:
             break
@@ -66,7 +80,7 @@ def _find_row(table: np.ndarray, parent: int, char: int) -> int:
     return row
 
 
-@kernel
+@lean_kernel
 def _count_nodes(codes: np.ndarray) -> int:
     """Count the characters beyond each word's common prefix with the word before it.
 
@@ -83,32 +97,43 @@ def _count_nodes(codes: np.ndarray) -> int:
     return n_nodes
 
 
-@kernel
+@lean_kernel
 def _insert(table: np.ndarray, codes: np.ndarray) -> None:
-    word = 0
-    node = int(_ROOT)
-    for char in codes:
+    word, node, prefix, coming = 0, _ROOT, 0, 0
+    for i in range(len(codes)):
+        char = codes[i + _AHEAD] if i + _AHEAD < len(codes) else _SEPARATOR
+        coming = 0 if char == _SEPARATOR else _hash(coming, char)
+        prefetch(table, _place(table, coming))
+        char = codes[i]
         if char == _SEPARATOR:
             if node != _ROOT:
                 table[node, _WORD] = word
-            node, word = _ROOT, word + 1
+            word, node, prefix = word + 1, _ROOT, 0
             continue
-        row = _find_row(table, node, char)
+        prefix = _hash(prefix, char)
+        row = _find_row(table, prefix, node, char)
         if table[row, _PARENT] == _EMPTY:
             table[row, _PARENT], table[row, _CHAR] = node, char
         node = row
 
 
-@kernel
+@lean_kernel
 def _match(table: np.ndarray, codes: np.ndarray, offsets: np.ndarray, found: np.ndarray) -> int:
     """Fill `found` as far as it goes, and return the number of matches."""
-    n = 0
+    n = fetched = 0
     for sequence in range(len(offsets) - 1):
         stop = offsets[sequence + 1]
         for start in range(offsets[sequence], stop):
-            node = int(_ROOT)
+            while fetched < min(start + _AHEAD, len(codes) - 2):
+                prefix = 0
+                for i in range(3):
+                    prefix = _hash(prefix, codes[fetched + i])
+                    prefetch(table, _place(table, prefix))
+                fetched += 1
+            node, prefix = _ROOT, 0
             for i in range(start, stop):
-                node = _find_row(table, node, codes[i])
+                prefix = _hash(prefix, codes[i])
+                node = _find_row(table, prefix, node, codes[i])
                 if table[node, _PARENT] == _EMPTY:
                     break
                 if table[node, _WORD] != _EMPTY:

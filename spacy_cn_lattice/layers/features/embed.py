@@ -6,7 +6,7 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...kernels.compiled import check_array, kernel
+from ...kernels.compiled import check_array, lean_kernel
 from ...lexicon.lattice import Lattice
 from ...lexicon.profiles import N_USES
 from ..ops import check_params, draw_weights, set_weights
@@ -67,7 +67,7 @@ def PretrainedChars() -> Feature:
 
 
 def get_chars(lattice: Lattice) -> np.ndarray:
-    return _make_keys(lattice.codes, lattice.offsets, False)
+    return _make_keys(lattice, False)
 
 
 def get_following(chars: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -83,19 +83,23 @@ def _get_cased_chars(lattice: Lattice) -> np.ndarray:
 
 
 def _get_bigrams(lattice: Lattice) -> np.ndarray:
-    return _make_keys(lattice.codes, lattice.offsets, True)
+    return _make_keys(lattice, True)
 
 
-@kernel
-def _make_keys(codes: np.ndarray, offsets: np.ndarray, is_pair: bool) -> np.ndarray:
-    keys = np.empty(len(codes), np.int64)
+def _make_keys(lattice: Lattice, is_pair: bool) -> np.ndarray:
+    keys = np.empty(len(lattice.codes), np.int64)
+    _write_keys(keys, lattice.codes, lattice.offsets, is_pair)
+    return keys
+
+
+@lean_kernel
+def _write_keys(keys: np.ndarray, codes: np.ndarray, offsets: np.ndarray, is_pair: bool) -> None:
     for sequence in range(len(offsets) - 1):
         following = 0
         for i in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
             # Digits fold here and not in the normaliser, because 360 and 711 are different words.
             code = _ZERO if _ZERO <= codes[i] <= _NINE else codes[i]
             keys[i], following = code << CODE_BITS | following if is_pair else code, code
-    return keys
 
 
 def close_keys(keys: np.ndarray) -> np.ndarray:
@@ -103,10 +107,16 @@ def close_keys(keys: np.ndarray) -> np.ndarray:
     return np.append(keys, _LAST_KEY)
 
 
-@kernel
 def find_keys(known: np.ndarray, keys: np.ndarray, n_spare: int) -> np.ndarray:
     """Return the place of each key among closed ones, or else a spare place after them, or -1."""
-    rows, size = np.zeros(len(keys), np.int64), len(known)
+    rows = np.zeros(len(keys), np.int64)
+    _search_keys(rows, known, keys, n_spare)
+    return rows
+
+
+@lean_kernel
+def _search_keys(rows: np.ndarray, known: np.ndarray, keys: np.ndarray, n_spare: int) -> None:
+    size = len(known)
     # All the binary searches take each step together, so that they wait for memory together.
     while size > 1:
         half = size >> 1
@@ -116,7 +126,6 @@ def find_keys(known: np.ndarray, keys: np.ndarray, n_spare: int) -> np.ndarray:
     for i in range(len(keys)):
         if not size or known[rows[i]] != keys[i]:
             rows[i] = len(known) - 1 + keys[i] % n_spare if n_spare else -1
-    return rows
 
 
 def check_keys(model: Model, keys: np.ndarray | None = None) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from spacy.util import registry
 from thinc.api import Model
 
-from ...kernels.compiled import check_array, vector_helper, vector_kernel
+from ...kernels.compiled import check_array, lean_kernel
 from ...lexicon.lattice import count_words, find_place
 from ..ops import add_gradient, add_row, check_params, get_weights, set_weights
 from ..settings import Setting
@@ -87,7 +87,6 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
     return Y.reshape(n_chars, N_SETS * width), backprop
 
 
-@vector_kernel
 def pool(
     sets: np.ndarray,
     vectors: np.ndarray,
@@ -103,31 +102,38 @@ def pool(
     by one, so a word unseen in training weighs as much as NONE, not nothing. With no counts, each
     set is a plain mean. The members are never listed: long words that nest have a great many.
     """
-    sizes, totals = np.zeros(len(sets)), np.empty(len(sets))
+    _pool(sets, vectors, none, starts, ends, counts, is_backward, np.zeros(len(sets)))
+
+
+@lean_kernel
+def _pool(
+    sets: np.ndarray,
+    vectors: np.ndarray,
+    none: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    counts: np.ndarray,
+    is_backward: bool,
+    totals: np.ndarray,
+) -> None:
     for match in range(len(starts)):
         weight = counts[match] + 1 if len(counts) else 1
         for i in range(starts[match], ends[match]):
-            sizes[N_SETS * i + find_place(i, starts[match], ends[match])] += weight
+            totals[N_SETS * i + find_place(i, starts[match], ends[match])] += weight
+    Y, X = (none, sets) if is_backward else (sets, none)
     for first in range(0, len(sets), N_SETS):
         mean = 0.0
+        for k in range(first, first + N_SETS if len(counts) else first):
+            mean += (totals[k] or 1.0) / N_SETS
         for k in range(first, first + N_SETS):
-            mean += (sizes[k] or 1.0) / N_SETS
-        for k in range(first, first + N_SETS):
-            totals[k] = mean if len(counts) else sizes[k] or 1.0
-            if not sizes[k]:
-                _add(sets, k, none, k - first, 1 / totals[k], is_backward)
+            if not totals[k]:
+                target, source = (k - first, k) if is_backward else (k, k - first)
+                add_row(Y, target, X, source, 1 / mean if mean else 1.0)
+            totals[k] = mean or totals[k]
+    Y, X = (vectors, sets) if is_backward else (sets, vectors)
     for match in range(len(starts)):
         weight = counts[match] + 1 if len(counts) else 1
         for i in range(starts[match], ends[match]):
             k = N_SETS * i + find_place(i, starts[match], ends[match])
-            _add(sets, k, vectors, match, weight / totals[k], is_backward)
-
-
-@vector_helper
-def _add(
-    sets: np.ndarray, k: int, vectors: np.ndarray, member: int, weight: float, is_backward: bool
-) -> None:
-    if is_backward:
-        add_row(vectors, member, sets, k, weight)
-    else:
-        add_row(sets, k, vectors, member, weight)
+            target, source = (match, k) if is_backward else (k, match)
+            add_row(Y, target, X, source, weight / totals[k])

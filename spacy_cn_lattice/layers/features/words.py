@@ -6,13 +6,14 @@ One matched `min_count` times in training also has an embedding of its own. In t
 `id_dropout` hides that embedding and `word_dropout` hides the whole match.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from thinc.api import Model
 
-from ...kernels.compiled import check_array, kernel
+from ...kernels.compiled import check_array, lean_kernel
 from ...kernels.matmul import matmul
 from ...lexicon.lattice import Lattice, mark_best_path
 from ...lexicon.table import Lexicon
@@ -89,8 +90,12 @@ def embed_words(
         lattice = _drop_words(lattice, attrs["word_dropout"].value)
     lexicon, (starts, ends, words), fixed = lattice.lexicon, lattice.matches, get_fixed(model)
     log_counts = np.log1p(lexicon.counts.take(words))
+    if len(attrs["rows"]) != len(lexicon.tags):
+        raise ValueError("The words' table is for another lexicon.")
+    is_best = mark_best_path(starts, ends, LOG_TOTAL - log_counts, LOG_TOTAL + 1, len(lattice.codes))
     by_word = lexicon.tags, lexicon.sources, attrs["rows"], attrs["first_rows"]
-    ids = _describe_words(starts, ends, words, log_counts, len(lattice.codes), *by_word)
+    ids = np.empty((5, len(words)), np.int64)
+    _describe_words(ids, starts, ends, words, log_counts, is_best, *by_word)
     fixed_rows = fixed.index.take(words) if fixed else None
     vectors, backprop_tables = look_up(model, ids, fixed_rows, is_train)
     V = get_weights(model, "V")
@@ -112,27 +117,23 @@ def _drop_words(lattice: Lattice, rate: float) -> Lattice:
     return lattice._replace(matches=lattice.matches.select(keep), added=())
 
 
-@kernel
+@lean_kernel
 def _describe_words(
+    ids: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
     words: np.ndarray,
     log_counts: np.ndarray,
-    n_chars: int,
+    is_best: np.ndarray,
     tags: np.ndarray,
     sources: np.ndarray,
     rows: np.ndarray,
     first_rows: np.ndarray,
-) -> np.ndarray:
-    """Return the rows of E to sum, one column for each match; the last row is its identity."""
-    if len(rows) != len(tags):
-        raise ValueError("The words' table is for another lexicon.")
-    costs = np.float32(LOG_TOTAL) - log_counts
-    is_best = mark_best_path(starts, ends, costs, LOG_TOTAL + 1, n_chars)
-    ids = np.empty((5, len(words)), np.int64)
-    for k, word in enumerate(words):
+) -> None:
+    """Write the rows of E to sum, one column for each match; the last row is its identity."""
+    for k in range(len(words)):
+        word = words[k]
         ids[0, k], ids[1, k] = first_rows[0] + tags[word], first_rows[1] + sources[word]
-        ids[2, k] = first_rows[2] + min(int(np.ceil(log_counts[k])), N_COUNT_BUCKETS - 1)
+        ids[2, k] = first_rows[2] + min(math.ceil(log_counts[k]), N_COUNT_BUCKETS - 1)
         ids[3, k] = first_rows[3] + 2 * (min(ends[k] - starts[k], N_LENGTHS) - 1) + is_best[k]
         ids[4, k] = rows[word]
-    return ids

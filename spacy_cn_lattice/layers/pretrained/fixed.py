@@ -13,7 +13,7 @@ import srsly
 from thinc.api import Model, deserialize_attr, serialize_attr
 
 from ...kernels.compiled import check_array
-from ..ops import add_rows, backprop_sum_rows, get_gradient, get_weights, sum_rows
+from ..ops import backprop_sum_rows, get_gradient, get_weights, sum_rows
 from ..passes import PASS
 from ..traits import get_traits
 
@@ -44,9 +44,11 @@ class FixedTable:
     def __deepcopy__(self, memo: dict[int, Any]) -> "FixedTable":
         return self
 
-    def add_rows(self, Y: np.ndarray, rows: np.ndarray) -> None:
-        """Add a row of the table to each row of Y. For -1, add nothing."""
-        add_rows(Y, self.values, rows[None], self.step)
+    def sum_rows(self, E: np.ndarray, ids: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+        """Sum each column's rows of E, and a row of this table. For -1, add nothing."""
+        if rows is None or not self:
+            return sum_rows(E, ids)
+        return sum_rows(E, ids, self.values, rows.astype(np.int64, copy=False), self.step)
 
     def check(self, name: str, width: int) -> None:
         check_array(f"{name}'s pretrained table", self.values, np.int8, (None, width))
@@ -95,9 +97,7 @@ def look_up(
         ids[-1, draws < rate] = -1
         if fixed_rows is not None:
             fixed_rows[draws < rate * _HIDDEN_SHARE] = -1
-    Y = sum_rows(E := get_weights(layer, "E"), ids)
-    if fixed_rows is not None:
-        get_fixed(layer).add_rows(Y, fixed_rows)
+    Y = get_fixed(layer).sum_rows(E := get_weights(layer, "E"), ids, fixed_rows)
 
     def backprop(dY: np.ndarray) -> None:
         backprop_sum_rows(get_gradient(layer, "E"), dY, ids)

@@ -7,7 +7,7 @@ from thinc.api import Model
 
 from ...layers.features.embed import close_keys, find_keys
 from ...layers.features.words import lay_out_rows
-from ...layers.ops import get_weights, set_weights, sum_rows
+from ...layers.ops import get_weights, set_weights
 from ...layers.pretrained.fixed import FixedTable, get_fixed
 from ...layers.tagger import get_features, get_lexicon
 from ...layers.traits import get_traits
@@ -35,9 +35,7 @@ def fold_tables(chars: Model) -> None:
 def _fold_keys(feature: Model) -> None:
     fixed, own, E = get_fixed(feature), feature.attrs["keys"], get_weights(feature, "E")
     keys = np.union1d(own[:-1], fixed.index[:-1])
-    table = sum_rows(E, find_keys(own, keys, 0)[None])
-    if fixed:
-        fixed.add_rows(table, find_keys(fixed.index, keys, 0))
+    table = fixed.sum_rows(E, find_keys(own, keys, 0)[None], find_keys(fixed.index, keys, 0))
     feature.attrs.update(fixed=FixedTable.quantize(close_keys(keys), table), keys=own[-1:])
     set_weights(feature, "E", E[:0])
 
@@ -49,9 +47,7 @@ def _fold_words(feature: Model, lexicon: Lexicon) -> None:
     parts = np.stack([own, fixed.index if fixed else absent, lexicon.vector_rows]).astype(np.int64)
     parts, inverse = np.unique(parts, axis=1, return_inverse=True)
     own_rows, fixed_rows, vector_rows = parts[:, 1:].copy()
-    table = sum_rows(E, own_rows[None]) + lexicon.vectors[vector_rows] @ V
-    if fixed:
-        fixed.add_rows(table, fixed_rows)
+    table = fixed.sum_rows(E, own_rows[None], fixed_rows) + lexicon.vectors[vector_rows] @ V
     index = inverse.reshape(-1).astype(np.int32) - 1
     feature.attrs.update(fixed=FixedTable.quantize(index, table), rows=absent)
     set_weights(feature, "E", E[: lay_out_rows(lexicon)[-1]])
