@@ -4,11 +4,16 @@ import re
 from collections.abc import Callable
 
 from spacy.language import Language
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.util import DummyTokenizer, registry
 from spacy.vocab import Vocab
 
 _WHITESPACE = re.compile(r"(\s+)")
+# The characters that were seen, and their hashes, which are the same in every vocabulary. Looking
+# them up here is about twice as quick as spaCy's hashing.
+_ORTHS: dict[str, int] = {}
+CHARS: dict[int, str] = {}
 
 
 def split_chars(text: str) -> tuple[list[str], list[bool]]:
@@ -17,6 +22,8 @@ def split_chars(text: str) -> tuple[list[str], list[bool]]:
     One space after a character belongs to that character; the rest of a run of whitespace is a
     token.
     """
+    if text.split(maxsplit=1) == [text]:
+        return [*text], [False] * len(text)
     words: list[str] = []
     spaces: list[bool] = []
     for i, run in enumerate(_WHITESPACE.split(text)):
@@ -39,7 +46,13 @@ class CharTokenizer(DummyTokenizer):
 
     def __call__(self, text: str) -> Doc:
         words, spaces = split_chars(text)
-        return Doc(self.vocab, words=words, spaces=spaces)
+        try:
+            return Doc(self.vocab, words=[*map(_ORTHS.__getitem__, words)], spaces=spaces)
+        except KeyError:  # A word is new to the tables, or to this vocabulary.
+            for char in (word for word in set(words).difference(_ORTHS) if len(word) == 1):
+                CHARS[orth := get_string_id(char)] = char
+                _ORTHS[char] = orth
+            return Doc(self.vocab, words=words, spaces=spaces)
 
 
 def _for_pipeline(nlp: Language) -> CharTokenizer:

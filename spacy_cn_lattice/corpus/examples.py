@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 from thinc.types import Ints2d
 
 from ..errors import InputError
-from ..tokenizer import split_chars
+from ..tokenizer import CHARS, split_chars
 from ..types import SPANS_KEY, Mention, split_outermost
 
 ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
@@ -99,7 +99,10 @@ def get_text(doc: Doc) -> str:
 def spell(doc: Doc, tokens: np.ndarray) -> str:
     """Return the text of a Doc's (ORTH, SPACY) rows."""
     strings, (orths, spaces) = doc.vocab.strings, tokens.T.tolist()
-    words: list = [strings[orth] for orth in orths]
+    try:
+        words: list = [*map(CHARS.__getitem__, orths)]
+    except KeyError:
+        words = [strings[orth] for orth in orths]
     if any(spaces):
         return "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
     return "".join(words)

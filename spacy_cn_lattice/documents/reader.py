@@ -69,7 +69,9 @@ class DocumentReader(NamedTuple):
 
 
 def _find_gaps(batch: Batch, recognizer: Recognizer) -> list[Gap]:
-    joined, lexicon = decode(batch.codes), get_lexicon(recognizer.model)
+    if len((joined := decode(batch.codes)).split(maxsplit=1)) < 2:
+        return []
+    lexicon = get_lexicon(recognizer.model)
     gaps = [
         Gap(start + gap.start, start + gap.end, gap.is_space)
         for start, end in pairwise(batch.text_offsets.tolist())

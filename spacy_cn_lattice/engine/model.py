@@ -13,6 +13,7 @@ from ..layers.ops import get_weights
 from ..layers.tagger import find_chars, get_encoder, get_features, get_head, measure_features
 from ..layers.traits import BLOCKS, CONVOLUTION, HEAD, PROJECTION, get_traits
 from ..layers.types import ModelInput, TaggerModel
+from .memo import CharMemo
 from .network import IntegerNetwork, Step
 
 
@@ -38,8 +39,7 @@ def _make_step(layer: Model) -> Step:
 
 def _list_parts(model: TaggerModel, layers: list[Model]) -> list[object]:
     """Return the layers, and the weights that are copied. `get_param` is too slow for each call."""
-    holders = model, layers[0], get_encoder(layers[0])
-    parts: list[object] = [part for holder in holders for part in holder.layers]
+    parts: list[object] = [*model.layers, *layers[0].layers, *get_encoder(layers[0]).layers]
     for layer in layers:
         parts += layer._params._params.values()
     return parts
@@ -51,10 +51,20 @@ class Engine:
     def __init__(self, model: TaggerModel) -> None:
         self.layers, chars = _list_layers(model), find_chars(model)
         steps = list(map(_make_step, self.layers))
+        self.network = IntegerNetwork(measure_features(chars), steps)
+        self.finish, self.features = (
+            fix_transitions(get_head(model)),
+            dict(enumerate(get_features(chars))),
+        )
+        alone = {
+            k: self.features.pop(k)
+            for k, layer in enumerate(get_features(chars))
+            if get_traits(layer).is_by_char
+        }
+        self.memo = CharMemo(self.network, alone)
+        self.layers += alone.values()
         self.parts, self.biases = _list_parts(model, self.layers), [step.b for step in steps]
         self.copies = [b.tobytes() for b in self.biases]
-        self.features, self.finish = get_features(chars), fix_transitions(get_head(model))
-        self.network = IntegerNetwork(measure_features(chars), steps)
 
     def is_current(self, model: TaggerModel) -> bool:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
@@ -63,8 +73,13 @@ class Engine:
         return is_same and [*map(np.ndarray.tobytes, self.biases)] == self.copies
 
     def __call__(self, inputs: ModelInput) -> Any:
-        parts = [feature.predict(inputs) for feature in self.features]
-        return self.finish(self.network(parts, inputs.lattice.offsets))
+        lattice, network = inputs.lattice, self.network
+        parts = [(number, layer.predict(inputs)) for number, layer in self.features.items()]
+        room = network.get_room(n_rows := len(lattice.codes))
+        self.memo.write(lattice, room.X[:n_rows])
+        for number, part in parts:
+            network.project(room.X, n_rows, number, part)
+        return self.finish(network.finish(room, lattice.offsets))
 
 
 class EngineCache:

@@ -35,7 +35,19 @@ class _Room(NamedTuple):
     normalized: np.ndarray  # a group's rows, after one of zeros
     gates: np.ndarray
     terms: np.ndarray  # the four products of a tile of pairs
-    block: Room
+
+
+def _make_room(n_rows: int, width: int) -> _Room:
+    size = n_rows + ROWS
+    shapes = (size, width), (size, width), (size, 2 * width), (BLOCK, width)
+    room = _Room(*(allocate(shape, np.float32) for shape in shapes))
+    room.X[:] = room.normalized[0] = 0
+    return room
+
+
+class _Kept(threading.local):
+    def __init__(self, width: int) -> None:
+        self.room, self.block = _make_room(_KEPT_SIZE, width), Room.make()
 
 
 class IntegerNetwork:
@@ -44,9 +56,9 @@ class IntegerNetwork:
     def __init__(self, widths: Sequence[int], steps: Sequence[Step]) -> None:
         """`widths` are those of the features, which the projection reads side by side."""
         (_, W, b, _), *steps = steps
-        self.widths, self.width, self.n_out = list(widths), len(b), len(steps[-1].b)
-        bounds = pairwise(accumulate(widths, initial=0))
-        parts = [pack(W[start:end], b) for start, end in bounds if start < end]
+        self.widths, self.bias, self.n_out = list(widths), b, len(steps[-1].b)
+        parts = [pack(W[start:end], b) for start, end in pairwise(accumulate(widths, initial=0))]
+        self.lines = list(accumulate(map(len, parts), initial=0))
         for kind, W, b, _ in steps:
             if kind == CONVOLUTION:
                 # The second product is a part of both outputs.
@@ -55,40 +67,32 @@ class IntegerNetwork:
         self.packed = allocate((sum(map(len, parts)), COLUMNS), np.int32)
         np.concatenate(parts, out=self.packed)
         self.plan = np.array([(step.kind, step.dilation) for step in steps])
-        self._kept = threading.local()
+        self._kept = _Kept(len(self.bias))
 
-    def __call__(self, features: Sequence[np.ndarray], offsets: np.ndarray) -> np.ndarray:
-        n_rows, line = int(offsets[-1]), 0
-        room = self._get_room(n_rows)
-        for X, width in zip(features, self.widths, strict=True):
-            if X.shape != (n_rows, width):
-                raise ValueError(
-                    f"Cannot apply weights for the widths {self.widths} and {n_rows} characters "
-                    f"to features of the shapes {[part.shape for part in features]}."
-                )
-            if width and n_rows:
-                X = np.pad(X, ((0, 0), (0, -width % LANES))) if width % LANES else X
-                # numba would compile the kernel again for an array that is read-only.
-                X = X.astype(np.float32, "C", copy=not X.flags.writeable)
-                job = ADDED if line else WRITTEN, line, 0, 0, n_rows
-                line = multiply(X, room.X, self.packed, *room.block, job)
+    def project(self, X: np.ndarray, n_rows: int, number: int, feature: np.ndarray) -> None:
+        """Add a feature's share of the projection to X, which has ROWS rows to spare."""
+        if feature.shape != (n_rows, width := self.widths[number]):
+            raise ValueError(
+                f"Cannot apply weights for {width} inputs and {n_rows} characters to a feature of "
+                f"the shape {feature.shape}."
+            )
+        if width % LANES:
+            feature = np.pad(feature, ((0, 0), (0, -width % LANES)))
+        # numba would compile the kernel again for an array that is read-only.
+        feature = feature.astype(np.float32, "C", copy=not feature.flags.writeable)
+        job = ADDED, self.lines[number], 0, 0, n_rows
+        multiply(feature, X, self.packed, *self._kept.block, job)
+
+    def get_room(self, n_rows: int) -> _Room:
+        """Its X is for the projection of so many rows. It lasts until the thread's next call."""
+        return self._kept.room if n_rows <= _KEPT_SIZE else _make_room(n_rows, len(self.bias))
+
+    def finish(self, room: _Room, offsets: np.ndarray) -> np.ndarray:
+        """Return the scores, given the projection."""
+        n_rows = offsets.item(-1)
         scores = np.empty((n_rows + ROWS, self.n_out + -self.n_out % COLUMNS), np.float32)
-        _run(*room[:-1], *room.block, offsets, self.plan, self.packed, line, scores)
+        _run(*room, *self._kept.block, offsets, self.plan, self.packed, self.lines[-1], scores)
         return scores[:n_rows, : self.n_out]
-
-    def _get_room(self, n_rows: int) -> _Room:
-        if n_rows > _KEPT_SIZE:
-            return self._make_room(n_rows)
-        if not hasattr(self._kept, "room"):
-            self._kept.room = self._make_room(_KEPT_SIZE)
-        return self._kept.room
-
-    def _make_room(self, n_rows: int) -> _Room:
-        size, width = n_rows + ROWS, self.width
-        shapes = (size, width), (size, width), (size, 2 * width), (BLOCK, width)
-        X, normalized, gates, terms = (allocate(shape, np.float32) for shape in shapes)
-        normalized[0] = X[n_rows:] = 0
-        return _Room(X, normalized, gates, terms, Room.make())
 
 
 @lean_kernel

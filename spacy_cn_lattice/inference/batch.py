@@ -32,6 +32,8 @@ def join_texts(texts: Sequence[str]) -> Batch:
     codes = encode("".join(texts))
     roles = _ROLES.take(codes, mode="clip")
     text_offsets = np.array([0, *accumulate(map(len, texts))])
+    if np.count_nonzero(roles) == len(roles) and all(texts):
+        return Batch(codes, roles, text_offsets, text_offsets)
     is_offset = np.zeros(len(codes) + 1, bool)
     is_offset[1:] = is_break = roles == 0
     is_offset[:-1] |= is_break
@@ -45,22 +47,14 @@ def stream_batches(texts: Iterable[str]) -> Iterator[Batch]:
     n_chars = 0
     for number, text in enumerate(texts):
         if not isinstance(text, str):
-            yield _join_apart(held)
+            yield join_texts(held)
             raise InputError(f"Text {number} is a {type(text).__name__}. Pass strings.")
         held.append(text)
         n_chars += len(text)
         if n_chars >= _BATCH_CHARS or len(held) == _BATCH_TEXTS:
-            yield _join_apart(held)
+            yield join_texts(held)
             held, n_chars = [], 0
-    yield _join_apart(held)
-
-
-def _join_apart(texts: Sequence[str]) -> Batch:
-    """A Doc's roles say that nothing goes on past its end. That moves a score's last bit."""
-    batch = join_texts(texts)
-    if len(batch.codes):
-        batch.roles[batch.text_offsets - 1] &= ANY_ROLE ^ MAY_GO_ON
-    return batch
+    yield join_texts(held)
 
 
 def fits(batch: Batch, mentions: np.ndarray) -> np.ndarray:

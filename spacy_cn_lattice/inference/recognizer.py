@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +49,11 @@ class Recognizer(NamedTuple):
         """
         min_score = MIN_CANDIDATE_SCORE / self.ceiling if with_candidates else None
         best, candidates = self._search(batch, context, hints, min_score)
-        by_text = self._split_by_text(best, batch), self._split_by_text(candidates, batch)
-        return list(map(Prediction, *by_text))
+        found = [Prediction([], []) for _ in range(len(batch.text_offsets) - 1)]
+        for side, arrays in enumerate((best, candidates)):
+            if len(arrays.rows):
+                self._deal(arrays, batch, [prediction[side] for prediction in found])
+        return found
 
     def _search(
         self,
@@ -59,21 +62,19 @@ class Recognizer(NamedTuple):
         hints: Sequence[EditMatch],
         min_score: float | None,
     ) -> tuple[MentionArrays, MentionArrays]:
-        lexicon, traits = get_lexicon(self.model), get_model_traits(self.model)
+        traits = get_model_traits(self.model)
+        group_size, window, _ = traits.hints
+        if len(batch.codes) <= min(group_size, window):
+            return self._read(
+                batch, slice(0, len(batch.codes)), batch.offsets, context, hints, min_score
+            )
         best: list[MentionArrays] = []
         candidates: list[MentionArrays] = []
-        run, reached, has_windows = self.run or self.model.predict, 0, False
-        for piece in cut_pieces(batch.offsets, traits.hints.group_size, traits.hints.window):
+        reached, has_windows = 0, False
+        for piece in cut_pieces(batch.offsets, group_size, window):
             first = int(piece.offsets[0])
             chars, offsets = slice(first, piece.offsets[-1]), piece.offsets - first
-            if not np.count_nonzero(batch.roles[chars] & MAY_START):
-                continue
-            lattice = build_lattice(lexicon, batch.codes[chars], offsets, self.edits)
-            if hints:
-                lattice = lattice.with_edits([*lattice.added, *_select(hints, chars)])
-            output = run(ModelInput(lattice, context and context.select(chars)))
-            frame = Frame(batch.roles[chars], offsets, lattice)
-            found = traits.decoder.search(output, frame, self.temperature, min_score)
+            found = self._read(batch, chars, offsets, context, hints, min_score)
             # A mention from the window before may reach into this one.
             starts = (max(piece.start, reached), piece.start)
             for (rows, scores), start, kept in zip(found, starts, (best, candidates), strict=True):
@@ -88,18 +89,36 @@ class Recognizer(NamedTuple):
             best = [uncross(_join(best))]
         return _join(best), _join(candidates)
 
-    def _split_by_text(self, found: MentionArrays, batch: Batch) -> list[list[ScoredMention]]:
-        """Return each text's mentions, with offsets into that text."""
-        if not len(found.rows):
-            return [[] for _ in range(len(batch.text_offsets) - 1)]
-        bounds = found.rows[:, 0].searchsorted(batch.text_offsets)
-        firsts = batch.text_offsets[:-1].repeat(bounds[1:] - bounds[:-1])
-        starts, ends = (found.rows.T[:2] - firsts).tolist()
-        labels = map(self.labels.__getitem__, found.rows[:, 2].tolist())
-        scores = (found.scores * self.ceiling).tolist()
+    def _read(
+        self,
+        batch: Batch,
+        chars: slice,
+        offsets: np.ndarray,
+        context: Context | None,
+        hints: Sequence[EditMatch],
+        min_score: float | None,
+    ) -> tuple[MentionArrays, MentionArrays]:
+        """Run the model on some of the characters. Offsets count from the first of them."""
+        model, roles = self.model, batch.roles[chars]
+        if not (len(roles) and (roles[0] & MAY_START or np.count_nonzero(roles & MAY_START))):
+            return NO_MENTIONS, NO_MENTIONS
+        lattice = build_lattice(get_lexicon(model), batch.codes[chars], offsets, self.edits)
+        if hints:
+            lattice = lattice.with_edits([*lattice.added, *_select(hints, chars)])
+        output = (self.run or model.predict)(ModelInput(lattice, context and context.select(chars)))
+        frame, decoder = Frame(roles, offsets, lattice), get_model_traits(model).decoder
+        return decoder.search(output, frame, self.temperature, min_score)
+
+    def _deal(self, found: MentionArrays, batch: Batch, lists: list[list[ScoredMention]]) -> None:
+        """Add each mention to its text's list, with offsets into that text."""
+        bounds, labels, ceiling, i = batch.text_offsets.tolist(), self.labels, self.ceiling, 0
         kb_ids = self._link(found.rows, batch) if self.edits.may_link else repeat("")
-        mentions = list(map(ScoredMention, starts, ends, labels, scores, kb_ids))
-        return [mentions[low:high] for low, high in pairwise(bounds.tolist())]
+        rows = zip(found.rows.tolist(), found.scores.tolist(), kb_ids, strict=False)
+        for (start, end, label), score, kb_id in rows:
+            while bounds[i + 1] <= start:
+                i += 1
+            fields = start - bounds[i], end - bounds[i], labels[label], score * ceiling, kb_id
+            lists[i].append(tuple.__new__(ScoredMention, fields))  # its own takes twice as long
 
     def _link(self, rows: np.ndarray, batch: Batch) -> Iterator[str]:
         raw, text = decode(batch.codes), decode(get_lexicon(self.model).normalizer(batch.codes))

@@ -73,8 +73,8 @@ def pack(W: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Quantize (n_in, n_out) weights as lines of COLUMNS cells: by chunk, then block of columns."""
     whole = np.zeros((len(W) + -len(W) % LANES + 1, len(b) + -len(b) % COLUMNS), np.float32)
     whole[: len(W), : len(b)], whole[-1, : len(b)] = W, b
-    chunks = np.split(whole[:-1], range(CHUNK, len(W), CHUNK))
-    return np.concatenate([_pack_chunk(chunk, whole[-1]) for chunk in chunks])
+    chunks = [_pack_chunk(whole[:-1][k : k + CHUNK], whole[-1]) for k in range(0, len(W), CHUNK)]
+    return np.concatenate([np.zeros((0, COLUMNS), np.int32), *chunks])
 
 
 def _pack_chunk(W: np.ndarray, b: np.ndarray) -> np.ndarray:

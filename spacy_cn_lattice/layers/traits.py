@@ -39,6 +39,7 @@ class Traits:
     check: Callable[[Model, Sizes], None] | None = None  # raises ValueError for unfit weights
     hints: RunHints = field(default_factory=RunHints)
     width: int | None = None  # of a feature's output; with none, it is found by running the feature
+    is_by_char: bool = False  # a feature whose row depends on nothing but its character
     reads_lexicon: bool = False  # so adding words has an effect
     reads_segmenter: bool = False
     reads_names: bool = False  # so the lexicon gets the shipped names

@@ -88,6 +88,9 @@ class Edits:
         self._levels = [_Level(words, Trie.build(_join(words)))] if words else []
         self.may_link = any(edit.links for edit in (words or {}).values())
 
+    def __bool__(self) -> bool:
+        return bool(self._levels)
+
     @property
     def words(self) -> dict[str, Edit]:
         merged = {word: edit for level in self._levels for word, edit in level.changes.items()}

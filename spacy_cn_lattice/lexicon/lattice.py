@@ -122,38 +122,29 @@ def mark_sets(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray, flags: np
             flags[i, 4 * kinds[match] + find_place(i, starts[match], ends[match])] = 1
 
 
+@vector_helper
 def mark_best_path(
-    starts: np.ndarray, ends: np.ndarray, costs: np.ndarray, skip_cost: float, n_chars: int
-) -> np.ndarray:
-    """Flag the cheapest segmentation's matches. Sums are exact, so no sequence affects another."""
-    flags, choices = np.zeros(len(starts), np.int64), np.empty(n_chars, np.int64)
-    _mark_best_path(starts, ends, costs, skip_cost, np.zeros(n_chars + 1), choices, flags)
-    return flags
-
-
-@lean_kernel
-def _mark_best_path(
     starts: np.ndarray,
     ends: np.ndarray,
     costs: np.ndarray,
     skip_cost: float,
+    n_chars: int,
     totals: np.ndarray,
-    choices: np.ndarray,
     flags: np.ndarray,
 ) -> None:
-    match = len(starts) - 1
-    for i in range(len(choices) - 1, -1, -1):
-        best, choice = totals[i + 1] + skip_cost, -1
+    """Flag the cheapest segmentation's matches. Sums are exact, so no sequence affects another.
+
+    `totals` is room for a float64 at each offset.
+    """
+    match, totals[n_chars] = len(starts) - 1, 0
+    for i in range(n_chars - 1, -1, -1):
+        totals[i] = totals[i + 1] + skip_cost
         while match >= 0 and starts[match] == i:
             total = totals[ends[match]] + costs[match]
-            if total < best:
-                best, choice = total, match
-            match -= 1
-        totals[i], choices[i] = best, choice
-    i = 0
-    while i < len(choices):
-        if choices[i] < 0:
-            i += 1
-        else:
-            flags[choices[i]] = 1
-            i = ends[choices[i]]
+            flags[match] = total < totals[i]
+            totals[i], match = min(total, totals[i]), match - 1
+    # Of the flagged matches that start together, the first is the cheapest.
+    reached = 0
+    for match in range(len(starts)):
+        flags[match] &= starts[match] >= reached
+        reached = ends[match] if flags[match] else reached

@@ -1,5 +1,6 @@
 """Text as code points, and the one-to-one table that folds a character's variants together."""
 
+import codecs
 import unicodedata
 from functools import cache
 
@@ -12,11 +13,11 @@ _TABLE_SIZE = _HAN[-1].stop
 
 
 def encode(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
+    return np.frombuffer(codecs.utf_32_le_encode(text, "surrogatepass")[0], np.int32)
 
 
 def decode(codes: np.ndarray) -> str:
-    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+    return codecs.utf_32_le_decode(codes.tobytes(), "surrogatepass", True)[0]
 
 
 class Normalizer:

@@ -44,6 +44,7 @@ class Lexicon:
     def __post_init__(self) -> None:
         self._check()
         self.normalizer = Normalizer(self.folds)
+        self.log_counts = np.log1p(self.counts)
         self.reduction = Reduction(self.vector_mean, self.vector_basis)
         self.trie, self.name_trie = Trie.build(self.words), Trie.build(self.names)
         self.segment = Segmenter(**self.segmenter) if self.segmenter else None

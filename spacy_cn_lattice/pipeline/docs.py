@@ -23,12 +23,13 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batc
     batch = join_texts([spell(doc, rows[:, :2]) for doc, rows in zip(docs, arrays, strict=True)])
     if not len(batch.codes):
         return batch
-    starts, lengths, sent_starts, iob, labels = np.concatenate(arrays).view(np.int64).T[2:]
-    roles = batch.roles
-    if len(starts) == len(roles) and not np.count_nonzero(iob):
+    tokens, roles = np.concatenate(arrays) if len(arrays) > 1 else arrays[0], batch.roles
+    if len(tokens) == len(roles) and not np.count_nonzero(tokens[:, _READ.index(ENT_IOB)]):
         # Each token is a character, and none is in an entity: only the sentences matter.
-        _stop_before(batch, (sent_starts == 1).nonzero()[0])
+        if np.count_nonzero(sent_starts := tokens[1:, _READ.index(SENT_START)]):
+            _stop_before(batch, (sent_starts == 1).nonzero()[0] + 1)
         return batch
+    starts, lengths, sent_starts, iob, labels = tokens.view(np.int64).T[2:]
     starts = starts + batch.text_offsets[:-1].repeat([len(doc) for doc in docs])
     ends = starts + lengths
     taken = _find_taken_tokens(iob, labels, keep_ents)
@@ -128,7 +129,7 @@ def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) 
         else:
             spans += doc.ents
         doc.set_ents(spans, blocked=blocked)
-    elif doc[:].end_char == len(doc):
+    elif (last := doc[-1]).idx + len(last) == len(doc):
         _write_char_ents(doc, mentions)
     else:
         doc.set_ents(_make_spans(doc, mentions))
@@ -147,16 +148,16 @@ def write_outermost(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: b
 
 def _write_char_ents(doc: Doc, mentions: Sequence[ScoredMention]) -> None:
     """Where offsets are token numbers, all the tags go in at once, with no Span or Token."""
-    attrs = [ENT_IOB, ENT_TYPE, ENT_KB_ID][: 2 + any(mention.kb_id for mention in mentions)]
-    columns = np.zeros((len(attrs), len(doc)), np.uint64)
+    columns, add, n_columns = np.zeros((3, len(doc)), np.uint64), doc.vocab.strings.add, 1
     iob, labels = columns[0], columns[1]
     iob.fill(_OUTSIDE)
     for start, end, label, _, kb_id in mentions:
-        iob[start:end], iob[start] = _INSIDE, _BEGIN
-        labels[start:end] = doc.vocab.strings.add(label)
+        iob[start:end], iob[start], labels[start:end] = _INSIDE, _BEGIN, add(label)
+        n_columns = max(n_columns, 3 if kb_id else 2)
         if kb_id:
-            columns[2, start:end] = doc.vocab.strings.add(kb_id)
-    doc.from_array(attrs, columns.T)  # type: ignore[arg-type]
+            columns[2, start:end] = add(kb_id)
+    attrs = [ENT_IOB, ENT_TYPE, ENT_KB_ID][:n_columns]
+    doc.from_array(attrs, columns[:n_columns].T)  # type: ignore[arg-type]
 
 
 def replace_ents(doc: Doc, dropped: Container[Mention], added: Sequence[ScoredMention]) -> None:

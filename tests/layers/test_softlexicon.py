@@ -67,5 +67,6 @@ def test_a_word_unseen_in_training_changes_the_output(make_lattice):
 )
 def test_best_path_is_the_cheapest_segmentation(costs, expected):
     starts, ends = np.array([0, 0, 1, 2]), np.array([2, 3, 3, 4])
-    flags = mark_best_path(starts, ends, np.array(costs, np.float32), 5.0, 4)
+    flags = np.empty(4, int)
+    mark_best_path(starts, ends, np.array(costs, np.float32), 5.0, 4, np.empty(5), flags)
     assert flags.tolist() == expected

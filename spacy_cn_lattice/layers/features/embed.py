@@ -1,6 +1,7 @@
 """Features that look a character up: embeddings of it and of its bigram, and its profile."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from spacy.util import registry
@@ -12,12 +13,13 @@ from ...lexicon.profiles import N_USES
 from ..ops import check_params, draw_weights, set_weights
 from ..pretrained.fixed import get_fixed, look_up
 from ..settings import Setting
-from ..traits import Sizes, Table, Traits
+from ..traits import Sizes, Table, Traits, get_traits
 from ..types import Feature, ModelInput
 
 EMBEDDING_SCALE = 0.1
 CODE_BITS = 21
 _LAST_KEY = np.iinfo(np.int64).max
+_BY_CHAR = Traits(is_by_char=True, takes_threads=True)
 _ZERO, _NINE = ord("0"), ord("9")
 
 
@@ -38,6 +40,7 @@ def CharEmbed(
     """
     get_keys = _get_cased_chars if keep_case else get_chars
     model = Embed("char_embed", get_keys, width, min_count, n_spare_rows, id_dropout, "chars")
+    model.attrs["traits"] = replace(get_traits(model), is_by_char=True)
     model.attrs["keep_case"] = Setting(keep_case, fixed_by="keep_case")
     return model
 
@@ -55,15 +58,13 @@ def BigramEmbed(
 @registry.architectures("spacy-cn-lattice.CharProfile.v1")
 def CharProfile() -> Feature:
     """Give each character its fixed profile from the lexicon, with any pretrained vector."""
-    return Model("char_profile", _forward_profile, attrs={"traits": Traits(takes_threads=True)})
+    return Model("char_profile", _forward_profile, attrs={"traits": _BY_CHAR})
 
 
 @registry.architectures("spacy-cn-lattice.PretrainedChars.v1")
 def PretrainedChars() -> Feature:
     """Give each character its pretrained vector alone. With no vectors this adds nothing."""
-    return Model(
-        "pretrained_chars", _forward_pretrained, attrs={"traits": Traits(takes_threads=True)}
-    )
+    return Model("pretrained_chars", _forward_pretrained, attrs={"traits": _BY_CHAR})
 
 
 def get_chars(lattice: Lattice) -> np.ndarray:

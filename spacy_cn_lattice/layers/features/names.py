@@ -7,11 +7,11 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ...errors import check_share
-from ...kernels.compiled import kernel, vector_helper
+from ...kernels.compiled import lean_kernel, vector_helper
 from ...lexicon.lattice import find_place
 from ...lexicon.patterns import KINDS, match_patterns
 from ...lexicon.table import N_NAME_KINDS
-from ..ops import add_weighted, check_params, draw_weights, get_gradient, get_weights, set_weights
+from ..ops import add_row, check_params, draw_weights, get_gradient, get_weights, set_weights
 from ..passes import PASS
 from ..settings import Setting
 from ..traits import Sizes, Traits
@@ -70,29 +70,29 @@ def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.nda
     if is_train:
         is_shown = PASS.random.random(len(starts)) >= model.attrs["hiding_rate"].value
         starts, ends, kinds = starts[is_shown], ends[is_shown], kinds[is_shown]
-    chars, rows = _list_rows(lattice.codes, lattice.offsets, starts, ends, kinds)
+    matches = lattice.codes, lattice.offsets, starts, ends, kinds
     Y = np.zeros((len(lattice.codes), E.shape[1]), np.float32)
-    weights = np.full(len(rows), _WEIGHT, np.float32)
-    add_weighted(Y, chars, E, rows, weights)
+    _add_rows(Y, E, *matches, False)
 
     def backprop(dY: np.ndarray) -> None:
-        add_weighted(get_gradient(model, "E"), rows, dY, chars, weights)
+        _add_rows(get_gradient(model, "E"), dY, *matches, True)
 
     return Y, backprop
 
 
-@kernel
-def _list_rows(
-    codes: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each match's characters, and a row for each. `kinds` has a bit for each kind."""
-    n = 0
-    for k in range(len(starts)):
-        bits = kinds[k]
-        while bits > 0:
-            n, bits = n + ends[k] - starts[k], bits & (bits - 1)
-    chars, rows = np.empty(n, np.int64), np.empty(n, np.int64)
-    n = reach = sequence = 0
+@lean_kernel
+def _add_rows(
+    Y: np.ndarray,
+    X: np.ndarray,
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    kinds: np.ndarray,
+    is_backward: bool,
+) -> None:
+    """Add each match's rows to its characters, or the reverse. `kinds` has a bit for each kind."""
+    reach = sequence = 0
     for k in range(len(starts)):
         start, end = starts[k], ends[k]
         while offsets[sequence + 1] <= start:
@@ -106,10 +106,9 @@ def _list_rows(
         reach, bits, first = max(reach, end), kinds[k], 4 * size
         while bits > 0:
             for i in range(start, end if bits & 1 else start):
-                chars[n], rows[n] = i, first + find_place(i, start, end)
-                n += 1
+                row = first + find_place(i, start, end)
+                add_row(Y, row if is_backward else i, X, i if is_backward else row, _WEIGHT)
             bits, first = bits >> 1, first + 4 * _N_SIZES
-    return chars[:n], rows[:n]
 
 
 @vector_helper

@@ -88,16 +88,20 @@ def embed_words(
     attrs = model.attrs
     if is_train and attrs["word_dropout"].value:
         lattice = _drop_words(lattice, attrs["word_dropout"].value)
-    lexicon, (starts, ends, words), fixed = lattice.lexicon, lattice.matches, get_fixed(model)
-    log_counts = np.log1p(lexicon.counts.take(words))
-    if len(attrs["rows"]) != len(lexicon.tags):
+    lexicon, fixed, rows = lattice.lexicon, get_fixed(model), attrs["rows"]
+    if len(rows) != len(lexicon.tags):
         raise ValueError("The words' table is for another lexicon.")
-    is_best = mark_best_path(starts, ends, LOG_TOTAL - log_counts, LOG_TOTAL + 1, len(lattice.codes))
-    by_word = lexicon.tags, lexicon.sources, attrs["rows"], attrs["first_rows"]
-    ids = np.empty((5, len(words)), np.int64)
-    _describe_words(ids, starts, ends, words, log_counts, is_best, *by_word)
-    fixed_rows = fixed.index.take(words) if fixed else None
-    vectors, backprop_tables = look_up(model, ids, fixed_rows, is_train)
+    n_chars, n_matches = len(lattice.codes), len(lattice.matches.words)
+    ids, room = np.empty((6, n_matches), np.int64), np.empty((2, max(n_chars + 1, n_matches)))
+    by_word = (
+        lexicon.log_counts,
+        lexicon.tags,
+        lexicon.sources,
+        rows,
+        fixed.index if fixed else rows,
+    )
+    _describe_words(ids, *lattice.matches, n_chars, *by_word, attrs["first_rows"], room)
+    vectors, backprop_tables = look_up(model, ids[:5], ids[5] if fixed else None, is_train)
     V = get_weights(model, "V")
     if len(V):
         pretrained = lattice.get_vectors()
@@ -123,17 +127,24 @@ def _describe_words(
     starts: np.ndarray,
     ends: np.ndarray,
     words: np.ndarray,
+    n_chars: int,
     log_counts: np.ndarray,
-    is_best: np.ndarray,
     tags: np.ndarray,
     sources: np.ndarray,
     rows: np.ndarray,
+    fixed_rows: np.ndarray,
     first_rows: np.ndarray,
+    room: np.ndarray,
 ) -> None:
-    """Write the rows of E to sum, one column for each match; the last row is its identity."""
+    """Give each match five rows of E to sum, the last for its identity, and its pretrained row."""
+    costs, is_best = room[1], ids[3]
+    # The loop that waits for memory has no branch, so that it waits for many words at once.
     for k in range(len(words)):
         word = words[k]
         ids[0, k], ids[1, k] = first_rows[0] + tags[word], first_rows[1] + sources[word]
-        ids[2, k] = first_rows[2] + min(math.ceil(log_counts[k]), N_COUNT_BUCKETS - 1)
+        ids[2, k] = first_rows[2] + min(math.ceil(log_counts[word]), N_COUNT_BUCKETS - 1)
+        ids[4, k], ids[5, k] = rows[word], fixed_rows[word]
+        costs[k] = np.float32(LOG_TOTAL) - log_counts[word]
+    mark_best_path(starts, ends, costs, LOG_TOTAL + 1, n_chars, room[0], is_best)
+    for k in range(len(words)):
         ids[3, k] = first_rows[3] + 2 * (min(ends[k] - starts[k], N_LENGTHS) - 1) + is_best[k]
-        ids[4, k] = rows[word]
