@@ -349,9 +349,14 @@ def time_products(width: int, n_rows: int = 1024, n_layers: int = 6) -> dict[str
     layers = [Step(CONVOLUTION, draw(3, width, width), draw(width), 1) for _ in range(n_layers)]
     rows, offsets = draw(n_rows, width), np.arange(0, n_rows + 1, 32)
     taps, W = draw(n_rows, 3 * width), draw(3 * width, width)
+
+    def run(network: IntegerNetwork) -> None:
+        (room := network.get_room(n_rows)).X[:n_rows] = rows
+        network.finish(room, offsets)
+
     jobs = {
-        "bare": partial(IntegerNetwork([width], [first, last]), [rows], offsets),
-        "Ours": partial(IntegerNetwork([width], [first, *layers, last]), [rows], offsets),
+        "bare": partial(run, IntegerNetwork([width], [first, last])),
+        "Ours": partial(run, IntegerNetwork([width], [first, *layers, last])),
         "NumPy, float32": lambda: [taps @ W for _ in layers],
     }
     if find_spec("onnx") and find_spec("onnxruntime"):

@@ -120,6 +120,11 @@ def replace_a_matrix(ner, examples):
     set_weights(ner.model.layers[1], "W", -get_weights(ner.model.layers[1], "W"))
 
 
+def replace_the_characters(ner, examples):
+    chars = next(layer for layer in ner.model.walk() if layer.name == "char_embed")
+    set_weights(chars, "E", -get_weights(chars, "E"))
+
+
 def replace_the_transitions(ner, examples):
     head = ner.model.layers[1]
     set_weights(head, "transitions", -get_weights(head, "transitions"))
@@ -140,6 +145,7 @@ def load_another(ner, examples):
         lambda ner, examples: ner.initialize(lambda: examples[:1], lexicon=[]),
         step_the_model_itself,
         replace_a_matrix,
+        replace_the_characters,
         replace_the_transitions,
         load_another,
     ],
@@ -148,11 +154,22 @@ def test_it_is_never_stale(change, tmp_path):
     ner, examples = start(tmp_path)
     engine = ner._get_recognizer().run
     assert ner._get_recognizer().run is engine
+    engine(read(ner))
     change(ner, examples)
     found = ner._get_recognizer().run(read(ner))
     expected = Engine(ner.model)(read(ner))
     np.testing.assert_array_equal(found.scores, expected.scores)
     np.testing.assert_array_equal(found.transitions.moves, expected.transitions.moves)
+
+
+def test_what_it_remembers_of_characters_changes_no_result(tmp_path, monkeypatch):
+    ner, _ = start(tmp_path)
+    texts = [*TEXTS, "".join(map(chr, range(0x4E00, 0x4E40))), *TEXTS]
+    expected = list(ner.find_mentions(texts))
+    monkeypatch.setattr("spacy_cn_lattice.engine.memo._SIZE", 12)
+    forgetful = pickle.loads(pickle.dumps(ner))
+    assert any(expected)
+    assert [next(forgetful.find_mentions([text])) for text in texts] == expected
 
 
 def test_it_follows_averaged_weights_in_and_out(tmp_path):

@@ -17,7 +17,7 @@ from spacy_cn_lattice.kernels.products import ROWS
 from spacy_cn_lattice.kernels.simd import CPU_FEATURES
 from spacy_cn_lattice.layers.traits import AVERAGE, CONVOLUTION, HEAD, PROJECTION
 
-LENGTHS = [1, 2, 7, 150, 64, 3, 400, 9]
+LENGTHS = [1, 2, 7, 150, 64, 3, 400, 9, 500]
 
 
 def draw(*shape):
@@ -32,6 +32,14 @@ def make_steps(n_in, width, n_out):
         Step(CONVOLUTION, -draw(3, width, width) / width**0.5, draw(width), 8),
         Step(HEAD, draw(width, n_out) / width**0.5, draw(n_out)),
     ]
+
+
+def run(network, features, offsets):
+    room = network.get_room(n_rows := offsets[-1])
+    room.X[:n_rows] = network.bias
+    for number, feature in enumerate(features):
+        network.project(room.X, n_rows, number, feature)
+    return network.finish(room, offsets)
 
 
 def run_plainly(steps, X):
@@ -58,10 +66,10 @@ def test_a_batch_is_near_float32_and_equals_its_sequences(n_in, width, n_out):
     steps, offsets = make_steps(n_in, width, n_out), np.cumsum([0, *LENGTHS])
     network, X = IntegerNetwork([0, 3, 0, n_in - 3], steps), draw(sum(LENGTHS), n_in)
     X[5], X[20], X[3:140, 3:] = 0, 1e4 * X[20], 0
-    scores = np.split(network(np.split(X, [0, 3, 3], axis=1), offsets), offsets[1:-1])
+    scores = np.split(run(network, np.split(X, [0, 3, 3], axis=1), offsets), offsets[1:-1])
     for rows, found in zip(np.split(X, offsets[1:-1]), scores, strict=True):
         np.testing.assert_allclose(found, run_plainly(steps, rows), atol=0.2)
-        alone = network(np.split(rows, [0, 3, 3], axis=1), np.array([0, len(rows)]))
+        alone = run(network, np.split(rows, [0, 3, 3], axis=1), np.array([0, len(rows)]))
         np.testing.assert_array_equal(found, alone)
 
 
@@ -79,7 +87,7 @@ def test_the_largest_products_do_not_overflow(n_inputs, every):
 
 def test_features_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="Cannot apply"):
-        IntegerNetwork([16], make_steps(16, 32, 5))([draw(3, 32)], np.array([0, 3]))
+        run(IntegerNetwork([16], make_steps(16, 32, 5)), [draw(3, 32)], np.array([0, 3]))
 
 
 @pytest.mark.slow
