@@ -29,8 +29,8 @@ DATA = [
 ]
 
 
-def read(ner):
-    batch = join_texts(TEXTS)
+def read(ner, texts=TEXTS):
+    batch = join_texts(texts)
     return ModelInput(build_lattice(get_lexicon(ner.model), batch.codes, batch.offsets, ner._edits))
 
 
@@ -164,12 +164,13 @@ def test_it_is_never_stale(change, tmp_path):
 
 def test_what_it_remembers_of_characters_changes_no_result(tmp_path, monkeypatch):
     ner, _ = start(tmp_path)
-    texts = [*TEXTS, "".join(map(chr, range(0x4E00, 0x4E40))), *TEXTS]
-    expected = list(ner.find_mentions(texts))
+    texts = ["库尔勒香梨", "产自新疆。", "青禾脆梨和香梨", "".join(map(chr, range(0x4E00, 0x4E40))), "香梨"]
+    roomy = Engine(ner.model)
     monkeypatch.setattr("spacy_cn_lattice.engine.memo._SIZE", 12)
-    forgetful = pickle.loads(pickle.dumps(ner))
-    assert any(expected)
-    assert [next(forgetful.find_mentions([text])) for text in texts] == expected
+    forgetful = Engine(ner.model)
+    roomy(read(ner, texts))
+    for inputs in (read(ner, [text]) for text in texts):
+        np.testing.assert_array_equal(forgetful(inputs).scores, roomy(inputs).scores)
 
 
 def test_it_follows_averaged_weights_in_and_out(tmp_path):
