@@ -18,8 +18,6 @@ from ..textio.files import STREAM, replacing
 from ..textio.sheets import TableWriter
 from ..textio.texts import Reader
 from ..textio.workbooks import is_workbook
-from .processes import tag_in_processes
-from .ray_data import tag_on_ray
 from .tagger import tag_here
 from .types import Backend, Chunk, ChunkPlace, Job, Result, TagSettings, Tally
 from .views import describe_refusal, list_columns
@@ -29,8 +27,12 @@ LOG_SECONDS = 10
 
 def choose_backend(n_process: int | None, ray_address: str | None) -> Backend:
     if ray_address is not None:
+        from .ray_data import tag_on_ray
+
         return partial(tag_on_ray, address=ray_address, n_workers=n_process)
     if n_process is not None and n_process > 1:
+        from .processes import tag_in_processes
+
         return partial(tag_in_processes, n_workers=n_process)
     return tag_here
 

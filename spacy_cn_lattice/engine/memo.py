@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.products import ROWS
 from ..layers.types import Feature, ModelInput
-from ..lexicon.lattice import Lattice, build_lattice
+from ..lexicon.lattice import Lattice, list_chars
 from .network import IntegerNetwork
 
 # So many characters are remembered, and then all are forgotten.
@@ -41,7 +41,7 @@ class CharMemo:
         table.take(rows, axis=0, out=X, mode="clip")
 
     def _project(self, lattice: Lattice, codes: np.ndarray) -> np.ndarray:
-        inputs = ModelInput(build_lattice(lattice.lexicon, codes, np.arange(len(codes) + 1)))
+        inputs = ModelInput(list_chars(lattice.lexicon, codes))
         X = np.tile(self._network.bias, (len(codes) + ROWS, 1))
         for number, feature in self._features.items():
             self._network.project(X, len(codes), number, feature.predict(inputs))

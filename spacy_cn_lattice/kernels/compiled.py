@@ -3,10 +3,11 @@
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -28,12 +29,12 @@ _NOTICE = "Compiling spacy-cn-lattice for this CPU. That takes some seconds, and
 def kernel(function: FunctionT, fastmath: set[str] = _FAST_MATH, **options: Any) -> FunctionT:
     """Compile on first use, on one thread and without the GIL."""
     # numba's cache watches only the kernel's own file, but is kept under this name.
-    checksum = zlib.crc32(b"".join(_list_inputs(function.__globals__, set())))
+    checksum = _sum_inputs(function.__globals__)
     function.__qualname__ += f"_{checksum:08x}"
     dispatcher: Any = numba.njit(fastmath=fastmath, **_OPTIONS, **options)(function)
     # Where neither the package nor HOME is writable, each process compiles for itself.
     with suppress(RuntimeError):
-        dispatcher._cache = _OptionalCache(function)
+        dispatcher._cache = _OptionalCache(function, is_lean="_nrt" in options)
     return dispatcher
 
 
@@ -43,7 +44,10 @@ def vector_kernel(function: FunctionT) -> FunctionT:
 
 
 def lean_kernel(function: FunctionT) -> FunctionT:
-    """A vector kernel that allocates and returns no array, so it is quicker to compile and call."""
+    """A vector kernel that only does arithmetic on the arrays that it is given.
+
+    It is quicker to compile, to load and to call.
+    """
     return kernel(function, {"contract"}, _nrt=False)
 
 
@@ -55,20 +59,26 @@ def vector_helper(function: FunctionT) -> FunctionT:
     return register_jitable(fastmath={"contract"}, **options)(function)
 
 
-def _list_inputs(module: dict[str, Any], seen: set[str]) -> Iterator[bytes]:
-    """Yield what a module's kernels may compile in: its source, its constants, wherever they come
+def _sum_inputs(module: dict[str, Any]) -> int:
+    """Sum what a module's kernels may compile in: its source, its constants, wherever they come
     from, and the same of each module that it takes a kernel from, or anything of `kernels`.
     """
-    seen.add(module["__name__"])
-    yield Path(module["__file__"]).read_bytes()
+    parts = [Path(module["__file__"]).read_bytes()]
     for name, value in sorted(module.items()):
         home = getattr(value, "__module__", None) or ""
+        is_source = _is_compiled(value) or home.startswith(f"{__package__}.")
         if isinstance(value, np.ndarray):
-            yield value.tobytes()
+            parts.append(value.tobytes())
         elif isinstance(value, int | float | str | tuple | np.generic) and name[:2] != "__":
-            yield f"{name}={value!r}".encode()
-        elif home not in seen and (_is_compiled(value) or home.startswith(f"{__package__}.")):
-            yield from _list_inputs(vars(sys.modules[home]), seen)
+            parts.append(f"{name}={value!r}".encode())
+        elif is_source and home != module["__name__"]:
+            parts.append(b"%d" % _sum_imported(sys.modules[home]))
+    return zlib.crc32(b"".join(parts))
+
+
+@cache
+def _sum_imported(module: ModuleType) -> int:
+    return _sum_inputs(vars(module))
 
 
 def _is_compiled(value: Any) -> bool:
@@ -78,8 +88,16 @@ def _is_compiled(value: Any) -> bool:
 class _OptionalCache(FunctionCache):
     """A damaged file or a full disk costs a compile, and no more."""
 
+    def __init__(self, function: Any, *, is_lean: bool) -> None:
+        super().__init__(function)
+        self.is_lean = is_lean
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
+            if self.is_lean:
+                # numba would first import all that it can compile, SciPy's linear algebra too,
+                # and compile its own runtime.
+                return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
             return super().load_overload(sig, target_context)
         except Exception:  # Unpickling can raise anything.
             with suppress(OSError):

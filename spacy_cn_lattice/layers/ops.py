@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import srsly
 from thinc.api import Model
 
 from ..errors import InputError
@@ -22,6 +23,11 @@ def set_weights(model: Model, name: str, value: np.ndarray) -> None:
 
 def get_weights(model: Model, name: str) -> np.ndarray:
     return model.get_param(name)  # type: ignore[return-value]
+
+
+def unpack(value: bytes | dict[str, Any]) -> dict[str, Any]:
+    """Return what was saved as msgpack. A large part may come unpacked, which saves a copy."""
+    return value if isinstance(value, dict) else srsly.msgpack_loads(value)
 
 
 def check_params(model: Model, **shapes: tuple[int | None, ...]) -> None:

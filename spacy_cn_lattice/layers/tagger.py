@@ -12,10 +12,10 @@ from spacy.tokens import Doc
 from thinc.api import Model, NumpyOps, deserialize_attr, serialize_attr
 
 from ..errors import InputError
-from ..lexicon.lattice import build_lattice
+from ..lexicon.lattice import list_chars
 from ..lexicon.table import Lexicon
 from .linear import apply_linear
-from .ops import Dropout, check_params, draw_weights, set_weights
+from .ops import Dropout, check_params, draw_weights, set_weights, unpack
 from .passes import PASS
 from .pretrained.fixed import get_fixed, make_room
 from .traits import PROJECTION, Heard, ModelTraits, Sizes, Traits, gather_traits, get_traits
@@ -139,7 +139,7 @@ def _serialize_lexicon(_: Any, value: Lexicon, name: str, model: Model) -> bytes
 
 @deserialize_attr.register(Lexicon)
 def _deserialize_lexicon(_: Any, value: bytes, name: str, model: Model) -> Lexicon:
-    return Lexicon(**srsly.msgpack_loads(value))
+    return Lexicon(**unpack(value))
 
 
 def _init_tagger(model: TaggerModel, X: ModelInput, Y: Target) -> None:
@@ -180,7 +180,7 @@ def measure_features(model: Model) -> list[int]:
 
 
 def _probe(feature: Model, lexicon: Lexicon) -> int:
-    lattice = build_lattice(lexicon, np.zeros(1, np.int32), np.arange(2))
+    lattice = list_chars(lexicon, np.zeros(1, np.int32))
     return feature.predict(ModelInput(lattice)).shape[1]
 
 

@@ -15,7 +15,7 @@ from .trie import Matches
 # The id of an added word that the lexicon lacks.
 NEW_WORD = -1
 _NO_EDGES = np.zeros(0, bool)
-_NO_NAMES = Matches(*np.zeros((3, 0), np.int64))
+_NO_MATCHES = Matches(*np.zeros((3, 0), np.int64))
 
 
 class Words(NamedTuple):
@@ -34,7 +34,7 @@ class Lattice(NamedTuple):
     raw: np.ndarray  # (n_chars,) the code points as they were written
     edges: np.ndarray  # (n_chars + 1,) true where a segmenter's words meet; empty with no segmenter
     added: Sequence[EditMatch] = ()  # the matches that are added words
-    names: Matches = _NO_NAMES  # those of the lexicon's typed names
+    names: Matches = _NO_MATCHES  # those of the lexicon's typed names
 
     def with_edits(self, edited: Sequence[EditMatch]) -> "Lattice":
         if not edited:
@@ -83,9 +83,15 @@ def build_lattice(
     codes = lexicon.normalizer(raw)
     edges = lexicon.segment(codes, offsets) if lexicon.segment else _NO_EDGES
     matches = lexicon.trie.match(codes, offsets)
-    names = lexicon.name_trie.match(codes, offsets) if lexicon.names else _NO_NAMES
+    names = lexicon.name_trie.match(codes, offsets) if lexicon.names else _NO_MATCHES
     lattice = Lattice(lexicon, codes, offsets, matches, raw, edges, names=names)
     return lattice.with_edits(edits.match(codes, offsets)) if edits else lattice
+
+
+def list_chars(lexicon: Lexicon, raw: np.ndarray) -> Lattice:
+    """Return a lattice of lone characters, with no words."""
+    codes, offsets = lexicon.normalizer(raw), np.arange(len(raw) + 1)
+    return Lattice(lexicon, codes, offsets, _NO_MATCHES, raw, np.ones(len(offsets), bool))
 
 
 def _get_bounds(matches: Sequence[EditMatch]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The lexicon that a model saves: its words, and what is known of each word and character."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,16 @@ class Lexicon:
         self.normalizer = Normalizer(self.folds)
         self.log_counts = np.log1p(self.counts)
         self.reduction = Reduction(self.vector_mean, self.vector_basis)
-        self.trie, self.name_trie = Trie.build(self.words), Trie.build(self.names)
         self.segment = Segmenter(**self.segmenter) if self.segmenter else None
+
+    # These are built on first use, when the memory that loading took is free again.
+    @cached_property
+    def trie(self) -> Trie:
+        return Trie.build(self.words)
+
+    @cached_property
+    def name_trie(self) -> Trie:
+        return Trie.build(self.names)
 
     def _check(self) -> None:
         by_word, by_name = (_count_words(self.words) + 1,), (_count_words(self.names),)

@@ -43,7 +43,7 @@ class Trie(NamedTuple):
     def build(cls, words: str) -> "Trie":
         """Index words that each end with SEPARATOR; a word's id is its place among them."""
         codes = encode(words)
-        n_rows = 1 << int(_count_nodes(codes) * 1.5 + 16).bit_length()
+        n_rows = int(_count_nodes(codes) * 1.7) + 16
         table = np.full((n_rows, 3), _EMPTY, np.int32)
         _insert(table, codes)
         return cls(table)
@@ -66,17 +66,17 @@ def _hash(prefix: int, char: int) -> int:
 
 @vector_helper
 def _place(table: np.ndarray, prefix: int) -> int:
-    return (prefix >> 32) & (len(table) - 1)
+    return ((prefix >> 33) & 0x7FFFFFFF) * len(table) >> 31
 
 
 @vector_helper
 def _find_row(table: np.ndarray, prefix: int, parent: int, char: int) -> int:
     """Return the row that holds this edge, or the empty one where it belongs."""
-    row, last = _place(table, prefix), len(table) - 1
+    row = _place(table, prefix)
     while table[row, _PARENT] != _EMPTY:
         if table[row, _PARENT] == parent and table[row, _CHAR] == char:
             break
-        row = (row + 1) & last
+        row = row + 1 if row + 1 < len(table) else 0
     return row
 
 

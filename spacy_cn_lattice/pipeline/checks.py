@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import srsly
-
 from ..errors import InputError
 from ..layers import tagger
 from ..layers.loading import blaming, check_weights, read_weights
+from ..layers.ops import unpack
 from ..layers.types import TaggerModel
 from ..lexicon.edits import Edits
 from ..training.calibrate import MIN_CEILING
@@ -53,7 +52,7 @@ def read_state(saved: Saved, own: State, place: Callable[[str], str]) -> State:
     labels = cfg["labels"]
     with blaming(place("model"), or_config=True):
         if "model" in parts:
-            model = read_weights(model, srsly.msgpack_loads(parts["model"]))
+            model = read_weights(model, unpack(parts["model"]))
             check_weights(model, len(labels))
         elif tagger.is_initialized(model) and labels != old:
             raise ValueError(f"it is left out, and the weights in use are not for {labels}")

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-import srsly
 from spacy.language import Language
 
 from ..errors import InputError
 from ..layers.loading import blaming
+from ..layers.ops import unpack
 from ..layers.pretrained.encoder import (
     WEIGHTS,
     find_encoder,
@@ -33,19 +33,17 @@ def load(name: str = "general", *, config: dict[str, Any] | None = None) -> Lang
         )
     path = find_ready(name)
     with blaming(str(WEIGHTS), remedy="Install spacy-cn-lattice again."):
-        saved, small = read_message(path), read_message(find_encoder("small"))["chars"]
-    shared = {(layer, key): attrs[key] for layer, key, attrs in _find_shared(small)}
+        small = read_message(find_encoder("small"))["chars"]
+        shared = {(layer, key): unpack(attrs.pop(key)) for layer, key, attrs in _find_shared(small)}
+        del small
+        saved = read_message(path)
     for layer, key, attrs in _find_shared(saved["model"]):
-        attrs[key] = shared[layer, key]
-        if key == "lexicon":
-            attrs[key] = srsly.msgpack_dumps(srsly.msgpack_loads(attrs[key]) | read_names())
+        attrs[key] = shared[layer, key] | (read_names() if key == "lexicon" else {})
     overrides = spacy.util.dict_to_dot(config or {}, for_overrides=True)
     settings = spacy.util.load_config_from_str(saved["config"], overrides)
     nlp = spacy.util.load_model_from_config(settings, meta=state_requirements(saved["meta"]))
     ner: Any = nlp.get_pipe(_NAME)
-    ner._load(
-        Saved(saved["cfg"], {"model": srsly.msgpack_dumps(saved["model"])}), lambda _: str(path)
-    )
+    ner._load(Saved(saved["cfg"], {"model": saved["model"]}), lambda _: str(path))
     return nlp
 
 
@@ -63,6 +61,6 @@ def write_ready(nlp: Language, path: Path) -> None:
     write_message({"config": config, "meta": dict(nlp.meta), "cfg": ner.cfg, "model": model}, path)
 
 
-def _find_shared(model: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, bytes]]]:
+def _find_shared(model: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for node, attrs in zip(model["nodes"], model["attrs"], strict=True):
         yield from ((node["name"], key, attrs) for key in _SHARED if key in attrs)

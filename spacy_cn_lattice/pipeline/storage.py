@@ -31,7 +31,7 @@ _PARTS = ("model", "words")
 
 class Saved(NamedTuple):
     cfg: dict[str, Any]
-    parts: dict[str, bytes]
+    parts: dict[str, Any]  # bytes; a model that is to be loaded may be unpacked already
     version: int = FORMAT_VERSION
 
 

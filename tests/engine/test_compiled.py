@@ -1,6 +1,7 @@
 """The cache of compiled kernels, and what a terminal sees of a compile."""
 
 import importlib
+import subprocess
 import sys
 from errno import ENOSPC
 
@@ -73,6 +74,15 @@ def test_whatever_a_kernel_compiles_in_keys_its_cache(name, old, new, expected, 
     assert [load(), load()] == [(50, False), (50, True)]
     (tmp_path / f"{name}.py").write_text(FILES[name].replace(old, new))
     assert load() == (expected, False)
+
+
+def test_a_lean_kernel_is_loaded_without_the_compiler():
+    program = """import sys
+from spacy_cn_lattice.lexicon.trie import Trie
+print((Trie.build("ab\\n").table >= 0).sum(), "numba.np.arraymath" in sys.modules)
+"""
+    outputs = [subprocess.check_output([sys.executable, "-c", program]) for _ in range(2)]
+    assert outputs[1].split() == [b"4", b"False"]
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -164,7 +164,13 @@ def test_it_is_never_stale(change, tmp_path):
 
 def test_what_it_remembers_of_characters_changes_no_result(tmp_path, monkeypatch):
     ner, _ = start(tmp_path)
-    texts = ["库尔勒香梨", "产自新疆。", "青禾脆梨和香梨", "".join(map(chr, range(0x4E00, 0x4E40))), "香梨"]
+    texts = [
+        "库尔勒香梨",
+        "产自新疆。",
+        "青禾脆梨和香梨",
+        "".join(map(chr, range(0x4E00, 0x4E40))),
+        "香梨",
+    ]
     roomy = Engine(ner.model)
     monkeypatch.setattr("spacy_cn_lattice.engine.memo._SIZE", 12)
     forgetful = Engine(ner.model)

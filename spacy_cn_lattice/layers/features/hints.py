@@ -28,6 +28,7 @@ def LabelHints(*, width: int = 32) -> Feature:
         add_labels=_add_labels,
         remove_label=_remove_label,
         check=_check,
+        width=width,
         takes_threads=True,
     )
     return Model(

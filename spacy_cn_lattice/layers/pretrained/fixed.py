@@ -13,7 +13,7 @@ import srsly
 from thinc.api import Model, deserialize_attr, serialize_attr
 
 from ...kernels.compiled import check_array
-from ..ops import backprop_sum_rows, get_gradient, get_weights, sum_rows
+from ..ops import backprop_sum_rows, get_gradient, get_weights, sum_rows, unpack
 from ..passes import PASS
 from ..traits import get_traits
 
@@ -114,7 +114,7 @@ def _serialize(_: Any, table: FixedTable, name: str, model: Model) -> bytes:
 
 @deserialize_attr.register(FixedTable)
 def _deserialize(_: Any, data: bytes, name: str, model: Model) -> FixedTable:
-    return FixedTable(**srsly.msgpack_loads(data))
+    return FixedTable(**unpack(data))
 
 
 _EMPTY = FixedTable()

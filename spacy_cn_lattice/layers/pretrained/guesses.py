@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from ...lexicon.lattice import build_lattice
 from ..tagger import get_lexicon
@@ -22,7 +21,7 @@ def guess(encoder: PretrainedEncoder, codes: np.ndarray, offsets: np.ndarray) ->
     heads = {name: array.astype(np.float32) for name, array in encoder.heads.items()}
     X = encoder.chars.predict(ModelInput(build_lattice(get_lexicon(encoder.chars), codes, offsets)))
     hidden = np.maximum(X @ heads["hidden_W"] + heads["hidden_b"], 0)
-    tags = softmax(X @ heads["tags_W"] + heads["tags_b"], axis=1)
+    tags = encoder.chars.ops.softmax(X @ heads["tags_W"] + heads["tags_b"], axis=1)
     by_kind = tags[:, 1:].reshape(len(X), -1, 4)
     begins, _, ends, singles = by_kind.sum(axis=1).T
     kinds = np.column_stack([tags[:, 0], by_kind.sum(axis=2)])
