@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A window is read with this many more characters on either side.
+# A window is read with at least this many more characters on either side.
 MARGIN = 256
+# The integer engine pairs characters by their places, so those stay the same modulo this.
+_ALIGNMENT = 64
 
 
 class Piece(NamedTuple):
@@ -25,7 +27,8 @@ def cut_pieces(offsets: np.ndarray, group_size: int, window: int) -> Iterator[Pi
         start, end, following = edges[i], edges[i + 1], i + 1
         if end - start > window:
             for core in range(start, end, window):
-                bounds = np.array([max(start, core - MARGIN), min(end, core + window + MARGIN)])
+                first = start + max(core - MARGIN - start, 0) // _ALIGNMENT * _ALIGNMENT
+                bounds = np.array([first, min(end, core + window + MARGIN)])
                 yield Piece(bounds, core, min(end, core + window))
         else:
             for edge in edges[i + 2 : bisect_right(edges, start + group_size)]:

@@ -23,6 +23,7 @@ def test_match_words_shows_the_lattice(ner):
 
 
 def test_a_word_joins_the_lattice_and_leaves_it_again(nlp, ner, describe):
+    ner.cfg["temperature"] = 5.0  # or the name would score 1 either way
     lattice, entities = ner.match_words(TEXT), describe(nlp(TEXT))
     ner.add_words(iter([NAME, "品种"]))
     assert ner.match_words(TEXT) == sorted([*lattice, MATCH])
