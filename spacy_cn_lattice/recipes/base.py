@@ -189,6 +189,9 @@ def _take_rates(own: dict[str, Any], other: dict[str, Any]) -> None:
     models = own["model"], other.get("model", {})
     if all("PretrainedTagger" in model.get("@architectures", "") for model in models):
         parts = {key: value for key, value in models[0].items() if isinstance(value, dict)}
+        # spaCy would fill in the features that the factory's default has gained since.
+        default = Language.get_factory_meta("cn_lattice_ner").default_config or {}
+        parts["features"] = dict.fromkeys(default["model"]["features"]) | parts["features"]
         own["model"] = {**models[1], **parts}
         own["augmenter"] = other.get("augmenter", own["augmenter"])
 

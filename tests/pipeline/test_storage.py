@@ -134,9 +134,9 @@ def test_parts_that_are_left_out_must_fit_those_that_are_loaded():
 def test_words_alone_move_between_components_with_the_same_labels():
     source, target = start_small(), start_small()
     source.add_words(["香梨"], label="ORG")
-    weights = target.model.to_bytes()
+    weights, known = target.model.to_bytes(), target.match_words(TEXT)
     target.from_bytes(source.to_bytes(exclude=["model"]))
-    assert target.match_words(TEXT) == [(3, 5, "香梨")]
+    assert target.match_words(TEXT) == sorted([*known, (3, 5, "香梨")])
     assert target.model.to_bytes() == weights
 
 

@@ -165,6 +165,13 @@ def test_a_bases_changed_settings_come_along_unless_overridden():
     assert (ner.threshold, ner.boundaries) == (0.0, "split")
 
 
+@pytest.mark.filterwarnings("ignore:The base keeps")
+def test_a_base_gains_no_feature_from_a_newer_default():
+    recipe = Recipe(base=STORED / "cc6bc76" / "with_ids")
+    ner, text = recipe.base.copy(recipe.config).get_pipe(NER), "库尔勒香梨产自新疆。"
+    assert list(ner.find_mentions([text])) == list(recipe.base.ner.find_mentions([text]))
+
+
 def test_dropping_all_leaves_the_corpus_labels_and_rehearses_nothing(monkeypatch):
     monkeypatch.delattr(rehearsal.Rehearsal, "teach")
     train(TINY, "--drop", "all")
