@@ -188,10 +188,11 @@ class Cost(NamedTuple):
     megabytes: int
 
 
-def measure_command(*arguments: object) -> Cost:
+def measure_command(*arguments: object, program: list[str] = COMMAND, **options: Any) -> Cost:
     """Memory is the peak of the sum over its processes. On Linux a shared page counts once."""
     peak, started, before = 0, time.perf_counter(), sum(os.times()[2:4])
-    with psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    command = [*program, *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
         while process.poll() is None:
             with suppress(psutil.Error):  # One has just ended.
                 sizes = [p.memory_full_info() for p in (process, *process.children(recursive=True))]

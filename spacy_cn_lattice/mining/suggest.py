@@ -19,7 +19,13 @@ from spacy.language import Language
 
 from ..lexicon.normalize import encode
 from ..pipeline.docs import read_group
-from ..pipeline.runner import get_our_components, run_finder, run_pipeline, with_settings
+from ..pipeline.runner import (
+    get_docless_finder,
+    get_our_components,
+    run_finder,
+    run_pipeline,
+    with_settings,
+)
 from ..textio.batches import batch_by_size
 from ..textio.lines import replace_surrogates
 from ..textio.sentences import SENTENCE_ENDS
@@ -111,6 +117,8 @@ def _hash_bigrams(texts: Sequence[str]) -> np.ndarray:
 
 def _find_candidates(nlp: Language, texts: list[str]) -> list[list[ScoredMention]]:
     """Our recognizers also tell what they nearly found. Of other pipelines, take the mentions."""
+    if docless := get_docless_finder(nlp, candidates=True):
+        return list(run_finder(docless, texts, nlp.max_length))
     keys = {
         name: pipe.candidates_key or f"{_CANDIDATES_KEY}_{name}"
         for name, pipe in get_our_components(nlp).items()

@@ -262,7 +262,9 @@ class LatticeRecognizer(Stored, TrainablePipe):
         self.cfg.update(temperature=temperature, ceiling=ceiling)
         return temperature
 
-    def find_mentions(self, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
+    def find_mentions(
+        self, texts: Iterable[str], *, candidates: bool = False
+    ) -> Iterator[list[ScoredMention]]:
         """Lazily give each text's mentions, as a character pipeline would, and make no Doc."""
         self._check_initialized()
         if isinstance(texts, str):
@@ -273,10 +275,10 @@ class LatticeRecognizer(Stored, TrainablePipe):
                 "tag plain strings. Use nlp.pipe."
             )
         return (
-            prediction.mentions
+            prediction.candidates if candidates else prediction.mentions
             for batch in stream_batches(texts)
             for prediction in self._get_reader().predict(
-                self._get_recognizer(), batch, threshold=self.threshold
+                self._get_recognizer(), batch, threshold=self.threshold, with_candidates=candidates
             )
         )
 

@@ -76,17 +76,18 @@ def list_model_files(model: str) -> list[Path]:
 
 def run_pipeline(nlp: Language, texts: Iterable[str]) -> Iterator[list[ScoredMention]]:
     """Yield each text's mentions, in order of their starts. The texts are read a batch ahead."""
-    return run_finder(partial(_find_in_docs, nlp), texts, nlp.max_length)
+    return run_finder(get_docless_finder(nlp) or partial(find_in_docs, nlp), texts, nlp.max_length)
 
 
-def get_docless_finder(nlp: Language) -> Finder | None:
+def get_docless_finder(nlp: Language, *, candidates: bool = False) -> Finder | None:
     """Return `find_mentions`, if it gives just what the whole pipeline would."""
     is_by_char = type(nlp.tokenizer) is CharTokenizer or (
         type(nlp.tokenizer) is ChineseTokenizer and nlp.tokenizer.segmenter == Segmenter.char
     )
     factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
     if is_by_char and factories == ["cn_lattice_ner"]:
-        return nlp.pipeline[0][1].find_mentions  # type: ignore[attr-defined]
+        pipe: Any = nlp.pipeline[0][1]
+        return partial(pipe.find_mentions, candidates=candidates)
     return None
 
 
@@ -108,7 +109,7 @@ def run_finder(
             ]
 
 
-def _find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMention]]:
+def find_in_docs(nlp: Language, texts: Sequence[str]) -> Iterator[list[ScoredMention]]:
     keys, docs = _find_spans_keys(nlp), iter(nlp.pipe(filter(None, texts)))
     for text in texts:
         if not text:

@@ -1,12 +1,19 @@
 """The command with a trained cn_lattice_ner."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
 import spacy
 from spacy.lang.zh import ChineseTokenizer
 
-from spacy_cn_lattice.pipeline.runner import get_docless_finder, run_finder, run_pipeline
+from spacy_cn_lattice.pipeline.runner import (
+    find_in_docs,
+    get_docless_finder,
+    read_mentions,
+    run_finder,
+    run_pipeline,
+)
 from spacy_cn_lattice.textio import texts as reading
 
 
@@ -88,7 +95,16 @@ def test_docs_are_made_only_if_they_can_matter(change, nlp, texts):
     assert bool(find) == (change in ("none", "spaCy's characters"))
     if find:
         nlp.max_length, texts = 30, [*texts, "", " \ud83d新疆 的香梨"]
-        assert list(run_finder(find, texts, 30)) == list(run_pipeline(nlp, texts))
+        in_docs = list(run_finder(partial(find_in_docs, nlp), texts, 30))
+        assert list(run_pipeline(nlp, texts)) == in_docs
+        nlp.get_pipe("cn_lattice_ner").candidates_key = "maybe"
+        plain = [text[:30] for text in texts[:20]]
+        near = [read_mentions(nlp(text), text, ["maybe"]) for text in plain]
+        found = list(get_docless_finder(nlp, candidates=True)(plain))
+        assert [sorted(m[:3] for m in row) for row in found] == [
+            sorted(m[:3] for m in row) for row in near
+        ]
+        assert sum(map(len, found)) > sum(map(len, find(plain)))
 
 
 def test_aliases_are_added_as_words_are(tag, trained_path, texts):
