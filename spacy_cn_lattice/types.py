@@ -106,7 +106,7 @@ class Record(NamedTuple):
 
     def judges(self, start: int, end: int) -> bool:
         """A prediction that lies wholly in an unknown range is neither right nor wrong."""
-        i = bisect_right(self.unknown, start, key=lambda bounds: bounds[0])
+        i = bisect_right(self.unknown, start, key=lambda bounds: bounds[0]) if self.unknown else 0
         return i == 0 or self.unknown[i - 1][1] < end
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from spacy.language import Language
@@ -116,7 +117,8 @@ def evaluate(
     gold = read_gold(records)
     found, speed = run_timed(nlp, [record.text for record in gold])
     unscored = find_unmarked(nlp, gold, found)
-    gold, found = [record.without(unscored) for record in gold], leave_out(found, unscored)
+    if unscored:
+        gold, found = [record.without(unscored) for record in gold], leave_out(found, unscored)
     result = score(gold, found, train_names=train_names)
     result = replace(result, speed=speed, unscored=sorted(unscored))
 
@@ -147,7 +149,7 @@ def score(
 ) -> Evaluation:
     """Compare each record's spans, nested too, with its predictions, by exact offsets and label."""
     # A caller may have made the records.
-    records = [record._replace(unknown=sorted(record.unknown)) for record in records]
+    records = [r._replace(unknown=sorted(r.unknown)) if r.unknown else r for r in records]
     judged = [
         {m.mention: m for m in scored if record.judges(m.start, m.end)}
         for record, scored in zip(records, predictions, strict=True)
@@ -162,10 +164,10 @@ def score(
         gold = set(record.spans)
         at_depth["outer"] += [mention in predicted for mention in record.mentions]
         at_depth["inner"] += [mention in predicted for mention in record.overlapping]
-        surest_first = sorted(predicted, key=lambda m: -predicted[m].score)
-        outermost.append(split_outermost(surest_first)[0])
-        outcomes += [(m.score, m.mention in gold) for m in predicted.values()]
-        mistakes += find_mistakes(i, gold, predicted)
+        outermost.append(_find_outermost(predicted))
+        outcomes += [(m.score, mention in gold) for mention, m in predicted.items()]
+        if gold != predicted.keys():
+            mistakes += find_mistakes(i, gold, predicted)
         if train_names is not None:
             for mention in gold:
                 is_seen = record.text[mention.start : mention.end] in train_names
@@ -183,6 +185,12 @@ def score(
         by_depth=_count_hits(at_depth) if is_nested else {},
         outermost=count_matches(flat, outermost).micro if is_nested else None,
     )
+
+
+def _find_outermost(predicted: dict[Mention, ScoredMention]) -> list[Mention]:
+    if all(a.end <= b.start for a, b in pairwise(predicted)):
+        return list(predicted)
+    return split_outermost(sorted(predicted, key=lambda m: -predicted[m].score))[0]
 
 
 def _count_hits(groups: dict[str, list[bool]]) -> dict[str, Counts]:

@@ -59,6 +59,8 @@ def find_mistakes(
 
 def _group(missed: set[Mention], spurious: set[Mention]) -> list[list[Mention]]:
     """Mentions that nest are mistakes of their own, unless a wrong boundary ties them together."""
+    if not (missed and spurious):
+        return [[mention] for mention in sorted(missed | spurious)]
     by_place = {mention[:2]: mention for mention in sorted(missed)}
     groups = [[by_place.pop(m[:2]), m] for m in sorted(spurious) if m[:2] in by_place]
     for group in _overlapping(sorted((missed | spurious).difference(*groups))):

@@ -172,22 +172,26 @@ def _choose(
     entries: list[_Entry], total_doubt: np.ndarray, n_seen: np.ndarray, top: int, n_chars: int = 0
 ) -> list[_Entry]:
     """Take the best left, until both sizes are met. Worth only falls, so few need a new look."""
-    weights, n_seen = np.log2(2 + 10 * total_doubt, dtype=np.float32), n_seen + 1
-
-    def weigh(entry: _Entry) -> float:
-        worth = entry.doubts @ (weights[entry.bigrams] / n_seen[entry.bigrams] ** 2)
-        return float(worth) / entry.cost
-
-    heap = [(-weigh(entry), i) for i, entry in enumerate(entries)]
+    if not entries:
+        return []
+    # Tables of only the bigrams that are here stay in the cache.
+    hashes, places = np.unique(np.concatenate([e.bigrams for e in entries]), return_inverse=True)
+    weights, n_seen = np.log2(2 + 10 * total_doubt[hashes], dtype=np.float32), n_seen[hashes] + 1
+    values, bounds = weights / n_seen**2, np.cumsum([0, *(len(e.bigrams) for e in entries)])
+    doubts = np.concatenate([entry.doubts for entry in entries])
+    worths = np.add.reduceat(doubts * values[places], bounds[:-1]) / [e.cost for e in entries]
+    heap = [(-worth, i) for i, worth in enumerate(worths.tolist())]
     heapq.heapify(heap)
     taken: list[_Entry] = []
     while heap and (len(taken) < top or n_chars > 0):
         _, i = heapq.heappop(heap)
-        worth = weigh(entries[i])
+        own = places[bounds[i] : bounds[i + 1]]
+        worth = float(entries[i].doubts @ values[own]) / entries[i].cost
         if heap and worth < _NEARLY * -heap[0][0]:
             heapq.heappush(heap, (-worth, i))
         else:
             taken.append(entries[i])
             n_chars -= entries[i].cost
-            n_seen[entries[i].bigrams] += 1
+            n_seen[own] += 1
+            values[own] = weights[own] / n_seen[own] ** 2
     return taken

@@ -29,14 +29,15 @@ class Tally(NamedTuple):
 
 def count_matches(records: Iterable[Record], predictions: Iterable[Iterable[Mention]]) -> Tally:
     """Compare each record's spans, nested too, with the predictions that it can judge."""
-    by_label: list[Counter[str]] = [Counter() for _ in Counts._fields]
+    gathered: list[list[Mention]] = [[] for _ in Counts._fields]
     per_text = []
     for record, mentions in zip(records, predictions, strict=True):
         found, gold = {m for m in mentions if record.judges(m.start, m.end)}, set(record.spans)
         groups = found & gold, found, gold
         per_text.append(Counts(*map(len, groups)))
-        for counter, group in zip(by_label, groups, strict=True):
-            counter.update(mention.label for mention in group)
+        for so_far, group in zip(gathered, groups, strict=True):
+            so_far += group
+    by_label = [Counter(mention.label for mention in group) for group in gathered]
     per_label = {x: Counts(*(c[x] for c in by_label)) for x in sorted(set().union(*by_label))}
     return Tally(Counts(*(counter.total() for counter in by_label)), per_label, per_text)
 
