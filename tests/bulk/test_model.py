@@ -59,10 +59,15 @@ def test_span_group_gives_the_same_output(tag, trained_path, texts):
     assert tag("grouped", "in.txt").records == expected_records(spacy.load(trained_path), texts)
 
 
+def find_doubtful(nlp, texts):
+    """Where the model is sure, a word may change no digit of a score."""
+    return min((e for doc in nlp.pipe(texts) for e in doc.ents), key=lambda e: e._.score).text
+
+
 def test_words_are_added(tag, trained_path, texts):
-    plain, labelled = texts[0][1:4], texts[1][2:6]
-    Path("a.tsv").write_text(f"\ufeff{plain}\r\n{labelled}\tORG\r\n", "utf-8")
     nlp = spacy.load(trained_path)
+    plain, labelled = texts[0][1:4], find_doubtful(nlp, texts)
+    Path("a.tsv").write_text(f"\ufeff{plain}\r\n{labelled}\tORG\r\n", "utf-8")
     nlp.get_pipe("cn_lattice_ner").add_words([plain])
     nlp.get_pipe("cn_lattice_ner").add_words([labelled], label="ORG")
     outcome = tag(trained_path, "in.txt", "--words", "a.tsv")
@@ -108,7 +113,8 @@ def test_docs_are_made_only_if_they_can_matter(change, nlp, texts):
 
 
 def test_aliases_are_added_as_words_are(tag, trained_path, texts):
-    Path("a.csv").write_text(f"name,label,aliases\n某某社,ORG,{texts[1][2:6]}", "utf-8")
-    Path("b.csv").write_text(f"某某社,ORG\n{texts[1][2:6]},ORG", "utf-8")
+    alias = find_doubtful(spacy.load(trained_path), texts)
+    Path("a.csv").write_text(f"name,label,aliases\n某某社,ORG,{alias}", "utf-8")
+    Path("b.csv").write_text(f"某某社,ORG\n{alias},ORG", "utf-8")
     outputs = [tag(trained_path, "in.txt", "--words", name).out for name in ("a.csv", "b.csv")]
     assert outputs[0] == outputs[1] != tag(trained_path, "in.txt").out
