@@ -111,7 +111,7 @@ def write_inputs(size: float) -> Path:
     places = Counter({name: n for (name, label), n in counts.items() if label == "LOC"})
     write_lines([name for name, _ in places.most_common(3)], scratch / "seeds.txt")
     names, draw = dict(counts.keys()), random.Random(0)
-    chars, n_names = "".join(names), max(1, round(size * NAMES_PER_MSRA))
+    chars, n_names = "".join(names), max(10, round(size * NAMES_PER_MSRA))
     while len(names) < n_names:
         names["".join(draw.choices(chars, k=draw.randint(3, 8)))] = "PER"
     write_lines(map("\t".join, islice(names.items(), n_names)), scratch / "names.tsv")
