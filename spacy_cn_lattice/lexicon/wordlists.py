@@ -44,6 +44,7 @@ _SYLLABLE = "(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?|r)?[1-5]?"
 _PINYIN = re.compile(rf"(?<![^\s,;\"])'?{_SYLLABLE}(?:[' \xa0]{_SYLLABLE}){{0,99}}(?![^\s,;\"])")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
+_BREAK, _BETWEEN_ALIASES = re.compile("[\n\r\v]"), re.compile("[|、，,;；\n\r\v]")
 _N_EXPAND_COLUMNS, _SHOWN = 5, 10
 
 
@@ -271,16 +272,18 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
     values = {role: cells[i] for role, i in columns.items() if i < len(cells) and cells[i]}
     if "word" not in values:
         return None, "there is no word; left out"
-    if any(re.search("[\n\r\v]", values.get(role, "")) for role in ("word", "label")):
+    if _BREAK.search(values["word"] + values.get("label", "")):
         return None, "the word or its label holds a line break; left out"
     details = {
         match[1]: match[2]
         for i, cell in enumerate(cells)
-        if (match := _DETAIL.fullmatch(cell)) and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
+        if "=" in cell
+        and (match := _DETAIL.fullmatch(cell))
+        and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
     }
     kb_id = details.pop("id", "")
     listed = "|".join(value for role, value in values.items() if role.startswith("aliases"))
-    names = map(str.strip, re.split("[|、，,;；\n\r\v]", details.pop("aliases", listed)))
+    names = map(str.strip, _BETWEEN_ALIASES.split(details.pop("aliases", listed)))
     entry = Entry(
         values["word"],
         tag=values.get("tag"),

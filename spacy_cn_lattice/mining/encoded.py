@@ -7,6 +7,7 @@ import numpy as np
 
 from ..inference.batch import join_texts
 from ..inference.windows import cut_pieces
+from ..kernels.compiled import kernel
 from ..layers.pretrained.encoder import PretrainedEncoder, read_encoder
 from ..layers.pretrained.guesses import Guesses, guess
 from ..lexicon.vectors import to_unit_length
@@ -122,7 +123,7 @@ def _measure(guesses: Guesses, places: np.ndarray, starts: np.ndarray, stops: np
     # How likely a mention is to go on from each character to the next, if either is in one.
     goes_on = ((inside - guesses.ends)[:-1] + (inside - guesses.starts)[1:]) / 2
     goes_on /= np.maximum(inside[:-1], inside[1:])
-    holds = np.exp(_add_up(np.log(np.maximum(goes_on, 1e-3)), starts, stops - 1))
+    holds = np.exp(_add_up(np.log(np.maximum(goes_on, 1e-3))[:, None], starts, stops - 1)[:, 0])
     edges = np.sqrt(guesses.starts[starts] * guesses.ends[stops - 1])
     return _Spans(
         places,
@@ -134,7 +135,11 @@ def _measure(guesses: Guesses, places: np.ndarray, starts: np.ndarray, stops: np
     )
 
 
+@kernel
 def _add_up(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(rows) + 1, *rows.shape[1:]))
-    np.cumsum(rows, axis=0, dtype=sums.dtype, out=sums[1:])
-    return sums[stops] - sums[starts]
+    sums = np.zeros((len(starts), rows.shape[1]))
+    for place in range(len(starts)):
+        for i in range(starts[place], min(stops[place], len(rows))):
+            for j in range(rows.shape[1]):
+                sums[place, j] += rows[i, j]
+    return sums
