@@ -29,9 +29,9 @@ _PROPER_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz", "j")
 def gather_names(entries: Iterable[Entry]) -> dict[str, str | None]:
     """Give each normalised name and alias its label, or None if it has none or several."""
     labels: dict[str, set[str | None]] = defaultdict(set)
-    for entry in entries:
-        for name in normalize_words([entry.word, *entry.aliases]):
-            labels[name] |= {entry.label} - {None}
+    pairs = [(name, entry.label) for entry in entries for name in (entry.word, *entry.aliases)]
+    for name, (_, label) in zip(normalize_words([name for name, _ in pairs]), pairs, strict=True):
+        labels[name] |= {label} - {None}
     if not any(labels.values()):
         raise InputError("No listed name has a label. Write each line as the name, a tab, a label.")
     return {name: found.pop() if len(found) == 1 else None for name, found in labels.items()}
