@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jieba import Tokenizer
+from jieba import Tokenizer, re_han_default
 
 from ..kernels.compiled import vector_kernel
 from ..lexicon.dictionaries import Dictionary
 from ..lexicon.normalize import encode
 from ..lexicon.trie import SEPARATOR, Trie
+
+_IS_ALPHANUMERIC = np.array([chr(code).isalnum() for code in range(128)])
 
 
 class BatchJieba(Tokenizer):
@@ -27,13 +29,28 @@ class BatchJieba(Tokenizer):
     def cut_clauses(self, clauses: Sequence[str]) -> list[list[str]]:
         """Each must be a run of the characters that jieba's words are made of, or have none."""
         offsets = np.cumsum([0, *map(len, clauses)])
-        starts, ends, words = self._trie.match(encode("".join(clauses)), offsets)
-        lengths = _find_paths(offsets, starts, ends, self._weights[words], self._rarest).tolist()
+        lengths = self._measure_words(encode("".join(clauses)), offsets).tolist()
         found = []
         for clause, start in zip(clauses, offsets.tolist(), strict=False):
             self._lengths = lengths[start : start + len(clause)]
             found.append(list(self.cut(clause)))
         return found
+
+    def find_starts(self, text: str) -> np.ndarray:
+        """Tell for each character whether a word starts there, as jieba cuts with no guessing."""
+        codes, is_edge = encode(text), np.ones(len(text) + 1, bool)
+        for run in re_han_default.finditer(text):
+            is_edge[run.start() + 1 : run.end()] = False
+        offsets = np.flatnonzero(is_edge)
+        is_edge = _follow_path(self._measure_words(codes, offsets))
+        # Letters and digits that are in no word join up.
+        is_loose = _IS_ALPHANUMERIC.take(codes, mode="clip") & is_edge[:-1] & is_edge[1:]
+        is_edge[1:-1] &= ~(is_loose[:-1] & is_loose[1:])
+        return is_edge[:-1]
+
+    def _measure_words(self, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        starts, ends, words = self._trie.match(codes, offsets)
+        return _find_paths(offsets, starts, ends, self._weights[words], self._rarest)
 
     def get_DAG(self, sentence: str) -> None:
         return None
@@ -62,3 +79,12 @@ def _find_paths(
                     scores[start], lengths[start] = weights[i] + scores[ends[i]], ends[i] - start
                 i -= 1
     return lengths
+
+
+@vector_kernel
+def _follow_path(lengths: np.ndarray) -> np.ndarray:
+    is_edge, i = np.zeros(len(lengths) + 1, np.bool_), 0
+    while i < len(lengths):
+        is_edge[i], i = True, i + lengths[i]
+    is_edge[-1] = True
+    return is_edge

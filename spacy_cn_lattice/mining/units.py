@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from ..lexicon.dictionaries import find_in_package, read_dictionary
+from ..corpus.segmenting import BatchJieba
+from ..lexicon.dictionaries import Dictionary, read_dictionary
 from ..lexicon.normalize import build_normalizer, decode, encode
-from ..lexicon.segmenter import load_jieba
 from ..textio.sentences import SENTENCE_ENDS
 
 # Dictionary tags of words that are no part of a name: particles, prepositions and so on.
@@ -19,6 +18,8 @@ _FUNCTION_TAGS = frozenset(["u", "uj", "ul", "uz", "ug", "ud", "uv", "p", "c", "
 _NAME_MARKS = frozenset("·•・+&")
 _SENTENCE_END = re.compile(f"[{SENTENCE_ENDS}；;\n]")
 _MAX_SENTENCE = 120
+# Whole lines are segmented together, as far as their matches take little memory.
+_BLOCK = re.compile(r".{0,100000}\n|.{1,100000}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,8 @@ def cut_units(texts: Iterable[str], names: Sequence[str] = ()) -> Units:
 
 
 def _cut(text: str, names: Sequence[str]) -> Iterator[str]:
-    tokenizer = _load_tokenizer()
-    # jieba's cost grows faster than a run of text with no punctuation.
-    pieces = (match[0] for match in re.finditer(r"[^\n]{1,2000}|\n", text))
-    lengths = [len(word) for piece in pieces for word in tokenizer.cut(piece, HMM=False)]
-    is_edge = np.zeros(len(text) + 1, bool)
-    is_edge[np.cumsum([0, *lengths])] = True
+    blocks = (_load_tokenizer().find_starts(match[0]) for match in _BLOCK.finditer(text))
+    is_edge = np.concatenate([*blocks, [True]])
     cuts = []
     for name in normalize_words(list(names)):
         spans = [match.span() for match in re.finditer(re.escape(name), text)]
@@ -92,11 +89,15 @@ def get_tag(word: str) -> str:
 
 
 @cache
-def _load_tags() -> dict[str, str]:
-    dictionary = read_dictionary("jieba")
-    return dict(zip(dictionary.words, dictionary.tags, strict=True))
+def _read_jieba() -> Dictionary:
+    return read_dictionary("jieba")
 
 
 @cache
-def _load_tokenizer() -> Any:
-    return load_jieba(find_in_package("jieba", "dict.txt").read_bytes())
+def _load_tags() -> dict[str, str]:
+    return dict(zip(_read_jieba().words, _read_jieba().tags, strict=True))
+
+
+@cache
+def _load_tokenizer() -> BatchJieba:
+    return BatchJieba(_read_jieba())

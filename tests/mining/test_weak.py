@@ -11,7 +11,10 @@ import srsly
 from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.lexicon.dictionaries import find_in_package
+from spacy_cn_lattice.lexicon.segmenter import load_jieba
 from spacy_cn_lattice.lexicon.wordlists import Entry
+from spacy_cn_lattice.mining.units import cut_units
 from spacy_cn_lattice.mining.weak import annotate, gather_names
 
 PLACES = "北京 上海 天津 重庆 广州 深圳 南京 杭州 武汉 成都 西安 沈阳 青岛 厦门"
@@ -120,3 +123,9 @@ def test_a_complete_list_leaves_only_its_conflicts_unknown(invoke, tmp_path):
     invoke("annotate", *paths, "--complete")
     (record,) = read_corpus(tmp_path / "out.spacy")
     assert (record.mentions, record.unknown) == ([(4, 6, "LOC")], [(0, 2)])
+
+
+def test_units_are_the_words_of_jieba(sample):
+    texts = [record.text for record in sample["train"]] + ["a4纸 c++  3.5% t恤at&t,γ射线𠮷"]
+    units, jieba = cut_units(texts), load_jieba(find_in_package("jieba", "dict.txt").read_bytes())
+    assert [units.words[i] for i in units.ids] == jieba.lcut(units.normalized, HMM=False)
