@@ -50,7 +50,8 @@ _ALIASES = {
     "docbin": "spacy",
     "iob2": "bio",
 }
-_XML_ROOT = re.compile(r"\s*<[^\W\d][^<>]*>\s*")
+_XML_ROOT = re.compile(r"\s*<([^\W\d][^\s<>]*)(?:\s[^<>]*)?>\s*")
+_FENCE = re.compile(r"```\w*\s*")
 # A run of texts with no entities is suspect if it is this long, this share of all, and this rare.
 _GAP_LENGTH, _GAP_SHARE, _GAP_CHANCE = 20, 0.2, 1e-6
 
@@ -215,10 +216,9 @@ def _detect_format(source: SourceFile) -> str | None:
         raise source.error(None, f"the file holds NUL bytes. {remedy}")
     if items.is_json(head):
         return "json"
-    if head[0].startswith("```") or (head[0].startswith(("//", "#")) and items.is_json(head[1:])):
+    if _FENCE.fullmatch(head[0]) or (head[0].startswith(("//", "#")) and items.is_json(head[1:])):
         raise source.error(None, f"{quote(head[0])} is no part of the data. Remove such lines.")
-    has_root = _XML_ROOT.fullmatch(head[0]) and not columns.find_layout(head)
-    if has_root or head[0].lstrip().lower().startswith(("<?xml", "<!doctype")):
+    if _is_xml(source):
         raise source.error(None, advice.XML)
     markup = inline.find_markup(head)
     if markup is inline.YEDDA:
@@ -240,6 +240,14 @@ def _detect_format(source: SourceFile) -> str | None:
     if is_ann:
         return "brat" if re.match(r"[TREAMN#*]\d*\t", head[0]) else "yedda"
     return None
+
+
+def _is_xml(source: SourceFile) -> bool:
+    """A title may stand in angle brackets too, but is never closed."""
+    head = source.head
+    if (root := _XML_ROOT.fullmatch(head[0])) and not columns.find_layout(head):
+        return any(f"</{root[1]}>" in line for _, line in source.filled_lines())
+    return head[0].lstrip().lower().startswith(("<?xml", "<!doctype"))
 
 
 def _is_running_text(head: list[str]) -> bool:

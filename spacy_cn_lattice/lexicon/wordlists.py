@@ -42,6 +42,8 @@ _SPACED_LABEL = re.compile(r"(.*\S)\s+([A-Z][A-Z_.]+)")
 _HAN_WORD = re.compile("[\u3400-\u9fff]+")
 _SYLLABLE = "(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?|r)?[1-5]?"
 _PINYIN = re.compile(rf"(?<![^\s,;\"])'?{_SYLLABLE}(?:[' \xa0]{_SYLLABLE}){{0,99}}(?![^\s,;\"])")
+_VOWEL_TAG = re.compile("[aeiouv]+n?")  # such as jieba's a and vn, which are syllables too
+_RIME_HEADER = re.compile(r"(#.*\n|\n)*---\n(?=(.*\n)*?name:)(.*\n)*?\.\.\.\n")
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
 _BREAK, _BETWEEN_ALIASES = re.compile("[\n\r\v]"), re.compile("[|、，,;；\n\r\v]")
@@ -110,8 +112,8 @@ def _read_lines(path: Path, encoding: str) -> dict[int, str]:
     lines = [line.replace(BOM, "") for block in read_line_blocks(path, encoding) for line in block]
     if any("\0" in line for line in lines):
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save the list as UTF-8 text.")
-    if "---" in lines[:50] and "..." in lines[:200]:  # Rime's lists start with YAML.
-        lines[: lines.index("...") + 1] = [""] * (lines.index("...") + 1)
+    if yaml := _RIME_HEADER.match("\n".join([*lines[:200], ""])):
+        lines[: yaml[0].count("\n")] = [""] * yaml[0].count("\n")
     return {n: s for n, s in enumerate(lines, 1) if s.strip() and not s.startswith(_COMMENTS)}
 
 
@@ -120,12 +122,13 @@ def _drop_pinyin(lines: dict[int, str]) -> dict[int, str]:
 
     def is_spelt(line: str) -> bool:
         word, pinyin = _HAN_WORD.search(line), _PINYIN.search(line)
-        return bool(word and pinyin and len(word[0]) == len(pinyin[0].replace("'", " ").split()))
+        if not (word and pinyin) or _VOWEL_TAG.fullmatch(pinyin[0]):
+            return False
+        return len(word[0]) == len(pinyin[0].replace("'", " ").split())
 
     sample = list(lines.values())[:: 1 + len(lines) // 200]
-    if not is_mostly(map(is_spelt, sample)) or "word" in _name_columns(
-        re.split('[\t,;"]', sample[0])
-    ):
+    has_header = sample and "word" in _name_columns(re.split('[\t,;"]', sample[0]))
+    if has_header or not is_mostly(map(is_spelt, sample)):
         return lines
     return {n: _PINYIN.sub("", s, 1) if _HAN_WORD.search(s) else s for n, s in lines.items()}
 

@@ -63,3 +63,16 @@ def test_what_is_not_text_is_named(refusal, name, start, kind, options):
 def test_a_fence_or_a_comment_around_json_is_named(refusal, first):
     content = f'{first}\n{{"text": "苏念", "label": [[0, 2, "PER"]]}}\n'
     assert f"{first!r} is no part of the data" in refusal(content)
+
+
+def test_what_only_starts_like_xml_or_a_fence_is_read(read):
+    assert (
+        read("<北京>\n在<LOC>北京</LOC>\n在<LOC>南京</LOC>\n")[0]
+        == "<北京>|在[北京 LOC]|在[南京 LOC]"
+    )
+    assert read("```\tO\n北\tB-LOC\n京\tI-LOC\n")[0] == "```[北京 LOC]"
+
+
+def test_spans_beside_a_prompt_get_the_advice_on_keys(refusal):
+    span = {"start": 0, "end": 2, "t": "PER", "u": "X"}
+    assert "label=KEY" in refusal([{"text": TEXT, "prompt": "找出人名", "spans": [span]}])

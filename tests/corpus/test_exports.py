@@ -52,6 +52,7 @@ def test_predictions_are_read_beside_the_inputs_empty_labels(read):
     item = {"text": TEXT, "labels": [], "ents": [LOC | {"text": "北京"}]}
     assert read([item | {"ents": []}, item]) == ("在北京大学|在[北京 LOC]大学", {})
     assert read([item | {"ents": [], "input_ents": [ORG]}])[0] == TEXT
+    assert read([item | {"data": "三月"}])[0] == "在[北京 LOC]大学"
     # Where the lists are a person's work, an empty one is their answer too.
     corrected = [item | {"labels": [[3, 5, "ORG"]]}, item]
     assert read(corrected)[0] == "在北京[大学 ORG]|在北京大学"

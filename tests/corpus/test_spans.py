@@ -63,6 +63,23 @@ def test_odd_shapes(read, spans):
     assert read([{"text": TEXT, "entities": spans}]) == (BOTH, {})
 
 
+@pytest.mark.parametrize(
+    "span",
+    [
+        {"name": "杭州", "aliases": []},
+        {"text": "杭州", "offsets": []},
+        {"span": "5;7", "attributes": []},
+    ],
+)
+def test_an_empty_list_beside_a_span_does_not_lose_it(read, span):
+    assert read([{"text": TEXT, "entities": {"LOC": [span]}}]) == ("苏小念去了[杭州 LOC]。", {})
+
+
+def test_a_key_of_the_users_own_may_start_with_input(read):
+    item = {"input_text": TEXT, "input_entities": [[0, 3, "PER"], [5, 7, "LOC"]]}
+    assert read([item]) == (BOTH, {})
+
+
 @pytest.mark.parametrize("short", [{"end": [3]}, {"label": ["PER"]}, {"label": []}, {"start": [0]}])
 def test_parallel_lists_of_two_lengths_are_refused(refusal, short):
     spans = {"start": [0, 5], "end": [3, 7], "label": ["PER", "LOC"]} | short

@@ -222,7 +222,13 @@ def test_an_input_methods_pinyin_is_no_word_or_label(read, text):
     )
 
 
+def test_words_that_look_like_the_edges_of_a_header_stay(read):
+    words = ["的", "---", "了", "...", "南京"]
+    assert [entry.word for entry in read("\n".join(words)).entries] == words
+
+
 def test_what_only_looks_like_pinyin_stays(read):
+    assert [e.tag for e in read("好 5 a\n去 3 v\n南京 4 ns\n").entries] == ["a", "v", "ns"]
     assert read("青禾\tname\n云梨\tgame\n").entries[1] == Entry("云梨", label="game")
     assert read("name,aliases\n李明,li ming\n").entries == [Entry("李明", aliases=("li ming",))]
 

@@ -23,7 +23,7 @@ from ...source import SourceFile, quote
 from ...tags import Sentence, is_spaced, pair_up, read_tagged
 from ..rows import split_tags
 from .counting import Counting, settle_counting
-from .fields import FIRST, LINE, DoubtError, Fields, doubt, to_number, to_tag
+from .fields import FIRST, LINE, DoubtError, Fields, doubt, get_hint, to_number, to_tag
 from .items import Item
 from .roles import PLACES, Roles, get_span
 from .schema import NOT_A_SPAN, Schema, make_schema
@@ -40,7 +40,8 @@ def read(source: SourceFile, format: str | None = None) -> Iterator[Record | Opi
         if source.options.keys:
             raise
         first = next(tasks(source.quietly()))
-        if known := explain_records(first.data):
+        has_spans = any(get_hint("spans", key) for key in first.data)
+        if not has_spans and (known := explain_records(first.data)):
             raise source.error(first.line, known) from None
         raise InputError(f"{error}\n{ANY_SHAPE}") from None
     if schema.tags:

@@ -160,12 +160,14 @@ def _transpose(value: Fields) -> list[Fields]:
 
 
 def _is_vacant(span: dict) -> bool:
-    """Tell a label whose list of places or names is empty."""
-    if [] not in span.values():
+    """Tell a label that has nothing but an empty list of places or names."""
+    empty = [str(key).removesuffix("s") for key, value in span.items() if value == []]
+    if not any(
+        get_hint("spans", f"{k}s") or get_hint("start", k) or get_hint("name", k) for k in empty
+    ):
         return False
-    filled = [k for k, v in span.items() if v not in ([], None) and not get_hint("other", str(k))]
-    is_unlabelled = any(v == [] and get_hint("label", str(k)) for k, v in span.items())
-    return len(filled) == 1 and isinstance(span[filled[0]], str) and not is_unlabelled
+    filled = [k for k, v in span.items() if v not in ([], None) and not get_hint("other", k)]
+    return len(filled) == 1 and get_hint("label", filled[0]) > 0
 
 
 def _is_offsets(value: Any) -> bool:

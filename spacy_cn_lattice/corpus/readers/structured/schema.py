@@ -67,8 +67,7 @@ def _holds(value: Any, kind: Any) -> bool:
 
 def _may_hold_spans(key: str, value: Any) -> bool:
     is_other = get_hint("other", key) and not get_hint("spans", key) and key != "id"
-    # What `tag` and `suggest` keep as input_ents and the like is not the annotation.
-    if key == "unknown" or key.startswith("input_") or is_other:
+    if key == "unknown" or is_other:
         return False
     if isinstance(value, list):
         return not value or any(isinstance(v, list | dict) for v in value)
@@ -83,8 +82,11 @@ def make_schema(source: SourceFile, items: Iterable[Item]) -> Schema:
     for item in items:
         first += [item] * (len(first) < _SAMPLE_SIZE)
         keys |= dict.fromkeys(item.data)
+        # What `tag` and `suggest` keep as input_ents and the like, beside their own, is stale.
+        is_ours = "ents" in item.data or "label" in item.data
         for key, value in item.data.items():
-            if _may_hold_spans(key, value) or key == source.options.keys.get("spans"):
+            may_hold = _may_hold_spans(key, value) and not (is_ours and key.startswith("input_"))
+            if may_hold or key == source.options.keys.get("spans"):
                 holders[key] = None
                 for fields in list_spans(value):
                     sample = samples[_get_kind(key, fields)]

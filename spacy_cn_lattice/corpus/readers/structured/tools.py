@@ -108,7 +108,8 @@ def sum_spans(spans: Any) -> str:
 
 def _read_plain(source: SourceFile, item: Item, dialect: str, seen: Counter[str]) -> Item:
     data = item.data
-    is_doccano = dialect == "doccano" or is_export(data) or isinstance(data.get("data"), str)
+    # Its older exports have the text under "data".
+    is_doccano = dialect == "doccano" or is_export(data) or ("data" in data and "text" not in data)
     has_own = any(isinstance(data.get(key), list) for key in _DOCCANO_KEYS)
     if is_doccano and has_own and source.options.keys.get("spans") != "ents":
         # doccano hands imported fields back, so beside its own spans, our "ents" is out of date.
