@@ -124,9 +124,13 @@ workflows:
   all:
     - check
     - convert
-    - train
+    - train-model
     - evaluate
     - package
+  # A workflow, so that it notices a changed base, word list or vectors when it is run alone.
+  train:
+    - check-recipe
+    - train-model
   curve:
     - check
     - convert
@@ -176,7 +180,17 @@ commands:
       - "corpus/${vars.corpus}/dev.spacy"
       - "corpus/${vars.corpus}/test.spacy"
 
-  - name: "train"
+  - name: "check-recipe"
+    help: "Check the config, and notice a change to any base, word list or vectors"
+    script:
+      - >-
+        python -m spacy_cn_lattice project check-recipe --corpus '${vars.corpus}'
+        --run '${vars.run}' --config '${vars.config}' --seed '${vars.seed}'
+        --vectors '${vars.vectors}' --pretrained '${vars.pretrained}'
+        --base '${vars.base}' --drop '${vars.drop}' --rehearse '${vars.rehearse}'
+        --overrides '${vars.overrides}' --gpu-id '${vars.gpu_id}'
+
+  - name: "train-model"
     help: "Train, keep the model that is best on dev, and calibrate its scores there"
     script:
       - >-

@@ -15,16 +15,13 @@ from ..lexicon.dictionaries import DEFAULT_SOURCES, read_dictionary
 from ..lexicon.normalize import build_normalizer, encode
 from ..lexicon.trie import SEPARATOR, Trie
 from ..textio.batches import batch_by_size
-from ..textio.sentences import CLOSERS, SENTENCE_ENDS
+from ..textio.sentences import SENTENCE
 from ..types import Record
 
 SplitWords = Callable[[list[str]], list[list[str]]]  # each clause's words
 _BATCH_CHARS = 200_000
 _read_once = cache(read_dictionary)
 
-_SENTENCE = re.compile(
-    rf"[^\s{SENTENCE_ENDS}][^{SENTENCE_ENDS}\r\n]*[{SENTENCE_ENDS}]*[{CLOSERS}]*"
-)
 # No word of jieba's runs across any other character.
 _CLAUSE = re.compile(r"[\u4e00-\u9fd5a-zA-Z0-9+#&._%-]+|\r\n|.", re.DOTALL)
 
@@ -174,7 +171,7 @@ def describe_corpus(
             unseen = Counter({k: n for k, n in names.items() if k not in labels_by_name[train]})
         described[name] = SplitStats(
             text_lengths=[len(record.text) for record in records],
-            sentence_lengths=[len(s) for r in records for s in _SENTENCE.findall(r.text)],
+            sentence_lengths=[len(s) for r in records for s in SENTENCE.findall(r.text)],
             entity_lengths=[end - start for start, end, _ in spans],
             labels=Counter(mention.label for mention in spans),
             names=names,

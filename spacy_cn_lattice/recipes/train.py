@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +38,10 @@ from .loop import BEST, LAST, make_bar, run_steps
 from .rehearsal import Rehearsal
 from .threshold import can_fit, fit_threshold
 
+# The key in a pipeline's meta for the marks of the texts that it learnt from when there were too
+# few to split. Going on from it with a larger corpus must not hold those out.
+_LEARNT = "unsplit_texts"
+
 
 def train(
     corpus: AnyCorpus,
@@ -62,21 +67,33 @@ def train(
     """
     recipe = Recipe(config, base, seed, overrides, drop, rehearse, gpu_id)
     records = read_records(corpus)
-    records, held_out = hold_out(records) if dev is None else (records, read_records(dev))
+    learnt = set(recipe.base.nlp.meta.get(_LEARNT, "").split() if recipe.base else ())
+    records, held_out = hold_out(records, learnt) if dev is None else (records, read_records(dev))
+    learnt.update(() if held_out else map(_mark, records))
+    meta = {_LEARNT: " ".join(sorted(learnt))} if learnt else {}
     with TemporaryDirectory() as scratch:
         paths = write_splits(Path(scratch), records, held_out)
-        nlp = recipe.train(*paths, Path(output or scratch))
+        nlp = recipe.train(*paths, Path(output or scratch), meta=meta)
     nlp._path = Path(output, BEST) if output else None  # type: ignore[assignment]
     return nlp
 
 
-def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
+def hold_out(
+    records: list[Record], learnt: Container[str] = ()
+) -> tuple[list[Record], list[Record]]:
     """Split off a dev set, unless it would have too few entities to choose or calibrate by."""
     if len({record.text.strip() for record in records}) > 1:
-        splits = split_off(records, ["dev"])
+        splits = split_off(
+            records, ["dev"], {r.text: "train" for r in records if _mark(r) in learnt}
+        )
         if sum(len(record.spans) for record in splits["dev"]) >= MIN_MENTIONS:
             return splits["train"], splits["dev"]
     return records, []
+
+
+def _mark(record: Record) -> str:
+    """It is too short to give a text away. Another text that shares it merely stays in train."""
+    return f"{zlib.crc32(record.text.strip().encode()) % 2**16:04x}"
 
 
 def write_splits(folder: Path, train: list[Record], dev: list[Record]) -> tuple[Path, Path | None]:

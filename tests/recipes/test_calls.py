@@ -15,9 +15,11 @@ from typer.testing import CliRunner
 
 import spacy_cn_lattice as cn
 from spacy_cn_lattice.cli import app
+from spacy_cn_lattice.corpus.splits import split_off
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.recipes import rehearsal
 from spacy_cn_lattice.recipes.credits import INHERITED, credit, inherit
+from spacy_cn_lattice.recipes.train import Recipe
 
 NER = "cn_lattice_ner"
 TINY = Path(__file__).parent.parent / "data" / "pipelines" / "af17298" / "default"
@@ -255,3 +257,17 @@ def test_a_files_problems_are_warned_of(nlp):
 def test_an_encoder_that_is_named_must_fit(sample):
     with pytest.raises(InputError, match="'large' does not fit"):
         cn.train(sample["train"][:5], overrides={"paths.pretrained": "large"})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_text_that_a_base_learnt_from_is_not_held_out_later(sample, monkeypatch):
+    devs, once = [], {"training.max_steps": 1}
+    monkeypatch.setattr(Recipe, "calibrate", lambda self, nlp, dev, **_: devs.append(dev))
+    first, grown = sample["train"][:60], sample["train"][:300]
+    nlp = TINY
+    for corpus in (first, grown, grown):
+        nlp = cn.train(corpus, config="scratch", base=nlp, drop="all", overrides=once)
+    learnt = {record.text for record in first}
+    usual = {record.text for record in split_off(grown, ["dev"])["dev"]}
+    assert usual & learnt
+    assert [{record.text for record in dev} for dev in devs] == [set(), *[usual - learnt] * 2]

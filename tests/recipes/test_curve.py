@@ -99,12 +99,13 @@ def test_too_few_texts_or_folds_are_refused(project, sample, n_texts, n_folds, w
 
 
 @pytest.mark.slow
-def test_it_goes_on_from_a_base_and_warns_if_that_knows_the_corpus(project, sample, monkeypatch):
+def test_it_goes_on_from_a_base_and_scores_no_text_that_it_learnt(project, sample, monkeypatch):
     monkeypatch.setattr(rehearsal, "EXTRA_CHARS", 200)
     base = spacy.load(TINY)
-    base.meta["vars"] = {"corpus": "mine"}
+    base.meta["vars"] = {"corpus": "first"}
     base.to_disk("base")
-    records = sample["train"][:60]
+    records = sample["train"][:70]
+    write_corpus(records[60:], Run("first", "").get_split("train"))
     write_splits(
         [r._replace(mentions=[m for m in r.mentions if m.label != "LOC"]) for r in records]
     )
@@ -122,7 +123,10 @@ def test_it_goes_on_from_a_base_and_warns_if_that_knows_the_corpus(project, samp
     # One step teaches nothing, so the score is the base's.
     assert curve["learning_curve"][0]["ents_f"] > 0.5
     assert "LOC" not in curve["learning_curve"][-1]["ents_per_type"]
-    assert "already learnt from a corpus named mine" in curve["warnings"][0]
+    assert curve["learning_curve"][-1]["n_texts"] == 30
+    assert curve["warnings"] == ["10 texts are left out, since base has learnt from them."]
+    with pytest.raises(InputError, match="has learnt from a corpus named first"):
+        cross_validate(Variables(corpus="first", config="scratch", base="base"))
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ import pytest
 import spacy
 import srsly
 from typer.testing import CliRunner
+from weasel.cli.run import project_run
 from weasel.util import get_checksum
 
 from spacy_cn_lattice import __version__
@@ -271,3 +272,22 @@ def test_a_changed_resource_changes_the_deps_of_training(project, repo, name, va
     (project / changed).write_bytes((project / changed).read_bytes() + b"\n")
     assert note(**{name: value}) not in (first, bare)
     assert note() == bare
+
+
+def test_train_alone_runs_again_when_a_word_list_has_changed(project, monkeypatch):
+    steps = []
+
+    def run_command(command, capture):
+        steps.append(command[4])
+        if command[4] != "train":
+            CliRunner().invoke(app, command[3:], catch_exceptions=False)
+
+    monkeypatch.setattr("weasel.cli.run.run_command", run_command)
+    project_run(project, "convert")
+    overrides = {"vars.overrides": "initialize.components.cn_lattice_ner.lexicon=[a.txt]"}
+    counts = []
+    for word in ("香梨", "香梨", "鸭梨"):
+        (project / "a.txt").write_text(word, "utf-8")
+        project_run(project, "train", overrides=overrides)
+        counts.append(steps.count("train"))
+    assert counts == [1, 1, 2]

@@ -22,7 +22,7 @@ from ..annotate import describe_weak_labels
 from ..app import echo
 from ..evaluate import write_metrics
 from ..expand import parse_seeds
-from .corpora import convert_corpus, find_sources
+from .corpora import convert_corpus, has_training_set
 from .corrections import correct_seeds, get_corrections_path, keep_corrections, write_names
 from .layout import Run, get_names_path, get_weak_mark, get_weak_path, hash_file, is_weak
 from .steps import evaluate
@@ -98,7 +98,7 @@ def prepare_gold(corpus: str, raw: str, **options: Any) -> None:
         return
     gold: Iterable[Record]
     try:
-        if raw and corpus not in RECIPES and not _has_training_set(corpus, folder):
+        if raw and corpus not in RECIPES and not has_training_set(corpus, folder):
             gold = read_corpus(folder, exclude=Path(raw), **options)
         else:
             convert_corpus(corpus, folder, Path("corpus", corpus), **options)
@@ -109,13 +109,6 @@ def prepare_gold(corpus: str, raw: str, **options: Any) -> None:
         if not raw:
             raise
         echo(f"Warning: {folder} gives no gold to score the model on. {error}")
-
-
-def _has_training_set(corpus: str, folder: Path) -> bool:
-    try:
-        return bool(find_sources(corpus, folder))
-    except InputError:
-        return False
 
 
 def read_gold(corpus: str) -> list[Record]:

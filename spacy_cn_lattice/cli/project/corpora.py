@@ -2,8 +2,10 @@
 
 import zipfile
 import zlib
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from difflib import get_close_matches
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,9 @@ from ...corpus.splits import SPLITS, Splits, assign_splits, can_spare, split_off
 from ...corpus.writing import write_docbin
 from ...errors import InputError
 from ...textio.files import replacing
+from ...types import Record
 from ..app import echo
+from .layout import Run, is_weak
 
 
 def find_sources(name: str, folder: str | Path) -> list[Path]:
@@ -34,13 +38,60 @@ def find_sources(name: str, folder: str | Path) -> list[Path]:
     return [file for split in SPLITS for file in files[split]]
 
 
+def has_training_set(name: str, folder: Path) -> bool:
+    try:
+        return bool(find_sources(name, folder))
+    except InputError:
+        return False
+
+
 def convert_corpus(name: str, folder: str | Path, output: str | Path, **options: Any) -> None:
     """Write train.spacy, dev.spacy and test.spacy in `output`: all three, or none.
 
     The options of `read_corpus` apply to a user's own files.
     """
-    folder, report, recipe = Path(folder), Report(), RECIPES.get(name)
-    files = find_sources(name, folder)
+    splits, notice = _read_splits(name, Path(folder), Path(output), report := Report(), **options)
+    echo(report.describe_formats())
+    if notice:
+        echo(notice)
+    with ExitStack() as stack:
+        for split in SPLITS:
+            scratch = stack.enter_context(replacing(Path(output, f"{split}.spacy")))
+            write_docbin(splits[split], scratch)
+            counts = Report()
+            for record in splits[split]:
+                counts.count(record.spans)
+            echo(f"{split}: {counts.describe_counts()}")
+    echo(report.describe_findings())
+
+
+def read_held_out() -> Iterator[Record]:
+    """Yield the dev and test texts of all the project's corpora, converted yet or not."""
+    for split in ("dev", "test"):
+        for path in filterfalse(is_weak, sorted(Path("corpus").glob(f"*/{split}.spacy"))):
+            yield from Run(path.parent.name, "").read_split(split)
+    for folder in sorted(Path("assets").glob("*")):
+        name = folder.name
+        if not has_training_set(name, folder):
+            continue
+        try:
+            splits, _ = _read_splits(name, folder, Path("corpus", name), Report())
+        except InputError as error:
+            # It may need reading options, which only its own conversion is given.
+            if not Run(name, "").get_split("test").is_file():
+                raise InputError(
+                    f"The dev and test texts of {folder} must stay out of the raw text, but cannot "
+                    f"be read. Run its convert step first, or move it out of assets/.\n{error}"
+                ) from None
+        else:
+            yield from splits["dev"] + splits["test"]
+
+
+def _read_splits(
+    name: str, folder: Path, output: Path, report: Report, **options: Any
+) -> tuple[Splits, str]:
+    """Return all three, and a notice if any had no file."""
+    files, recipe = find_sources(name, folder), RECIPES.get(name)
     try:
         splits = recipe.read(files, report) if recipe else _read_own(folder, report, **options)
     except (zipfile.BadZipFile, zlib.error) as error:
@@ -52,31 +103,22 @@ def convert_corpus(name: str, folder: str | Path, output: str | Path, **options:
             raise InputError(
                 f"The {split} set of {folder} has no annotated texts. Check its files."
             )
-    echo(report.describe_formats())
-    if missing := [split for split in SPLITS if split not in splits]:
-        names = " and ".join(missing)
-        if can_spare(splits["train"], missing):
-            splits |= split_off(splits["train"], missing, _read_earlier(Path(output)))
-            verb = "are" if missing[1:] else "is"
-            remedy = f"so {names} {verb} split off train, 10{':1' * len(missing)}."
-            if not all(splits.values()):
-                remedy += (
-                    " Too few texts are new, and a model may have learnt from the others. To "
-                    f"split those too, delete {output}, and do not go on from such a model."
-                )
-        else:
-            splits |= {split: [] for split in missing}
-            remedy = f"and too few texts to split off {names}. The model will learn from them all."
-        echo(f"Notice: {folder} has no {' or '.join(missing)} file, {remedy}")
-    with ExitStack() as stack:
-        for split in SPLITS:
-            scratch = stack.enter_context(replacing(Path(output, f"{split}.spacy")))
-            write_docbin(splits[split], scratch)
-            counts = Report()
-            for record in splits[split]:
-                counts.count(record.spans)
-            echo(f"{split}: {counts.describe_counts()}")
-    echo(report.describe_findings())
+    if not (missing := [split for split in SPLITS if split not in splits]):
+        return splits, ""
+    names = " and ".join(missing)
+    if can_spare(splits["train"], missing):
+        splits |= split_off(splits["train"], missing, _read_earlier(output))
+        verb = "are" if missing[1:] else "is"
+        remedy = f"so {names} {verb} split off train, 10{':1' * len(missing)}."
+        if not all(splits.values()):
+            remedy += (
+                " Too few texts are new, and a model may have learnt from the others. To "
+                f"split those too, delete {output}, and do not go on from such a model."
+            )
+    else:
+        splits |= {split: [] for split in missing}
+        remedy = f"and too few texts to split off {names}. The model will learn from them all."
+    return splits, f"Notice: {folder} has no {' or '.join(missing)} file, {remedy}"
 
 
 def _read_earlier(output: Path) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,12 @@ from ...recipes.credits import list_corpora
 from ...recipes.package import build_wheel, check_package
 from ...reports.curve import curve_tables, write_curve_page
 from ...reports.tables import format_tables
+from ...types import Record
 from ..app import echo
 from ..evaluate import run_evaluation, write_metrics
 from ..expand import parse_seeds
 from .corpora import convert_corpus, find_sources
-from .layout import get_assets, is_empty, is_weak, list_sources
+from .layout import Run, get_assets, is_empty, is_weak, list_sources
 from .variables import READING, RECIPE, Variables, step
 
 _CHECKED = f"corpus run package version {RECIPE} join seeds raw"
@@ -52,6 +54,12 @@ def _check_downloads(corpus: str) -> None:
                 f"project assets{' --extra' * asset.get('extra', False)}` again. If you changed "
                 "it on purpose, give its folder another name."
             )
+
+
+@step("check-recipe", f"corpus run {RECIPE}")
+def check_recipe(v: Variables) -> None:
+    """Check the config, and notice a change to any base, word list or vectors."""
+    v.make_recipe().check()
 
 
 @step("convert", f"corpus {READING}")
@@ -137,18 +145,30 @@ def cross_validate(v: Variables) -> None:
     paths = list(map(run.get_split, SPLITS))
     for path in filter(is_weak, paths):
         raise InputError(f"{path} has weak labels, so no score on it would be accuracy.")
-    if recipe.base and v.corpus in list_corpora(recipe.base.nlp.meta):
-        warnings.append(
-            f"{v.base} has already learnt from a corpus named {v.corpus}. If that held any of "
-            "these texts, the scores are too high and the curve too flat. Use the base that it "
-            "started from."
+    earlier = list_corpora(recipe.base.nlp.meta) if recipe.base else []
+    if v.corpus in earlier:
+        raise InputError(
+            f"{v.base} has learnt from a corpus named {v.corpus}, so the scores would be too high "
+            "and the curve too flat. Give the base that it started from, or none. If that was "
+            "another corpus, rename this one."
         )
-    records = (record for split in SPLITS for record in run.read_split(split))
+    learnt = {record.text.strip() for name in earlier for record in _read_learnt(name)}
+    every = [record for split in SPLITS for record in run.read_split(split)]
+    records = [record for record in every if record.text.strip() not in learnt]
+    if n_learnt := len(every) - len(records):
+        warnings.append(f"{n_learnt:,} texts are left out, since {v.base} has learnt from them.")
+        echo(f"Warning: {warnings[0]}", err=True)
     curve = Curve(measure_curve(records, recipe, int(v.folds)), warnings)
     echo(f"\n{format_tables(curve_tables(curve))}\n\n{curve.verdict}\n")
-    for warning in warnings:
-        echo(f"Warning: {warning}", err=True)
     write_metrics(run.curve, {**curve.metrics(), "vars": v.describe()})
     page = run.curve.with_suffix(".html")
     write_curve_page(page, curve, corpus=v.corpus, model=v.base or v.config)
     echo(f"Wrote {page}")
+
+
+def _read_learnt(corpus: str) -> Iterator[Record]:
+    """Yield the gold that a corpus's models were trained and chosen on, if the project has it."""
+    run = Run(corpus, "")
+    if not is_weak(run.get_split("train")):
+        for split in ("train", "dev"):
+            yield from run.read_split(split) if run.get_split(split).is_file() else ()

@@ -1,5 +1,6 @@
 """The steps that learn from raw text through a teacher: those of `pretrain` and `distill`."""
 
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from ...corpus.splits import SPLITS
 from ...errors import InputError
 from ...pipeline.runner import load_pipeline
 from ...recipes.labelling import label_for_student
+from ...textio.sentences import SENTENCE
 from ...textio.texts import read_texts
 from ..app import echo
+from .corpora import read_held_out
 from .layout import LESSONS, Run
 from .variables import Variables, step
 
@@ -30,12 +33,27 @@ def pretrain(v: Variables) -> None:
     from ...training.pretraining.adapt import adapt, cut_texts
     from ...training.pretraining.bert import BertReader
 
-    encoder, pieces = read_encoder(source), cut_texts(read_texts(v.raw))
+    encoder, pieces = read_encoder(source), cut_texts(read_unseen(v.raw))
     write_encoder(adapt(encoder, pieces, BertReader(v.bert), LESSONS, seed=int(v.seed)), target)
     echo(
         f"Wrote {target}. To train from it, run: spacy project run all . --vars.corpus NAME "
         f"--vars.config {v.config} --vars.pretrained {target.as_posix()}"
     )
+
+
+def read_unseen(raw: str) -> Iterator[str]:
+    """Yield raw text, less each sentence that a model of the project may be scored on."""
+    held_out = {s.strip() for record in read_held_out() for s in SENTENCE.findall(record.text)}
+    n_cut, is_empty = 0, True
+    for text in read_texts(raw):
+        rest = SENTENCE.sub(lambda found: "" if found[0].strip() in held_out else found[0], text)
+        n_cut += rest != text
+        is_empty &= not rest.strip()
+        yield rest
+    if is_empty:
+        raise InputError(f"All of {raw} is in the project's dev and test sets. Give other text.")
+    if n_cut:
+        echo(f"Left out the project's dev and test sentences, from {n_cut:,} texts of {raw}.")
 
 
 @step("check-teacher", "corpus run teacher raw")
