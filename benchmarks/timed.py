@@ -1,4 +1,4 @@
-"""One tagger in a process of its own, for speed.py. It runs each job that it is told to.
+"""One tagger in a process of its own, for speed.py. It times each job that it is told to.
 
 It may run under another checkout of the plugin, so it uses only spaCy until asked for more.
 """
@@ -19,13 +19,19 @@ import spacy
 Jobs = dict[str, Callable[[], object]]
 
 
+def load_ready(name: str) -> Any:
+    from spacy_cn_lattice import load
+
+    return load() if name == "general" else load(name)
+
+
 def make_jobs(model: str, texts: list[str]) -> Jobs:
     if model == "LAC" or model.endswith(".crfsuite"):
         from baselines import FeatureCRF, load_lac
 
         tag = load_lac() if model == "LAC" else FeatureCRF([], Path(model))
         return {"each": lambda: [tag(text) for text in texts]}
-    nlp: Any = spacy.load(model)
+    nlp: Any = spacy.load(model) if Path(model).is_absolute() else load_ready(model)
     nlp("林知远毕业于江城理工大学。")
 
     def find(_: object = None) -> object:
@@ -35,7 +41,6 @@ def make_jobs(model: str, texts: list[str]) -> Jobs:
         "nlp.pipe": lambda: list(nlp.pipe(texts)),
         "nlp": lambda: [nlp(text) for text in texts],
         "find_mentions": find,
-        "one thread": lambda: list(ThreadPoolExecutor(1).map(find, range(4))),
         "two threads": lambda: list(ThreadPoolExecutor(2).map(find, range(4))),
     }
 
@@ -59,8 +64,10 @@ def main(model: str, path: str) -> None:
         if name.startswith("profile "):
             print(json.dumps(profile(jobs[name.removeprefix("profile ")])), flush=True)
         else:
+            clock = time.perf_counter if "threads" in name else time.process_time
+            start = clock()
             jobs[name]()
-            print("null", flush=True)
+            print(clock() - start, flush=True)
 
 
 if __name__ == "__main__":
