@@ -10,7 +10,7 @@ import numpy as np
 from ..kernels.compiled import lean_kernel, vector_helper
 from ..kernels.integers import ADDED, BLOCK, MIXED, WRITTEN, Room, multiply, pack
 from ..kernels.products import COLUMNS, ROWS
-from ..kernels.simd import LANES, add_lanes, allocate, larger, load, splat, store
+from ..kernels.simd import LANES, add_lanes, allocate, larger, load, splat, sqrt, store
 from ..layers.encoders.context import add_averages
 from ..layers.traits import AVERAGE, CONVOLUTION, HEAD
 
@@ -102,6 +102,7 @@ def _run(
     gates: np.ndarray,
     terms: np.ndarray,
     levels: np.ndarray,
+    squares: np.ndarray,
     scales: np.ndarray,
     mixes: np.ndarray,
     offsets: np.ndarray,
@@ -118,7 +119,7 @@ def _run(
             high += 1
         n_rows = offsets[high] - start
         for step in range(len(plan)):
-            _normalize(X, start, n_rows, normalized)
+            _normalize(X, start, n_rows, normalized, squares)
             kind, dilation = plan[step, 0], plan[step, 1]
             mode, n = (MIXED, BLOCK) if kind == CONVOLUTION else (WRITTEN, n_rows)
             Y = terms if kind == CONVOLUTION else gates if kind == AVERAGE else scores
@@ -127,7 +128,7 @@ def _run(
             while sequence < high:
                 if kind == CONVOLUTION:
                     sequence, i = _pick_pairs(offsets, start, high, sequence, i, dilation, mixes)
-                line = multiply(normalized, Y, packed, levels, scales, mixes, job)
+                line = multiply(normalized, Y, packed, levels, squares, scales, mixes, job)
                 if kind != CONVOLUTION:
                     break
                 _add_outputs(X, start, mixes, terms)
@@ -137,16 +138,22 @@ def _run(
 
 
 @vector_helper
-def _normalize(X: np.ndarray, start: int, n_rows: int, normalized: np.ndarray) -> None:
-    width, share = X.shape[1], np.float32(1 / X.shape[1])
-    for i in range(n_rows):
-        squares = splat(np.float32(0))
-        for j in range(0, width, LANES):
-            x = load(X, start + i, j)
-            squares += x * x
-        factor = np.float32(1) / np.sqrt(add_lanes(squares) * share + np.float32(1e-5))
-        for j in range(0, width, LANES):
-            store(normalized, i + 1, j, load(X, start + i, j) * factor)
+def _normalize(
+    X: np.ndarray, start: int, n_rows: int, normalized: np.ndarray, squares: np.ndarray
+) -> None:
+    for first in range(0, n_rows, LANES):
+        n, at = min(n_rows - first, LANES), start + first
+        for i in range(n):
+            total = splat(np.float32(0))
+            for j in range(0, X.shape[1], LANES):
+                total += load(X, at + i, j) * load(X, at + i, j)
+            store(squares, i, 0, total)
+        roots = sqrt(add_lanes(squares, 0) * (1 / X.shape[1]) + 1e-5)
+        store(squares, 0, 0, splat(np.float32(1)) / roots)
+        for i in range(n):
+            factor = squares[0, i]
+            for j in range(0, X.shape[1], LANES):
+                store(normalized, first + i + 1, j, load(X, at + i, j) * factor)
 
 
 @vector_helper

@@ -28,6 +28,7 @@ from .simd import (
     larger_half,
     load,
     splat,
+    sqrt,
     store,
     write_prefetch,
 )
@@ -97,13 +98,17 @@ class Room(NamedTuple):
     """For a block of rows."""
 
     levels: np.ndarray
-    scales: np.ndarray
+    squares: np.ndarray  # each row's, summed into one vector
+    scales: np.ndarray  # and below them, their inverses
     mixes: np.ndarray  # for each row, `(i, j, weight)` stands for `X[i] + weight * X[j]`
 
     @classmethod
     def make(cls) -> "Room":
+        size = BLOCK + -BLOCK % LANES
+        squares, scales = (allocate(shape, np.float32) for shape in ((size, LANES), (2, size)))
+        squares[:] = scales[:] = 0
         levels = allocate((BLOCK, CHUNK), INSTRUCTION.row_type)
-        return cls(levels, np.zeros(BLOCK, np.float32), np.zeros((BLOCK, 3), np.int32))
+        return cls(levels, squares, scales, np.zeros((BLOCK, 3), np.int32))
 
 
 @lean_kernel
@@ -112,6 +117,7 @@ def multiply(
     Y: np.ndarray,
     packed: np.ndarray,
     levels: np.ndarray,
+    squares: np.ndarray,
     scales: np.ndarray,
     mixes: np.ndarray,
     job: tuple[int, int, int, int, int],
@@ -128,18 +134,22 @@ def multiply(
         for i in range(0 if mode == MIXED else n):
             mixes[i, 0], mixes[i, 1], mixes[i, 2] = source + first + i, source + first + i, 0
         for low in range(0, X.shape[1], CHUNK):
-            size, total = min(X.shape[1] - low, CHUNK), np.float32(0)
+            size, adds = min(X.shape[1] - low, CHUNK), mode == ADDED or low > 0
             for i in range(n):
-                squares, a, b, weight = splat(np.float32(0)), mixes[i, 0], mixes[i, 1], mixes[i, 2]
+                total, a, b, weight = splat(np.float32(0)), mixes[i, 0], mixes[i, 1], mixes[i, 2]
                 for j in range(low, low + size, LANES):
                     x = load(X, b, j) * weight + load(X, a, j)
-                    squares += x * x
-                scales[i] = np.sqrt(larger_half(squares)) * np.float32(1 / _ROW_LENGTH)
-                total += scales[i]
-            adds, n_lines = mode == ADDED or low > 0, size // _DEPTH + _N_MORE
-            n_needed = 0 if adds and total == 0 else n
+                    total += x * x
+                store(squares, i, 0, total)
+            for i in range(0, n, LANES):
+                scale = sqrt(larger_half(squares, i)) * (1 / _ROW_LENGTH)
+                store(scales, 0, i, scale)
+                store(scales, 1, i, splat(np.float32(1)) / (scale + 1e-20))
+            n_needed, n_lines = n, size // _DEPTH + _N_MORE
+            while adds and n_needed and scales[0, n_needed - 1] == 0:
+                n_needed -= 1
             for i in range(n_needed):
-                factor = np.float32(1) / (scales[i] + np.float32(1e-20))
+                factor = scales[1, i]
                 a, b, weight = mixes[i, 0], mixes[i, 1], mixes[i, 2]
                 for j in range(0, size, LANES):
                     x = load(X, b, low + j) * weight + load(X, a, low + j)
@@ -209,7 +219,7 @@ def _write_tile(_: Any, Y: Any, at: Any, levels: Any, scales: Any, packed: Any, 
         factors = tile.read(get_line(n_cells, _SCALES), single)
         biases = builder.bitcast(get_line(n_cells, _BIASES), single.as_pointer())
         for row, (target, parts) in enumerate(zip(targets, sums, strict=True)):
-            scale = builder.load(tile.locate(scales, builder.add(source, NUMBER(row))))
+            scale = builder.load(tile.locate(scales, NUMBER(0), builder.add(source, NUMBER(row))))
             scale = broadcast(builder, scale, n)
             outputs, bases = [], tile.read(builder.select(adds, target, biases), single)
             for part, factor, base in zip(parts, factors, bases, strict=True):

@@ -7,7 +7,7 @@ Vectors add, subtract, multiply and divide, with each other and with a number on
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -70,12 +70,12 @@ def _fill(kind: Any, value: float) -> Any:
     return kind([value] * kind.count)
 
 
-def _define(function: Callable[..., Any], write: Callable[..., Any], *, folds: bool = False) -> Any:
+def _define(function: Callable[..., Any], write: Callable[..., Any]) -> Any:
     """Let kernels call a function on a vector and more. `write` gets them all as vectors."""
 
     @type_callable(function)
     def _type(_: Any) -> Callable[..., Any]:
-        return lambda a, b=None, c=None: (a.dtype if folds else a) if type(a) is _Vector else None
+        return lambda a, b=None, c=None: a if type(a) is _Vector else None
 
     @lower_builtin(function, _Vector, types.VarArg(types.Any))
     def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -90,8 +90,8 @@ def _define(function: Callable[..., Any], write: Callable[..., Any], *, folds: b
     return function
 
 
-def _operation(write: Callable[..., Any], *, folds: bool = False) -> Any:
-    return _define(lambda *args: NotImplemented, write, folds=folds)
+def _operation(write: Callable[..., Any]) -> Any:
+    return _define(lambda *args: NotImplemented, write)
 
 
 _define(operator.add, ir.IRBuilder.fadd)
@@ -154,33 +154,44 @@ def write_prefetch(builder: Any, place: Any) -> None:
     builder.call(function, [place, *map(_INDEX, (0, 3, 1))])
 
 
-def _prefetch(_: Any, array: Any, row: Any) -> Any:
-    """Start to fetch a row's first bytes into the cache. The row need not exist."""
+def _prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Start to fetch `array[row, column]` into the cache. It need not exist."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        held = context.make_array(array)(context, builder, args[0])
-        offset = builder.mul(args[1], builder.extract_value(held.strides, 0))
-        write_prefetch(builder, cgutils.pointer_add(builder, held.data, offset))
+        write_prefetch(builder, _locate(context, builder, signature, args))
 
-    return types.void(array, types.intp), generate
+    return types.void(array, row, column), generate
 
 
 def write_larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _fold(*writes: Callable[..., Any], order: Sequence[int] = range(LANES)) -> Any:
-    """Make a number of a vector, by joining its two halves with each operation in turn."""
+def _fold_rows(*joins: Callable[..., Any]) -> Any:
+    """Make an intrinsic that reads LANES rows of LANES numbers, from a row on, and gives a lane for
+    each. It halves the rows with each operation in turn: first by their fours, then within those.
+    """
 
-    def write(builder: Any, vector: Any) -> Any:
-        vector = builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, LANES)(list(order)))
-        for join in writes:
-            half = vector.type.count // 2
-            lanes = [ir.VectorType(_INDEX, half)(list(range(i, i + half))) for i in (0, half)]
-            vector = join(builder, *(builder.shuffle_vector(vector, vector, x) for x in lanes))
-        return builder.extract_element(vector, _INDEX(0))
+    def write(builder: Any, vectors: list[Any]) -> Any:
+        for join, size in zip(joins, (8, 4, 1, 1), strict=True):
+            sides = [[i for i in range(2 * LANES) if i // size % 2 == side] for side in (0, 1)]
+            masks = [ir.VectorType(_INDEX, LANES)(lanes) for lanes in sides]
+            vectors = [
+                join(builder, *(builder.shuffle_vector(a, b, mask) for mask in masks))
+                for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return vectors[0]
 
-    return _operation(write, folds=True)
+    def fold_rows(_: Any, array: Any, row: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = types.void(array, types.intp, types.intp)
+            first = _locate(context, builder, kind, [*args, context.get_constant(types.intp, 0)])
+            places = [builder.gep(first, [_INDEX(i)]) for i in range(LANES)]
+            return write(builder, [builder.load(place, align=1) for place in places])
+
+        return _Vector(array.dtype)(array, types.intp), generate
+
+    return intrinsic(fold_rows)
 
 
 load: Any = intrinsic(_load)
@@ -190,13 +201,15 @@ splat: Any = intrinsic(_splat)
 larger = _operation(write_larger)
 # It also takes two numbers, and is then quicker than `max`, which minds NaN.
 overload(larger)(lambda a, b: (lambda a, b: a if a > b else b) if type(a) is not _Vector else None)
-add_lanes = _fold(*[ir.IRBuilder.fadd] * 4)
+add_lanes = _fold_rows(*[ir.IRBuilder.fadd] * 4)
 # The larger of two sums: of the first two lanes of each four, and of the last two.
-larger_half = _fold(
-    *[ir.IRBuilder.fadd] * 3,
-    write_larger,
-    order=[i + j for i in range(0, LANES, 4) for j in (0, 2, 1, 3)],
-)
+larger_half = _fold_rows(*[ir.IRBuilder.fadd] * 3, write_larger)
+
+
+@_operation
+def sqrt(builder: Any, x: Any) -> Any:
+    name, kind = f"llvm.sqrt.v{LANES}f32", ir.FunctionType(x.type, [x.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
 
 
 @_operation

@@ -103,7 +103,7 @@ def _insert(table: np.ndarray, codes: np.ndarray) -> None:
     for i in range(len(codes)):
         char = codes[i + _AHEAD] if i + _AHEAD < len(codes) else _SEPARATOR
         coming = 0 if char == _SEPARATOR else _hash(coming, char)
-        prefetch(table, _place(table, coming))
+        prefetch(table, _place(table, coming), 0)
         char = codes[i]
         if char == _SEPARATOR:
             if node != _ROOT:
@@ -128,7 +128,7 @@ def _match(table: np.ndarray, codes: np.ndarray, offsets: np.ndarray, found: np.
                 prefix = 0
                 for i in range(3):
                     prefix = _hash(prefix, codes[fetched + i])
-                    prefetch(table, _place(table, prefix))
+                    prefetch(table, _place(table, prefix), 0)
                 fetched += 1
             node, prefix = _ROOT, 0
             for i in range(start, stop):
