@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 from thinc.types import Ints2d
 
 from ..errors import InputError
-from ..tokenizer import CHARS, split_chars
+from ..tokenizer import TEXTS, split_chars
 from ..types import SPANS_KEY, Mention, split_outermost
 
 ENT_ATTRS: list[Any] = ["ENT_IOB", "ENT_TYPE"]
@@ -93,16 +93,10 @@ def mark_tokens(
 
 def get_text(doc: Doc) -> str:
     """Return `doc.text`, without the Token that it makes for each character."""
-    return spell(doc, doc.to_array([ORTH, SPACY]))
-
-
-def spell(doc: Doc, tokens: np.ndarray) -> str:
-    """Return the text of a Doc's (ORTH, SPACY) rows."""
-    strings, (orths, spaces) = doc.vocab.strings, tokens.T.tolist()
-    try:
-        words: list = [*map(CHARS.__getitem__, orths)]
-    except KeyError:
-        words = [strings[orth] for orth in orths]
+    if (text := TEXTS.get(doc)) is not None:
+        return text
+    strings, (orths, spaces) = doc.vocab.strings, doc.to_array([ORTH, SPACY]).T.tolist()
+    words: list = [strings[orth] for orth in orths]
     if any(spaces):
         return "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
     return "".join(words)

@@ -1,6 +1,7 @@
 """Deriving an engine from a model, and deriving it again whenever the model has changed."""
 
 from collections.abc import Callable
+from itertools import chain
 from operator import is_
 from typing import Any
 
@@ -37,48 +38,39 @@ def _make_step(layer: Model) -> Step:
     return Step(kind, get_weights(layer, "W"), get_weights(layer, "b"), dilation)
 
 
-def _list_parts(model: TaggerModel, layers: list[Model]) -> list[object]:
-    """Return the layers, and the weights that are copied. `get_param` is too slow for each call."""
-    parts: list[object] = [*model.layers, *layers[0].layers, *get_encoder(layers[0]).layers]
-    for layer in layers:
-        parts += layer._params._params.values()
-    return parts
-
-
 class Engine:
     """Gives nearly what `model.predict` does. It copies the matrices, but runs the features."""
 
     def __init__(self, model: TaggerModel) -> None:
-        self.layers, chars = _list_layers(model), find_chars(model)
-        steps = list(map(_make_step, self.layers))
+        layers, chars = _list_layers(model), find_chars(model)
+        steps = list(map(_make_step, layers))
         self.network = IntegerNetwork(measure_features(chars), steps)
-        self.finish, self.features = (
-            fix_transitions(get_head(model)),
-            dict(enumerate(get_features(chars))),
-        )
-        alone = {
-            k: self.features.pop(k)
-            for k, layer in enumerate(get_features(chars))
-            if get_traits(layer).is_by_char
-        }
-        self.memo = CharMemo(self.network, alone)
-        self.layers += alone.values()
-        self.parts, self.biases = _list_parts(model, self.layers), [step.b for step in steps]
+        self.finish = fix_transitions(get_head(model))
+        numbered = list(enumerate(get_features(chars)))
+        by_char = {k: layer for k, layer in numbered if get_traits(layer).is_by_char}
+        self.features = [(k, layer) for k, layer in numbered if k not in by_char]
+        self.memo = CharMemo(self.network, by_char)
+        # These views follow the layers' weights. `get_param` would be too slow for every call.
+        self.views = [layer._params._params.values() for layer in (*layers, *by_char.values())]
+        self.parts, self.biases = self._list_parts(model), [step.b for step in steps]
         self.copies = [b.tobytes() for b in self.biases]
+
+    def _list_parts(self, model: TaggerModel) -> list[object]:
+        chars = find_chars(model)
+        return [*chain(model.layers, chars.layers, get_encoder(chars).layers, *self.views)]
 
     def is_current(self, model: TaggerModel) -> bool:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
-        parts = _list_parts(model, self.layers)
+        parts = self._list_parts(model)
         is_same = len(parts) == len(self.parts) and all(map(is_, parts, self.parts))
         return is_same and [*map(np.ndarray.tobytes, self.biases)] == self.copies
 
     def __call__(self, inputs: ModelInput) -> Any:
         lattice, network = inputs.lattice, self.network
-        parts = [(number, layer.predict(inputs)) for number, layer in self.features.items()]
         room = network.get_room(n_rows := len(lattice.codes))
         self.memo.write(lattice, room.X[:n_rows])
-        for number, part in parts:
-            network.project(room.X, n_rows, number, part)
+        for number, feature in self.features:
+            network.project(room.X, n_rows, number, feature.predict(inputs))
         return self.finish(network.finish(room, lattice.offsets))
 
 

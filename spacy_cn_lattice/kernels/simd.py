@@ -101,15 +101,14 @@ _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 
 
-def _locate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    kind = signature.args[0]
+def _locate(context: Any, builder: Any, kinds: Any, args: Any) -> Any:
+    """The arguments are an array and its index, of which any part may be a tuple."""
+    kind, index = kinds[0], []
     array = context.make_array(kind)(context, builder, args[0])
-    row = (
-        zip(cgutils.unpack_tuple(builder, args[1]), signature.args[1], strict=True)
-        if kind.ndim > 2
-        else [(args[1], signature.args[1])]
-    )
-    index = [context.cast(builder, *x, types.intp) for x in (*row, (args[2], signature.args[2]))]
+    for part, value in zip(kinds[1:], args[1:], strict=True):
+        is_tuple = isinstance(part, types.BaseTuple)
+        pairs = zip(cgutils.unpack_tuple(builder, value), part) if is_tuple else [(value, part)]  # noqa: B905
+        index += [context.cast(builder, *pair, types.intp) for pair in pairs]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
     lane = context.get_value_type(kind.dtype)
     return builder.bitcast(pointer, ir.VectorType(lane, LANES).as_pointer())
@@ -120,7 +119,7 @@ def _load(_: Any, array: Any, row: Any, column: Any) -> Any:
     result = _Vector(array.dtype if isinstance(array.dtype, types.Float) else types.float32)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(_locate(context, builder, signature, args), align=1)
+        value = builder.load(_locate(context, builder, signature.args[:3], args[:3]), align=1)
         is_float = array.dtype == result.dtype
         return value if is_float else builder.sitofp(value, context.get_value_type(result))
 
@@ -137,7 +136,7 @@ def _store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
             value = builder.fadd(value, _fill(value.type, 1.5 * 2**23))
             value = builder.bitcast(value, ir.VectorType(_INDEX, LANES))
             value = builder.trunc(value, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
-        builder.store(value, _locate(context, builder, signature, args), align=1)
+        builder.store(value, _locate(context, builder, signature.args[:3], args[:3]), align=1)
 
     return types.void(array, row, column, vector), generate
 
@@ -154,13 +153,13 @@ def write_prefetch(builder: Any, place: Any) -> None:
     builder.call(function, [place, *map(_INDEX, (0, 3, 1))])
 
 
-def _prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Start to fetch `array[row, column]` into the cache. It need not exist."""
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch `array[index]` into the cache. It need not exist."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        write_prefetch(builder, _locate(context, builder, signature, args))
+        write_prefetch(builder, _locate(context, builder, signature.args, args))
 
-    return types.void(array, row, column), generate
+    return types.void(array, index), generate
 
 
 def write_larger(builder: Any, a: Any, b: Any) -> Any:
@@ -184,8 +183,8 @@ def _fold_rows(*joins: Callable[..., Any]) -> Any:
 
     def fold_rows(_: Any, array: Any, row: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind = types.void(array, types.intp, types.intp)
-            first = _locate(context, builder, kind, [*args, context.get_constant(types.intp, 0)])
+            zero = context.get_constant(types.intp, 0)
+            first = _locate(context, builder, [*signature.args, types.intp], [*args, zero])
             places = [builder.gep(first, [_INDEX(i)]) for i in range(LANES)]
             return write(builder, [builder.load(place, align=1) for place in places])
 

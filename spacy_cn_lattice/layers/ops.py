@@ -116,8 +116,8 @@ def _sum_rows(
 ) -> bool:
     (n_rows, width), fits = sums.shape, not len(rows) or values.shape[1] == sums.shape[1]
     for i in range(len(rows)):
-        prefetch(values, rows[i], 0)
-        prefetch(values, rows[i], width - 1)
+        prefetch(values, (rows[i], 0))
+        prefetch(values, (rows[i], width - 1))
         fits &= rows[i] < len(values)
     for k in range(len(ids)):
         for i in range(n_rows):
@@ -125,7 +125,7 @@ def _sum_rows(
     # An item's own row comes last. The others are few, and stay in the cache.
     for j in range(0, width + LANES, LANES):
         for i in range(n_rows if len(ids) else 0):
-            prefetch(table, ids[len(ids) - 1, i], j)
+            prefetch(table, (ids[len(ids) - 1, i], j))
     for i in range(n_rows if fits else 0):
         row = rows[i] if i < len(rows) else -1
         for j in range(0, width & -LANES, LANES):

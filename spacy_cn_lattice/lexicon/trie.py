@@ -60,19 +60,19 @@ class Trie(NamedTuple):
 
 
 @vector_helper
-def _hash(prefix: int, char: int) -> int:
+def mix_hash(prefix: int, char: int) -> int:
     return (prefix + char + 1) * 0x2545F4914F6CDD1D
 
 
 @vector_helper
-def _place(table: np.ndarray, prefix: int) -> int:
-    return ((prefix >> 33) & 0x7FFFFFFF) * len(table) >> 31
+def place_hash(prefix: int, n_rows: int) -> int:
+    return ((prefix >> 33) & 0x7FFFFFFF) * n_rows >> 31
 
 
 @vector_helper
 def _find_row(table: np.ndarray, prefix: int, parent: int, char: int) -> int:
     """Return the row that holds this edge, or the empty one where it belongs."""
-    row = _place(table, prefix)
+    row = place_hash(prefix, len(table))
     while table[row, _PARENT] != _EMPTY:
         if table[row, _PARENT] == parent and table[row, _CHAR] == char:
             break
@@ -102,15 +102,15 @@ def _insert(table: np.ndarray, codes: np.ndarray) -> None:
     word, node, prefix, coming = 0, _ROOT, 0, 0
     for i in range(len(codes)):
         char = codes[i + _AHEAD] if i + _AHEAD < len(codes) else _SEPARATOR
-        coming = 0 if char == _SEPARATOR else _hash(coming, char)
-        prefetch(table, _place(table, coming), 0)
+        coming = 0 if char == _SEPARATOR else mix_hash(coming, char)
+        prefetch(table, (place_hash(coming, len(table)), 0))
         char = codes[i]
         if char == _SEPARATOR:
             if node != _ROOT:
                 table[node, _WORD] = word
             word, node, prefix = word + 1, _ROOT, 0
             continue
-        prefix = _hash(prefix, char)
+        prefix = mix_hash(prefix, char)
         row = _find_row(table, prefix, node, char)
         if table[row, _PARENT] == _EMPTY:
             table[row, _PARENT], table[row, _CHAR] = node, char
@@ -127,12 +127,12 @@ def _match(table: np.ndarray, codes: np.ndarray, offsets: np.ndarray, found: np.
             while fetched < min(start + _AHEAD, len(codes) - 2):
                 prefix = 0
                 for i in range(3):
-                    prefix = _hash(prefix, codes[fetched + i])
-                    prefetch(table, _place(table, prefix), 0)
+                    prefix = mix_hash(prefix, codes[fetched + i])
+                    prefetch(table, (place_hash(prefix, len(table)), 0))
                 fetched += 1
             node, prefix = _ROOT, 0
             for i in range(start, stop):
-                prefix = _hash(prefix, codes[i])
+                prefix = mix_hash(prefix, codes[i])
                 node = _find_row(table, prefix, node, codes[i])
                 if table[node, _PARENT] == _EMPTY:
                     break

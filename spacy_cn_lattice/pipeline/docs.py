@@ -4,32 +4,32 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, ORTH, SENT_START, SPACY
+from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, SENT_START
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..corpus.examples import get_mentions, spell
+from ..corpus.examples import get_mentions, get_text
 from ..errors import InputError
 from ..inference.batch import Batch, join_texts
 from ..types import ANY_ROLE, MAY_END, MAY_GO_ON, MAY_START, Mention, ScoredMention, split_outermost
 
 _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 _COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
-_READ = [ORTH, SPACY, *_COLUMNS]
 
 
 def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batch:
     """Narrow each character's roles by the Docs' tokens, sentences and entities."""
-    arrays = [doc.to_array(_READ) for doc in docs]
-    batch = join_texts([spell(doc, rows[:, :2]) for doc, rows in zip(docs, arrays, strict=True)])
-    if not len(batch.codes):
+    batch = join_texts([*map(get_text, docs)])
+    if not len(roles := batch.roles):
         return batch
-    tokens, roles = np.concatenate(arrays) if len(arrays) > 1 else arrays[0], batch.roles
-    if len(tokens) == len(roles) and not np.count_nonzero(tokens[:, _READ.index(ENT_IOB)]):
-        # Each token is a character, and none is in an entity: only the sentences matter.
-        if np.count_nonzero(sent_starts := tokens[1:, _READ.index(SENT_START)]):
-            _stop_before(batch, (sent_starts == 1).nonzero()[0] + 1)
-        return batch
-    starts, lengths, sent_starts, iob, labels = tokens.view(np.int64).T[2:]
+    if sum(map(len, docs)) == len(roles):
+        marks = _read_tokens(docs, [SENT_START, ENT_IOB])
+        if not np.count_nonzero(marks.ravel()[1:]):
+            return batch
+        if not np.count_nonzero(marks[:, 1]):
+            # Each token is a character, and none is in an entity: only the sentences matter.
+            _stop_before(batch, (marks[:, 0] == 1).nonzero()[0])
+            return batch
+    starts, lengths, sent_starts, iob, labels = _read_tokens(docs, _COLUMNS).view(np.int64).T
     starts = starts + batch.text_offsets[:-1].repeat([len(doc) for doc in docs])
     ends = starts + lengths
     taken = _find_taken_tokens(iob, labels, keep_ents)
@@ -42,6 +42,11 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batc
     for i in taken:
         roles[starts[i] : ends[i]] = 0
     return batch
+
+
+def _read_tokens(docs: Sequence[Doc], attrs: list[int]) -> np.ndarray:
+    arrays = [doc.to_array(attrs) for doc in docs]
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
 
 
 def _stop_before(batch: Batch, places: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """Features that look a character up: embeddings of it and of its bigram, and its profile."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,8 +9,10 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ...kernels.compiled import check_array, lean_kernel
+from ...kernels.simd import prefetch
 from ...lexicon.lattice import Lattice
 from ...lexicon.profiles import N_USES
+from ...lexicon.trie import mix_hash, place_hash
 from ..ops import check_params, draw_weights, set_weights
 from ..pretrained.fixed import get_fixed, look_up
 from ..settings import Setting
@@ -20,6 +23,8 @@ EMBEDDING_SCALE = 0.1
 CODE_BITS = 21
 _LAST_KEY = np.iinfo(np.int64).max
 _BY_CHAR = Traits(is_by_char=True, takes_threads=True)
+# A hash table for each array of keys, by its id, for as long as that lives. None is ever changed.
+_SLOTS: dict[int, np.ndarray] = {}
 _ZERO, _NINE = ord("0"), ord("9")
 
 
@@ -104,29 +109,46 @@ def _write_keys(keys: np.ndarray, codes: np.ndarray, offsets: np.ndarray, is_pai
 
 
 def close_keys(keys: np.ndarray) -> np.ndarray:
-    """A last key above any other keeps every search inside the array."""
+    """Saved keys end with one above any other, so that even an empty table has an array."""
     return np.append(keys, _LAST_KEY)
 
 
 def find_keys(known: np.ndarray, keys: np.ndarray, n_spare: int) -> np.ndarray:
     """Return the place of each key among closed ones, or else a spare place after them, or -1."""
-    rows = np.zeros(len(keys), np.int64)
-    _search_keys(rows, known, keys, n_spare)
+    if (slots := _SLOTS.get(id(known))) is None:
+        slots = np.full(2 * len(known) + 1, -1, np.int32)
+        _probe(np.empty(len(known), np.int64), slots, known, known, 0, True)
+        _SLOTS[id(known)] = slots
+        weakref.finalize(known, _SLOTS.pop, id(known), None)
+    rows = np.empty(len(keys), np.int64)
+    _probe(rows, slots, known, keys, n_spare, False)
     return rows
 
 
 @lean_kernel
-def _search_keys(rows: np.ndarray, known: np.ndarray, keys: np.ndarray, n_spare: int) -> None:
-    size = len(known)
-    # All the binary searches take each step together, so that they wait for memory together.
-    while size > 1:
-        half = size >> 1
-        for i in range(len(keys)):
-            rows[i] += half * (known[np.uint64(rows[i] + half)] <= keys[i])
-        size -= half
+def _probe(
+    rows: np.ndarray,
+    slots: np.ndarray,
+    known: np.ndarray,
+    keys: np.ndarray,
+    n_spare: int,
+    inserts: bool,
+) -> None:
+    # The first two loops have no branch, so that they wait for many keys' memory at once.
     for i in range(len(keys)):
-        if not size or known[rows[i]] != keys[i]:
-            rows[i] = len(known) - 1 + keys[i] % n_spare if n_spare else -1
+        rows[i] = place_hash(mix_hash(0, keys[i]), len(slots))
+        prefetch(slots, rows[i])
+    for i in range(0 if inserts else len(keys)):
+        prefetch(known, slots[rows[i]])
+    for i in range(len(keys)):
+        slot = rows[i]
+        while slots[slot] >= 0 and known[slots[slot]] != keys[i]:
+            slot = slot + 1 if slot + 1 < len(slots) else 0
+        if inserts:
+            slots[slot] = i
+        rows[i] = slots[slot]
+        if n_spare and rows[i] < 0:
+            rows[i] = len(known) - 1 + keys[i] % n_spare
 
 
 def check_keys(model: Model, keys: np.ndarray | None = None) -> int:
