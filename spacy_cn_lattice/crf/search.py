@@ -174,38 +174,44 @@ def _screen(
     live: np.ndarray,
 ) -> None:
     """List the live tags, by Viterbi from both sides, with `biases` in place of the moves."""
-    n_tags, closed = scores.shape[1], 0.0
+    n_labels, closed = scores.shape[1] >> 2, 0.0
+    # LEFT holds the best score before each character: by the label that is open, and then of none.
+    # One row of RIGHT holds the best score after the character in hand, by the label that goes on.
+    for label in range(n_labels):
+        room[0, LEFT, label] = room[0, RIGHT, label] = -np.inf
     for i in range(length):
-        role, before = roles[first + i], closed
-        for tag in range(n_tags):
-            room[i, OWN, tag] = scores[first + i, tag] + biases[role, tag]
-        closed = room[i, LEFT, OUTSIDE] = before + room[i, OWN, OUTSIDE]
-        for label in range(n_tags >> 2):
-            tag = 1 + 4 * label
-            opened = room[i - 1, RIGHT, label] if i else -np.inf
-            b, m = before + room[i, OWN, tag + B], opened + room[i, OWN, tag + M]
-            e, s = opened + room[i, OWN, tag + E], before + room[i, OWN, tag + S]
-            room[i, LEFT, tag + B], room[i, LEFT, tag + M] = b, m
-            room[i, LEFT, tag + E], room[i, LEFT, tag + S] = e, s
-            room[i, RIGHT, label], closed = larger(b, m), larger(closed, larger(e, s))
+        own, bias, before = scores[first + i], biases[roles[first + i]], closed
+        room[i, LEFT, n_labels], closed = before, before + own[OUTSIDE] + bias[OUTSIDE]
+        for label in range(n_labels):
+            b, m, e, s = _read_label(own, bias, label)
+            opened = room[i, LEFT, label]
+            room[i + 1, LEFT, label] = larger(before + b, opened + m)
+            closed = larger(closed, larger(before + s, opened + e))
     bound, closed = closed - margin, 0.0
     for i in range(length - 1, -1, -1):
-        after, live[i, 1] = closed, OUTSIDE
-        n, closed = int(room[i, LEFT, OUTSIDE] + after > bound), after + room[i, OWN, OUTSIDE]
-        for label in range(n_tags >> 2):
-            tag = 1 + 4 * label
-            going = room[i + 1, HELD, label] if i + 1 < length else -np.inf
-            ending = larger(room[i, LEFT, tag + E], room[i, LEFT, tag + S]) + after
-            if larger(room[i, RIGHT, label] + going, ending) > bound:
+        own, bias, after = scores[first + i], biases[roles[first + i]], closed
+        before, closed = room[i, LEFT, n_labels], after + own[OUTSIDE] + bias[OUTSIDE]
+        n, live[i, 1] = int(before + closed > bound), OUTSIDE
+        for label in range(n_labels):
+            b, m, e, s = _read_label(own, bias, label)
+            opened, going = room[i, LEFT, label], room[0, RIGHT, label]
+            b, m, e, s = b + going, m + going, e + after, s + after
+            opening, going = larger(b, s), larger(m, e)
+            room[0, RIGHT, label], closed = going, larger(closed, opening)
+            if larger(before + opening, opened + going) > bound:
+                bests = before + b, opened + m, opened + e, before + s
                 for place in range(4):
-                    live[i, n + 1] = tag + place
-                    n += room[i, LEFT, tag + place] + (going if place < E else after) > bound
-            opening = larger(going + room[i, OWN, tag + B], after + room[i, OWN, tag + S])
-            going = larger(going + room[i, OWN, tag + M], after + room[i, OWN, tag + E])
-            room[i, HELD, label], closed = going, larger(closed, opening)
+                    live[i, n + 1] = 1 + 4 * label + place
+                    n += bests[place] > bound
         if not n:
             n, live[i, 1] = 1, OUTSIDE
         live[i, 0] = n
+
+
+@vector_helper
+def _read_label(own: np.ndarray, bias: np.ndarray, label: int) -> tuple[float, ...]:
+    b, m, e, s = 4 * label + 1 + B, 4 * label + 1 + M, 4 * label + 1 + E, 4 * label + 1 + S
+    return own[b] + bias[b], own[m] + bias[m], own[e] + bias[e], own[s] + bias[s]
 
 
 @vector_helper

@@ -12,6 +12,7 @@ from ..kernels.integers import ADDED, BLOCK, MIXED, WRITTEN, Room, multiply, pac
 from ..kernels.products import COLUMNS, ROWS
 from ..kernels.simd import LANES, add_lanes, allocate, larger, load, splat, sqrt, store
 from ..layers.encoders.context import add_averages
+from ..layers.ops import BLANK
 from ..layers.traits import AVERAGE, CONVOLUTION, HEAD
 
 # Sequences go through the layers together, up to about so many characters.
@@ -76,6 +77,8 @@ class IntegerNetwork:
                 f"Cannot apply weights for {width} inputs and {n_rows} characters to a feature of "
                 f"the shape {feature.shape}."
             )
+        if feature.base is BLANK:
+            return
         if width % LANES:
             feature = np.pad(feature, ((0, 0), (0, -width % LANES)))
         # numba would compile the kernel again for an array that is read-only.

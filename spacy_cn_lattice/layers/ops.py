@@ -11,6 +11,7 @@ from ..kernels.compiled import check_array, kernel, lean_kernel, vector_helper, 
 from ..kernels.simd import LANES, load, prefetch, splat, store
 from .passes import PASS
 
+BLANK = bytes(4)
 _NO_VALUES, _NO_ROWS = np.frombuffer(b"", np.int8).reshape(0, 0), np.zeros(0, np.int64)
 
 
@@ -50,6 +51,11 @@ def add_gradient(model: Model, name: str, value: np.ndarray) -> None:
 def _add_gradient(model: Model, name: str, value: np.ndarray) -> None:
     gradient = get_gradient(model, name)
     gradient += value
+
+
+def get_blank(n_rows: int, width: int) -> np.ndarray:
+    """Return read-only zeros that take no memory. The integer engine skips such a feature."""
+    return np.ndarray((n_rows, width), np.float32, BLANK, 0, (0, 0))
 
 
 def draw_weights(*shape: int, scale: float) -> np.ndarray:

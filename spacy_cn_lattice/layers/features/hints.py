@@ -7,7 +7,15 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ...lexicon.lattice import mark_sets
-from ..ops import add_weighted, check_params, draw_weights, get_gradient, get_weights, set_weights
+from ..ops import (
+    add_weighted,
+    check_params,
+    draw_weights,
+    get_blank,
+    get_gradient,
+    get_weights,
+    set_weights,
+)
 from ..traits import Sizes, Traits
 from ..types import Feature, ModelInput
 from .embed import EMBEDDING_SCALE
@@ -61,9 +69,9 @@ def _check(model: Feature, sizes: Sizes) -> None:
 
 def _forward(model: Feature, inputs: ModelInput, is_train: bool) -> tuple[np.ndarray, Callable]:
     E, lattice = get_weights(model, "E"), inputs.lattice
-    Y = np.zeros((len(lattice.codes), E.shape[1]), np.float32)
     if not lattice.added:
-        return Y, lambda dY: None
+        return get_blank(len(lattice.codes), E.shape[1]), lambda dY: None
+    Y = np.zeros((len(lattice.codes), E.shape[1]), np.float32)
     hints = [
         (start, end, label + 1)
         for start, end, edit in lattice.added
