@@ -58,9 +58,8 @@ def lay_out_moves(transitions: np.ndarray) -> np.ndarray:
 def make_room(offsets: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the room and the lists of live tags."""
     longest = offsets[-1] if len(offsets) < 3 else (offsets[1:] - offsets[:-1]).max()
-    return np.empty((longest + 1, 4, moves.shape[2])), np.empty(
-        (longest, moves.shape[1]), np.uint32
-    )
+    _, n_edges, width = moves.shape
+    return np.empty((longest + 1, 4, width)), np.empty((longest, n_edges), np.uint32)
 
 
 @vector_helper

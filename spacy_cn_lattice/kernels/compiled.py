@@ -1,10 +1,11 @@
 """Compiling loops with numba, and checking the arrays that they will read with no bounds."""
 
+import gc
 import os
 import sys
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -123,20 +124,31 @@ hold_at_fork(global_compiler_lock)
 
 
 class CompileProgress(event.Listener):
-    """Shows a terminal why it waits, on a line that goes when the kernel is compiled."""
+    """Shows a terminal why it waits, on a line that goes when the kernel is compiled.
+
+    It also pauses the garbage collector, whose passes would take a fifth of the time.
+    """
 
     def __init__(self) -> None:
-        self._bars: dict[Any, tqdm] = {}
+        self._outermost: Any = None
+        self._undoing = ExitStack()
 
     def on_start(self, compiling: Any) -> None:
         dispatcher = compiling.data["dispatcher"]
         is_ours = (dispatcher.py_func.__module__ or "").startswith("spacy_cn_lattice.")
-        if is_ours and not self._bars and sys.stderr and sys.stderr.isatty():
-            self._bars[dispatcher] = tqdm(desc=_NOTICE, bar_format="{desc}", leave=False)
+        if not is_ours or self._outermost is not None:
+            return
+        self._outermost = dispatcher
+        if gc.isenabled():
+            gc.disable()
+            self._undoing.callback(gc.enable)
+        if sys.stderr and sys.stderr.isatty():
+            self._undoing.enter_context(tqdm(desc=_NOTICE, bar_format="{desc}", leave=False))
 
     def on_end(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"] in self._bars:
-            self._bars.popitem()[1].close()
+        if compiling.data["dispatcher"] is self._outermost:
+            self._outermost = None
+            self._undoing.close()
 
 
 event.register("numba:compile", CompileProgress())

@@ -1,5 +1,6 @@
 """The cache of compiled kernels, and what a terminal sees of a compile."""
 
+import gc
 import importlib
 import subprocess
 import sys
@@ -97,4 +98,6 @@ def test_only_a_terminal_is_told_of_a_compile(is_terminal, capsys, monkeypatch):
         event.trigger_event("numba:compile", data=inner),
     ):
         assert capsys.readouterr().err.count("Compiling") == is_terminal
+        assert not gc.isenabled()
+    assert gc.isenabled()
     assert capsys.readouterr().err.endswith("\r") == is_terminal

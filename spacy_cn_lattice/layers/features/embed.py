@@ -117,7 +117,7 @@ def find_keys(known: np.ndarray, keys: np.ndarray, n_spare: int) -> np.ndarray:
     """Return the place of each key among closed ones, or else a spare place after them, or -1."""
     if (slots := _SLOTS.get(id(known))) is None:
         slots = np.full(2 * len(known) + 1, -1, np.int32)
-        _probe(np.empty(len(known), np.int64), slots, known, known, 0, True)
+        _probe(np.empty(len(known), np.int64), slots, known, known.copy(), 0, True)
         _SLOTS[id(known)] = slots
         weakref.finalize(known, _SLOTS.pop, id(known), None)
     rows = np.empty(len(keys), np.int64)
