@@ -9,6 +9,7 @@ stretches between those are searched.
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -94,7 +95,8 @@ def search_paths(
     """
     (scores, given), n_chars = potentials, len(roles)
     check_shapes(potentials, (n_chars, scores.shape[1] // 4 * 4 + 1), offsets)
-    if not isinstance(ready := given, Transitions):
+    ready: Any = given
+    if not isinstance(ready, Transitions):
         ready = _prepare(np.asarray(given, np.float64).tobytes(), given.shape)
     least = math.inf if min_score is None else float(min_score)
     arguments: tuple = (
@@ -238,7 +240,7 @@ def _find_best(
             tag = live[i, k + 1]
             value = room[i, HELD, tag] + moves[RIGHT, following, tag]
             if value > best:
-                best, chosen = value, np.int64(tag)
+                best, chosen = value, np.int64(tag)  # type: ignore[assignment]
         following, place = chosen, (chosen - 1) & 3
         if place >= E:
             end = i + 1

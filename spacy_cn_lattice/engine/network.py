@@ -126,7 +126,7 @@ def _run(
             kind, dilation = plan[step, 0], plan[step, 1]
             mode, n = (MIXED, BLOCK) if kind == CONVOLUTION else (WRITTEN, n_rows)
             Y = terms if kind == CONVOLUTION else gates if kind == AVERAGE else scores
-            job = np.int64(mode), line, np.int64(1), start if kind == HEAD else 0, n
+            job: tuple = np.int64(mode), line, np.int64(1), start if kind == HEAD else 0, n
             sequence, i = low, start
             while sequence < high:
                 if kind == CONVOLUTION:

@@ -98,7 +98,7 @@ class _OptionalCache(FunctionCache):
             if self.is_lean:
                 # numba would first import all that it can compile, SciPy's linear algebra too,
                 # and compile its own runtime.
-                return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
+                return self._load_overload(sig, target_context)
             return super().load_overload(sig, target_context)
         except Exception:  # Unpickling can raise anything.
             with suppress(OSError):

@@ -44,7 +44,7 @@ def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batc
     return batch
 
 
-def _read_tokens(docs: Sequence[Doc], attrs: list[int]) -> np.ndarray:
+def _read_tokens(docs: Sequence[Doc], attrs: list) -> np.ndarray:
     arrays = [doc.to_array(attrs) for doc in docs]
     return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
 
