@@ -7,13 +7,14 @@ characters. A cell below a floor is raised to it or dropped, by a draw that keep
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from .compiled import kernel, vector_helper, vector_kernel
 from .simd import LANES, allocate, load, store
 
 # So many sums stay in the vector registers, and so many rows of them in the nearest cache.
 _STRIP, _GROUP_SIZE = 4 * LANES, 96
+_find_lowest_bit: Any = numbers.trailing_zeros
 _N_BITS, _N_DRAWS = 64, 1024
 _DRAWS = np.random.RandomState(0).permutation(_N_DRAWS).astype(np.float32)
 _DRAWS = (np.append(_DRAWS, _DRAWS[:_N_BITS]) + np.float32(0.5)) / _N_DRAWS
@@ -68,8 +69,8 @@ def _backprop(
     W: np.ndarray,
     shifts: np.ndarray,
     sequences: np.ndarray,
-    low: float,
-    high: float,
+    low: np.float32,
+    high: np.float32,
     seed: int,
     draws: np.ndarray,
     dX: np.ndarray,
@@ -139,8 +140,8 @@ def _make_lists(n_lists: int, length: int) -> tuple[np.ndarray, np.ndarray, np.n
 @vector_helper
 def _list_cells(
     dY: np.ndarray,
-    low: float,
-    high: float,
+    low: np.float32,
+    high: np.float32,
     seed: int,
     draws: np.ndarray,
     by_row: tuple,
@@ -158,7 +159,7 @@ def _list_cells(
             for j in range(len(cells)):
                 bits |= np.uint64(abs(cells[j]) > drawn[j] * low) << np.uint64(j)
             while bits:
-                j, bits = trailing_zeros(bits), bits & (bits - np.uint64(1))
+                j, bits = _find_lowest_bit(bits), bits & (bits - np.uint64(1))
                 value, k = cells[j], np.uint64(first) + j
                 _append(by_row, np.uint64(i), k, value, low, True)
                 _append(by_column, k, np.uint64(i), value, high, abs(value) > drawn[j] * high)
@@ -166,7 +167,7 @@ def _list_cells(
 
 
 @vector_helper
-def _append(lists: tuple, i: Any, place: Any, value: float, floor: float, is_kept: bool) -> None:
+def _append(lists: tuple, i: Any, place: Any, value: float, floor: Any, is_kept: bool) -> None:
     lengths, places, values = lists
     length = lengths[i]
     places[i, length], values[i, length] = place, np.copysign(max(abs(value), floor), value)

@@ -189,7 +189,7 @@ def _drop(values: np.ndarray, rate: float, seed: int) -> None:
 
 
 @vector_helper
-def survives(i: int, rate: float, seed: int) -> bool:
+def survives(i: int, rate: float, seed: int) -> np.bool_:
     """Tell whether a dropout mask keeps the value at a position."""
     bits = np.uint32(np.uint32(i + seed) * np.uint32(0x9E3779B1))
     bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(0x85EBCA6B))
