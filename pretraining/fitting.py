@@ -40,10 +40,13 @@ def mix(streams: Sequence[tuple[Iterator[Record], float]]) -> Iterator[Record]:
         sizes[number] += len(record.text) / share
 
 
-def start(config: str, records: Iterable[Record], min_count: int) -> Language:
+def start(config: str, encoder: str, records: Iterable[Record], min_count: int) -> Language:
     """What the records hold `min_count` times gets a row of its own, beside the encoder's."""
     tables = ("chars", "bigrams", "words")
-    overrides = {f"components.{NER}.model.features.{t}.min_count": min_count for t in tables}
+    overrides: dict[str, object] = {
+        f"components.{NER}.model.features.{t}.min_count": min_count for t in tables
+    }
+    overrides |= {"paths.pretrained": encoder}
     settings = spacy.util.load_config(CONFIGS / f"{config}.cfg", overrides=overrides)
     nlp = spacy.util.load_model_from_config(settings, auto_fill=True)
     for label in THIRTY:
@@ -70,13 +73,12 @@ def fit(
     *,
     rate: float,
     dropout: float,
-    noise: float = 0.0,
 ) -> None:
     """Learn from so many million characters, with the encoder at the full rate."""
     ner, n_steps = nlp.get_pipe(NER), round(millions * 1e6 / _STEP_SIZE)
     model, augmenter, reader = ner.model, ner.augmenter, DocumentReader(False, True)
     model.attrs.update(encoder_rate=Setting(1.0), full_step=Setting(0))
-    augmenter.adversarial_noise = noise
+    augmenter.adversarial_noise = 0.0
     rates = warm_up_and_decay(rate=rate, warmup_steps=40, total_steps=n_steps)
     optimizer = Adam(rates, L2=0.02, use_averages=False)
     set_dropout_rate(model, dropout)

@@ -39,21 +39,30 @@ SCHEMES: dict[str, Scheme] = {
         **dict.fromkeys(["ADDRESS", "PHONE", "EMAIL", "URL", "ID", "BANK_CARD", "PLATE"], ()),
     },
 }
+_LONG_SURNAMES = ("欧阳", "司马", "上官", "诸葛", "慕容", "司徒", "皇甫", "夏侯", "端木", "令狐")
 _HOUSE = re.compile(r"(?:[\da-zA-Z一二三四五六七八九十-]+(?:号|號|弄|室|栋|幢|座|楼|层|单元|组)+)*")
 _DETAIL = re.compile(r"[!-~]*(?:@[a-z\d]+\.|://|www\.|\.com|\.cn|\d[\d -]{6})[!-~]*")
 
 
 def relabel(record: Record, name: str) -> Record:
     labels = {kind: label for label, kinds in SCHEMES[name].items() for kind in kinds}
-    mentions = []
+    mentions, unknown = [], list(record.unknown)
     for start, end, kind in record.mentions:
+        if (
+            kind == "PER"
+            and name in ("general", "ontonotes")
+            and _is_account(record.text, start, end)
+        ):
+            continue
         if kind in labels:
             mentions.append(Mention(start, end, labels[kind]))
+        elif kind == "EVENT" and name == "general":
+            # It has no label for 北京奥运会, so the model may find the name inside.
+            unknown.append((start, end))
         elif kind == "NORP" and name == "general":
             people = record.text[start:end]
             if people[-1] == "人" and people[:-1] in _get_places():
                 mentions.append(Mention(start, end - 1, "LOC"))
-    unknown = list(record.unknown)
     if name == "personal":
         taken = [m[:2] for m in mentions] + unknown
         for start, end in _find_possible_details(record):
@@ -61,6 +70,18 @@ def relabel(record: Record, name: str) -> Record:
                 taken.append((start, end))
                 unknown.append((start, end))
     return Record(record.text, mentions, sorted(unknown))
+
+
+def _is_account(text: str, start: int, end: int) -> bool:
+    """Tell whether a user name is no person's name, as in @今天也想吃火锅."""
+    name = text[start:end]
+    is_name = len(name) <= 3 or "·" in name or name in _get_people() or name[:2] in _LONG_SURNAMES
+    return text[start - 1 : start] == "@" and not is_name
+
+
+@cache
+def _get_people() -> frozenset[str]:
+    return frozenset(read_well_known()["PER"])
 
 
 @cache

@@ -32,6 +32,7 @@ FINE = {
     **dict.fromkeys(["PEOPLE", "SYMPTOM", "BODY", "TREATMENT", "FOOD"]),
 }
 
+_MARK = re.compile(r"\{([A-Z_]+) ([^{}]+)\}")
 _AS_NAME = {
     **dict.fromkeys(["PER", "PER.NAM", "name", "PERSON"], "PER"),
     **dict.fromkeys(["LOC", "LOC.NAM", "GPE.NAM", "address", "scene", "GPE", "FAC"], "LOC"),
@@ -83,9 +84,7 @@ def mix_sources(data: Path) -> list[tuple[str, str]]:
         n_taken = np.cumsum([len(piece) for piece in own]).searchsorted(_CAPS.get(source, np.inf))
         pieces += [(source, piece) for piece in own[:n_taken]]
     rng.shuffle(pieces)
-    lines = (read_source(data, row["source"])[row["line"]] for row in read_rows("held_out"))
-    held_out = {piece for line in lines for piece in cut_line(line)}
-    return [(source, piece) for source, piece in pieces if piece not in held_out]
+    return pieces
 
 
 def read_rows(name: str) -> list[dict]:
@@ -99,6 +98,22 @@ def read_labelled(data: Path, name: str) -> Iterator[Record]:
         text = read_source(data, row["source"])[row["line"]][row["start"] : row["end"]]
         mentions = [Mention(*entity) for entity in row["entities"]]
         yield Record(text, mentions, [tuple(bounds) for bounds in row["unknown"]])
+
+
+def parse_marks(line: str) -> Record:
+    """Read a text whose mentions are marked as {PER 苏念}, and its line breaks as ⏎."""
+    text, *parts = _MARK.split(line.replace("⏎", "\n"))
+    mentions = []
+    for label, name, after in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        mentions.append(Mention(len(text), len(text) + len(name), label))
+        text += name + after
+    return Record(text, mentions, [])
+
+
+def read_written(kind: str) -> list[Record]:
+    """Return the invented sentences that have the "thirty" kinds, or the "personal" labels."""
+    paths = sorted((LABELLED.parent / "written" / kind).glob("*.txt"))
+    return [parse_marks(line) for path in paths for line in path.read_text("utf-8").splitlines()]
 
 
 def read_uner(data: Path, split: str) -> Iterator[Record]:

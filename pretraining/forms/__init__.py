@@ -5,10 +5,12 @@ from random import Random
 
 from spacy_cn_lattice.types import Record
 
+from .collisions import collide
 from .editing import join_records
 from .filling import read_grammar
 from .replacing import vary_contexts
 
+_SHARE_COLLIDED = 0.08
 _SHARE_REAL = 0.5
 _SHARE_JOINED = 0.15
 _ENDS = tuple("。！？!?；")
@@ -28,7 +30,11 @@ def make_records(
         if words:
             grammar.set_words(f"known_{label.lower()}", words)
     varied = vary_contexts(contexts, grammar, rng)
+    collided = collide(contexts, grammar, rng)
     while True:
+        if rng.random() < _SHARE_COLLIDED and (record := next(collided, None)):
+            yield record
+            continue
         if rng.random() < _SHARE_REAL and (record := next(varied, None)):
             yield record
             continue
