@@ -27,9 +27,10 @@ from .evidence import Doubt, Reading, find_doubts
 
 # The context that is read again, in characters on either side. More is no better.
 _MARGIN = 4
-# The model takes a hint on trust. So a word of the lexicon that does not reach the first
-# probability when it is read alone, such as 苹果, needs the second in its place.
-_NAME_ALONE, _EVERYDAY = 0.6, 0.75
+# The model takes a hint on trust. So a word of the dictionaries that does not reach the first
+# probability when it is read alone, such as 白云, needs the second in its place. So does one that
+# is also a typed name, such as 苹果, which always looks like a name alone.
+_NAME_ALONE, _EVERYDAY = 0.6, 0.83
 _DOUBTS_AT_ONCE = 256
 # A lone sentence is read once, unless it defines a name.
 _DOCUMENT = re.compile(rf"[{SENTENCE_ENDS}\r\n称](?:(?<=称)|\W{{0,16}}\w)")
@@ -69,9 +70,9 @@ def _settle(
     lexicon, read = get_lexicon(recognizer.model), partial(_read_again, recognizer, batch, context)
     hinted = zip(doubts, read(doubts, with_hints=True), strict=True)
     upheld = {(i, doubt): p for (i, doubt), p in hinted if doubt.weigh(p) > 0.5}
-    unsure = [key for key, p in upheld.items() if p < _EVERYDAY and key[1].name.word in lexicon]
+    unsure = [k for k, p in upheld.items() if p < _EVERYDAY and lexicon.has_word(k[1].name.word)]
     for key, alone in zip(unsure, read(unsure, with_hints=False), strict=True):
-        if alone < _NAME_ALONE:
+        if alone < _NAME_ALONE or lexicon.has_name(key[1].name.word):
             del upheld[key]
     for (i, doubt), p in upheld.items():
         word, label, score, _ = doubt.name

@@ -40,10 +40,10 @@ class DocumentReader(NamedTuple):
             read, places = _close_gaps(batch, gaps)
             context = context and context.select(places)
         found = recognizer.predict(read, context, with_candidates=with_candidates)
+        # A doubtful mention goes first, so that a surer one of its name can bring it back.
+        found = _keep_sure(found, threshold)
         if self.consistent:
-            found = make_consistent(recognizer, read, context, found)
-        if threshold:
-            found = [Prediction([m for m in best if m.score >= threshold], c) for best, c in found]
+            found = _keep_sure(make_consistent(recognizer, read, context, found), threshold)
         if places is not None:
             bounds = zip(pairwise(read.text_offsets), batch.text_offsets, strict=False)
             for prediction, ((low, high), start) in zip(found, bounds, strict=True):
@@ -66,6 +66,12 @@ class DocumentReader(NamedTuple):
             rows.append(n_chars + places)
             n_chars += len(gold.text)
         return unwrapped, context and context.select(np.concatenate(rows))
+
+
+def _keep_sure(found: list[Prediction], threshold: float) -> list[Prediction]:
+    if not threshold:
+        return found
+    return [Prediction([m for m in best if m.score >= threshold], rest) for best, rest in found]
 
 
 def _find_gaps(batch: Batch, recognizer: Recognizer) -> list[Gap]:

@@ -12,7 +12,7 @@ from ..kernels.compiled import lean_kernel
 from .normalize import decode
 
 _DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
-_PATH = r"(?:[!-&*-;=?-Z_a-z~]*[\w/=#])?"
+_PATH = r"(?:[\w#%&*+./:=?@~-]*[\w/=#])?"
 _FORMS = {
     "email": r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[a-z]{2,12}",
     "url": rf"(?:(?:https?|ftp)://|www\.){_PATH}|(?:[a-z\d-]{{1,63}}\.){{1,5}}"
@@ -29,6 +29,8 @@ _FORMS = {
 KINDS = (*_FORMS, "checked resident", "checked card")
 _ANY_FORM = "|".join(f"(?P<{kind}>{form})" for kind, form in _FORMS.items())
 _PATTERN = re.compile(rf"(?<![a-z\d])(?:{_ANY_FORM})(?![a-z\d])", re.ASCII)
+# A shipping line may run a room's number into a mobile's.
+_GLUED = re.compile(r"[a-z\d]{1,5}1[3-9]\d{9}")
 _SHORTEST = 5
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 
@@ -38,12 +40,13 @@ def match_patterns(codes: np.ndarray, offsets: np.ndarray) -> list[tuple[int, in
     runs = np.empty((len(codes) // _SHORTEST, 2), np.int64)
     if not (n_runs := _find_runs(codes, offsets, runs)):
         return []
-    text = decode(codes)
-    return [
-        (start + match.start(), start + match.end(), KINDS.index(_name_kind(match)))
-        for start, end in runs[:n_runs].tolist()
-        for match in _PATTERN.finditer(text[start:end])
-    ]
+    text, found = decode(codes), []
+    for at, end in runs[:n_runs].tolist():
+        for match in _PATTERN.finditer(text[at:end]):
+            found.append((at + match.start(), at + match.end(), KINDS.index(_name_kind(match))))
+            if match.lastgroup == "code" and _GLUED.fullmatch(match[0]):
+                found.append((at + match.end() - 11, at + match.end(), KINDS.index("mobile")))
+    return found
 
 
 def _name_kind(match: re.Match[str]) -> str:

@@ -75,9 +75,13 @@ class Lexicon:
 
     def __contains__(self, word: str) -> bool:
         """Tell whether a normalised word is listed."""
-        whole = encode(word).copy(), np.array([0, len(word)])
-        found = (trie.match(*whole) for trie in (self.trie, self.name_trie))
-        return any((ends - starts == len(word)).any() for starts, ends, _ in found)
+        return self.has_word(word) or self.has_name(word)
+
+    def has_word(self, word: str) -> bool:
+        return _holds(self.trie, word)
+
+    def has_name(self, word: str) -> bool:
+        return _holds(self.name_trie, word)
 
     def to_dict(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
@@ -88,6 +92,11 @@ class Lexicon:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Lexicon":
         return self
+
+
+def _holds(trie: Trie, word: str) -> bool:
+    starts, ends, _ = trie.match(encode(word).copy(), np.array([0, len(word)]))
+    return bool((ends - starts == len(word)).any())
 
 
 def _count_words(words: str) -> int:
