@@ -1,6 +1,5 @@
 """How accurate and how fast the ready pipelines are. See README.md for the methods."""
 
-import re
 import sys
 import time
 from collections import Counter, defaultdict
@@ -35,7 +34,7 @@ from spacy_cn_lattice.types import READY, Mention, Record
 
 sys.path.append(str(ROOT / "pretraining"))
 from schemes import NUMERIC, SCHEMES, relabel
-from texts import keep_names, read_name_sets
+from texts import keep_names, parse_marks, read_name_sets
 
 SETS = ROOT / "benchmarks" / "sets"
 AS_CLUENER = {
@@ -44,7 +43,6 @@ AS_CLUENER = {
     **{"SHOW": "movie", "WORK": "book", "GAME": "game"},
 }
 NEUTRAL = ("你听说过{}吗", "大家都在聊{}。", "关于{}，我没什么想说的。")
-_MARK = re.compile(r"\{([A-Z_]+) ([^{}]+)\}")
 app = make_app(__doc__)
 
 
@@ -68,18 +66,10 @@ def read_lines(name: str, suffix: str = "txt") -> list[str]:
     return (SETS / f"{name}_{OPTIONS.split}.{suffix}").read_text("utf-8").splitlines()
 
 
-def parse(line: str) -> Record:
-    """Read a text whose mentions are marked as {PER 苏念}, and its line breaks as ⏎."""
-    first, *parts = _MARK.split(line.replace("⏎", "\n"))
-    text, mentions = first, []
-    for label, name, after in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        mentions.append(Mention(len(text), len(text) + len(name), label))
-        text += name + after
-    return Record(text, mentions, [])
-
-
 def read_forms() -> list[tuple[str, Record]]:
-    return [(line.split("\t")[0], parse(line.split("\t", 1)[1])) for line in read_lines("forms")]
+    return [
+        (line.split("\t")[0], parse_marks(line.split("\t", 1)[1])) for line in read_lines("forms")
+    ]
 
 
 def get_error(name: str, records: Sequence[Record]) -> str:
@@ -179,7 +169,7 @@ def _join_moments(text: str, mentions: Sequence[Mention]) -> list[Mention]:
 @app.command()
 def personal() -> None:
     """F1 of `personal`, and the share of details of which no character is left out."""
-    records = list(map(parse, read_lines("personal")))
+    records = list(map(parse_marks, read_lines("personal")))
     found, totals, covered = tag("personal", records), Counter[str](), Counter[str]()
     for record, own in zip(records, found, strict=True):
         hidden = {i for start, end, _ in own for i in range(start, end)}

@@ -20,6 +20,9 @@ from weasel.util import load_project_config
 from spacy_cn_lattice import make_example
 from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus
+from spacy_cn_lattice.inference.batch import join_texts
+from spacy_cn_lattice.layers.pretrained.encoder import read_encoder
+from spacy_cn_lattice.layers.pretrained.guesses import guess
 from spacy_cn_lattice.pipeline.storage import FORMAT_VERSION
 
 STORED = stored.DATA / "pipelines"
@@ -100,6 +103,14 @@ def test_training_starts_from_a_releases_encoder(path):
     chars = nlp.get_pipe("cn_lattice_ner").model.get_ref("chars")
     assert any(layer.attrs.get("fixed") for layer in chars.walk())
     stored.assert_learns(nlp, *stored.LESSON)
+
+
+def test_an_encoder_with_names_gives_the_guesses_that_it_did():
+    path = stored.DATA / "encoders" / "format_2.encoder"
+    row = srsly.read_json(path.with_suffix(".json"))
+    batch = join_texts([row["text"]])
+    kinds = guess(read_encoder(path), batch.codes, batch.offsets).kinds
+    np.testing.assert_allclose(kinds, row["kinds"], atol=1e-3)
 
 
 @each(PROJECTS, "*/corpus/*/*.spacy")

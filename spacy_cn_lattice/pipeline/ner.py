@@ -301,7 +301,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         # An unpickled component never ran `__init__` in this process.
         register_score()
         for doc, (mentions, candidates) in zip(docs, scores, strict=True):
-            if self.boundaries == "split":
+            if self.boundaries == "split" and (mentions or candidates):
                 split_tokens(doc, [offset for m in mentions + candidates for offset in m[:2]])
             if self.spans_key is not None:
                 write_group(doc, self.spans_key, mentions)

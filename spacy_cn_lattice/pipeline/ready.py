@@ -1,4 +1,4 @@
-"""The ready pipelines. Their files lack what they share: the tables of `small`, and the names."""
+"""The ready pipelines. Their files lack the lexicon and the tables, which are those of `small`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,11 +14,11 @@ from ..layers.pretrained.encoder import (
     WEIGHTS,
     find_encoder,
     read_message,
-    read_names,
     write_message,
 )
 from ..types import READY
 from .requirements import state_requirements
+from .settings import write_changes
 from .storage import Saved
 
 _NAME, _SHARED = "cn_lattice_ner", ("lexicon", "fixed")
@@ -38,7 +38,7 @@ def load(name: str = "general", *, config: dict[str, Any] | None = None) -> Lang
         del small
         saved = read_message(path)
     for layer, key, attrs in _find_shared(saved["model"]):
-        attrs[key] = shared[layer, key] | (read_names() if key == "lexicon" else {})
+        attrs[key] = shared[layer, key]
     overrides = spacy.util.dict_to_dot(config or {}, for_overrides=True)
     settings = spacy.util.load_config_from_str(saved["config"], overrides)
     nlp = spacy.util.load_model_from_config(settings, meta=state_requirements(saved["meta"]))
@@ -52,11 +52,12 @@ def find_ready(name: str) -> Path:
 
 
 def write_ready(nlp: Language, path: Path) -> None:
-    """The pipeline must have started from the shipped `small`, with its lexicon and the names."""
+    """The pipeline must have started from the shipped `small`, with its lexicon."""
     ner: Any = nlp.get_pipe(_NAME)
     model = ner.model.to_dict()
     for _, key, attrs in _find_shared(model):
         attrs[key] = b""
+    write_changes(ner, nlp.get_pipe_config(_NAME))
     config = nlp.config.to_str(interpolate=False)
     write_message({"config": config, "meta": dict(nlp.meta), "cfg": ner.cfg, "model": model}, path)
 

@@ -26,6 +26,9 @@ def check_splittable(doc: Doc) -> None:
 
 def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     """Make each character offset a token boundary."""
+    # With as many tokens as characters, there is nothing to cut.
+    if (last := doc[-1]).idx + len(last) == len(doc):
+        return
     starts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int64).T
     cuts: dict[int, list[int]] = defaultdict(list)
     for offset in sorted(set(offsets)):

@@ -16,6 +16,7 @@ from spacy_cn_lattice.bulk.tagger import ChunkTagger
 from spacy_cn_lattice.bulk.types import Chunk, ChunkPlace, Job, TagSettings
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.evaluation import evaluate
+from spacy_cn_lattice.pipeline.docs import register_score
 from spacy_cn_lattice.pipeline.runner import _cut, load_pipeline, run_pipeline
 from spacy_cn_lattice.types import Record
 
@@ -86,7 +87,7 @@ def foreign_score():
     yield
     Span.remove_extension("score")
     if before:
-        Span.set_extension("score", default=None)
+        register_score()
 
 
 @pytest.mark.parametrize(

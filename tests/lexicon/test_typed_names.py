@@ -44,6 +44,11 @@ def test_a_code_is_found_whole(code, kind):
     assert find_codes(f"请看{code}。") == [(code, kind)]
 
 
+def test_a_code_ends_where_the_next_begins():
+    assert find_codes("http://a.org，me@a.org") == [("http://a.org", "url"), ("me@a.org", "email")]
+    assert ("18092837146", "mobile") in find_codes("1单元230218092837146")
+
+
 def test_no_code_crosses_texts():
     assert find_codes("138123", "45678") == []
 

@@ -14,13 +14,15 @@ from ...errors import InputError
 from ...textio.files import replacing
 from ..encoders.cnn import DilatedCNN
 from ..features.embed import BigramEmbed, CharEmbed
+from ..features.names import KnownNames
 from ..features.softlexicon import SoftLexicon
 from ..loading import blaming, check_weights, read_weights
 from ..tagger import CharVectors
 from .fixed import make_room
 from .graft import find_misfit
 
-ENCODER_FORMAT = 1
+# Format 1 differs only in that its shape has no `name_width`.
+ENCODER_FORMAT = 2
 WEIGHTS = Path(__file__).parents[2] / "weights"
 SHIPPED = ("small", "large")
 NAMES = WEIGHTS / "typed.names"
@@ -36,6 +38,7 @@ class Shape(NamedTuple):
     width: int
     dilations: Sequence[int]
     context_after: Sequence[int]
+    name_width: int = 0  # of the feature for typed names, if it has one
 
     def build(self, *, min_counts: tuple[int, int, int] = (2, 2, 2)) -> Model:
         """Return the layers, with the noise that suits pretraining."""
@@ -53,6 +56,8 @@ class Shape(NamedTuple):
                 word_dropout=0.03,
             ),
         }
+        if self.name_width:
+            features["names"] = KnownNames(width=self.name_width, dropout=0.2)
         for feature in features.values():
             make_room(feature)
         depth = {"dilations": self.dilations, "context_after": self.context_after}

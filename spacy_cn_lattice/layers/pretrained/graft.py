@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 import numpy as np
 from thinc.api import Model
@@ -37,6 +37,11 @@ def graft(chars: Model, source: Model) -> None:
     inputs, given = _split_rows(W, chars), _split_rows(get_weights(source, "W"), source)
     for table, layer in _by_table(source).items():
         inputs[features[table]][:] = given[layer]
+    # Either may lack the typed names, or have them at another width, and the rest still fits.
+    for own, trained in product(inputs, given):
+        if get_traits(trained).reads_names and _describe(own) == _describe(trained):
+            inputs[own][:] = given[trained]
+            set_weights(own, "E", get_weights(trained, "E").copy())
     graft_tables(chars, source)
     set_weights(chars, "W", W)
     set_weights(chars, "b", get_weights(source, "b").copy())

@@ -18,9 +18,9 @@ def fold_tables(chars: Model) -> None:
     """Add each feature's own table to its fixed one, and empty it. Word vectors go in too."""
     lexicon = get_lexicon(chars)
     for feature in get_features(chars):
-        if get_traits(feature).table == "words":
+        if (table := get_traits(feature).table) == "words":
             _fold_words(feature, lexicon)
-        else:
+        elif table:
             _fold_keys(feature)
     empty = Lexicon()
     chars.attrs["lexicon"] = replace(

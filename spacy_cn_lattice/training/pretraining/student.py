@@ -12,6 +12,7 @@ from tqdm import tqdm
 from ...layers.ops import get_gradient, get_weights, set_weights
 from ...layers.pretrained.encoder import PretrainedEncoder, Shape
 from ...layers.tagger import get_features, get_lexicon
+from ...layers.traits import get_traits
 from ...layers.types import ModelInput
 from ...lexicon.lattice import build_lattice
 from ...lexicon.normalize import encode
@@ -49,13 +50,13 @@ class Student:
     ) -> None:
         self.shape, self.chars, self.course = shape, chars, course
         self.heads = {name: torch.tensor(array).float() for name, array in heads.items()}
-        self.features = get_features(chars)
+        self.features = [f for f in get_features(chars) if get_traits(f).table]
         self.squares = [np.full(len(f.get_param("E")), 1e-3, np.float32) for f in self.features]
         named = [
             (name, _share(layer, name))
             for layer in chars.walk()
             for name in layer.param_names
-            if name != "E"
+            if name != "E" or layer not in self.features
         ]
         named += [(n, t.requires_grad_()) for n, t in self.heads.items() if n[-2:] in ("_W", "_b")]
         matrices = [weights for name, weights in named if name in _MATRICES]
