@@ -1,29 +1,24 @@
-"""How accurate and how fast the ready pipelines are. See README.md for the methods."""
+"""How accurate the ready pipelines are. See README.md for the methods."""
 
 import sys
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import cache
 from statistics import mean
 
 import spacy
 import srsly
 from baselines import load_jionlp, load_lac
 from common import (
-    NER,
     OPTIONS,
     ROOT,
     get_data,
     get_f1,
-    get_model,
     get_texts,
     make_app,
     read_splits,
     show,
     show_header,
-    take,
-    time_jobs,
 )
 from sentences import read_sentences
 
@@ -184,25 +179,6 @@ def personal() -> None:
         show(label, totals[label], share, get_f1(records, found, [label]))
     show("All", totals.total(), 100 * covered.total() / totals.total(), get_f1(records, found))
     show("Calibration error", "", "", get_error("personal", records))
-
-
-@app.command()
-def speed(corpus: str = "msra") -> None:
-    """Each ready pipeline's speed, as a share of that of a `default` model of 500 sentences."""
-    texts = list(take(get_texts(read_splits(corpus).train), 100_000))
-    pipelines = {"default": spacy.load(get_model(f"{corpus}:500")), **{n: load(n) for n in READY}}
-    jobs = {
-        (name, call): partial(lambda run: sum(1 for _ in run(texts)), run)
-        for name, nlp in pipelines.items()
-        for call, run in {
-            "nlp.pipe": nlp.pipe,
-            "find_mentions": nlp.get_pipe(NER).find_mentions,
-        }.items()
-    }
-    times = time_jobs(jobs, clock=time.process_time)
-    show_header("Call", *READY)
-    for call in ("nlp.pipe", "find_mentions"):
-        show(call, *(times["default", call] / times[name, call] for name in READY))
 
 
 if __name__ == "__main__":
