@@ -8,6 +8,7 @@ from spacy.training import Example
 
 from ..evaluation.kept import KEPT
 from ..pipeline.ner import LatticeRecognizer
+from ..pipeline.settings import write_changes
 from ..training.update import follows_entities
 
 # In a pipeline's meta: the threshold that training chose, so that going on from it chooses anew.
@@ -38,5 +39,6 @@ def fit_threshold(nlp: Language, examples: Sequence[Example]) -> None:
     if (scores["ents_f"] or 0.0) <= (plain["ents_f"] or 0.0):
         ner.threshold, scores = 0.0, plain
     nlp.meta[FITTED_THRESHOLD] = ner.threshold
+    write_changes(ner, nlp.get_pipe_config(nlp.pipe_names[0]))
     performance = nlp.meta.get("performance", {})
     performance |= {key: scores[key] for key in performance if key in scores}

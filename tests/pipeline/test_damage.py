@@ -98,7 +98,7 @@ def use(nlp, pipe):
 )
 def test_damage_is_refused_and_changes_nothing_or_else_does_no_harm(name):
     nlp, rng = spacy.load(STORED / name), random.Random(name)
-    ours = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "_save")]
+    ours = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "_save") and pipe._save().parts]
     pipe, n_refused = ours[-1], 0
     saved = pipe.to_bytes()
     for trial in range(N_TRIALS):

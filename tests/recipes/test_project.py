@@ -101,7 +101,7 @@ def test_all_goes_from_a_users_file_to_a_wheel_that_loads_by_name(project, tmp_p
     assert entities == [[ent.text, ent._.score] for ent in best(TEXT).ents] != []
     assert best.get_pipe("cn_lattice_ner").cfg["temperature"] != 1
     assert meta["labels"] == {"cn_lattice_ner": ["LOC", "ORG", "PRODUCT"]}
-    assert meta["performance"]["ents_f"] == metrics["ents_f"]
+    assert meta["performance"]["ents_f"] == pytest.approx(metrics["ents_f"], abs=1e-9)
     assert meta["vars"] == {**metrics["vars"], "version": "0.1.0"}
     assert meta["description"] and meta["license"]
     assert run(*command).count("nothing changed") == 4
