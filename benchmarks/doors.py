@@ -1,36 +1,52 @@
 """Each feature through each door: Python, `cn-lattice` and the project. See README.md."""
 
-import os
+import filecmp
 import random
 import shlex
 import sys
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count, islice
+from itertools import count, cycle, islice
 from pathlib import Path
+from statistics import mean, quantiles
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Annotated, Any
-from unittest.mock import patch
 
+import numpy as np
+import psutil
 import spacy
 import typer
 from common import (
     COMMAND,
+    NER,
     ROOT,
     count_names,
     get_path,
     get_texts,
+    load_script,
     make_app,
     read_splits,
     run_command,
     show,
     show_header,
+    take,
     time_jobs,
 )
-from speed import ONE_THREAD, Cost, measure_command, write_lines
+from processes import (
+    Cost,
+    Other,
+    Worker,
+    choose_texts,
+    get_env,
+    list_checkouts,
+    measure_command,
+    train_briefly,
+    write_lines,
+)
 
 import spacy_cn_lattice as cn
-from spacy_cn_lattice.training.threads import count_threads
 from spacy_cn_lattice.types import Mention, Record
 
 NAMES_PER_MSRA = 100_000
@@ -58,10 +74,13 @@ JOBS = {
     ("Add words", CLI): "add-words general names.tsv -o {scratch}/model",
     ("Convert", PYTHON): "cn.write_corpus(cn.read_corpus('gold.bmes'), '{scratch}/gold.spacy')",
     ("Convert", CLI): "convert gold.bmes {scratch}/gold.spacy",
+    ("Convert to shards", CLI): "convert gold.bmes {scratch}/shards",
     ("Convert", PROJECT): "convert",
+    ("Statistics", CLI): "stats gold.bmes",
     ("Statistics, with the page", CLI): "stats gold.bmes --html stats.html",
     ("Train 20 steps", PYTHON): "cn.train('gold.bmes', overrides={{'training.max_steps': 20}})",
     ("Train 20 steps", PROJECT): f"train {BRIEF}",
+    ("Evaluate", CLI): "evaluate general gold.bmes",
     ("Evaluate, with the page", PYTHON): "cn.evaluate(nlp, 'gold.bmes').to_html('out.html')",
     ("Evaluate, with the page", CLI): "evaluate general gold.bmes --html out.html --json run.json",
     ("Evaluate, with the page", PROJECT): "evaluate",
@@ -118,7 +137,7 @@ def write_inputs(size: float) -> Path:
     return scratch.rename(folder)
 
 
-def run_job(door: str, job: str, folder: Path) -> Cost:
+def run_job(door: str, job: str, folder: Path, checkout: Path = ROOT) -> Cost:
     seeds = (folder / "seeds.txt").read_text("utf-8").split()
     with TemporaryDirectory() as scratch, TemporaryFile() as log:
         job = job.format(scratch=Path(scratch).as_posix(), seeds=seeds, listed=",".join(seeds))
@@ -132,9 +151,7 @@ def run_job(door: str, job: str, folder: Path) -> Cost:
             program = [sys.executable, "-m", "spacy", "project", "run", step, ".", "--force"]
             program += ["--vars.corpus", "mine", *options]
         try:
-            return measure_command(
-                program=program, cwd=folder, env=os.environ | ONE_THREAD, stderr=log
-            )
+            return measure_command(program=program, cwd=folder, env=get_env(checkout), stderr=log)
         except SystemExit:
             log.seek(0)
             sys.stderr.buffer.write(log.read()[-1000:])
@@ -164,28 +181,98 @@ def features(
 
 
 @app.command()
-def cores(config: str = "default", sizes: str = "1400,5000,20000", n_rounds: int = 6) -> None:
-    """Training steps of these many characters, with one thread and with two, by the clock."""
-    with patch.dict(os.environ, OMP_NUM_THREADS="2"):
-        if count_threads() < 2:
-            sys.exit("This needs two cores.")
-    settings = spacy.util.load_config(ROOT / "configs" / f"{config}.cfg")
-    nlp: Any = spacy.util.load_model_from_config(settings, auto_fill=True)
-    examples = [cn.make_example(nlp, r.text, r.mentions) for r in read_splits("resume").train]
-    nlp.initialize(lambda: examples)
-    optimizer, length = nlp.create_optimizer(), sum(map(len, examples)) / len(examples)
+def commands(other: Other = None, size: float = 1, n_rounds: int = 3) -> None:
+    """The best CPU seconds of the commands that read a corpus, beside another checkout's."""
+    checkouts, folder = list_checkouts(other), write_inputs(size)
+    show_header("Command", "CPU seconds", "MB", *["Times the other", "Its MB"] * bool(other))
+    for feature in ("Convert", "Statistics", "Evaluate", "Suggest"):
+        run = partial(run_job, CLI, JOBS[feature, CLI], folder)
+        rounds = [list(map(run, checkouts)) for _ in range(n_rounds)]
+        own, *theirs = (Cost(*costs) for costs in np.min(rounds, axis=0).tolist())
+        ratios = [x for c in theirs for x in (c.cpu_seconds / own.cpu_seconds, round(c.megabytes))]
+        show(JOBS[feature, CLI].split()[0], own.cpu_seconds, round(own.megabytes), *ratios)
 
-    def train(batches: list[list[Any]], n_threads: int) -> None:
-        with patch.dict(os.environ, OMP_NUM_THREADS=str(n_threads)):
-            for batch in batches:
-                nlp.update(batch, sgd=optimizer, drop=settings["training"]["dropout"])
 
-    show_header("Characters a step", "One thread, ms", "Two threads, ms", "Times as fast")
-    for size in map(int, sizes.split(",")):
-        draw, n_steps = random.Random(0), max(1, 12_000 // size)
-        batches = [draw.sample(examples, round(size / length)) for _ in range(n_steps)]
-        best = time_jobs({n: partial(train, batches, n) for n in (1, 2)}, n_rounds)
-        show(size, *(1000 * seconds / n_steps for seconds in best.values()), best[1] / best[2])
+@app.command("tag")
+def tag_command(
+    corpus: str = "resume", n_chars: int = 15_000_000, n_process: int = 2, ray: bool = True
+) -> None:
+    """`cn-lattice tag` in one process, in several and on a local Ray."""
+    model, texts = train_briefly(corpus), choose_texts(corpus)
+    modes = ["", f"--n-process {n_process}", *[f"--ray local --n-process {n_process}"] * ray]
+    find = partial(Worker(model, corpus), "find_mentions")
+    alone = time_jobs({"find": find})["find"] * n_chars / sum(map(len, texts))
+    show_header(
+        "Run", "Characters/s", "Times find_mentions", "Start-up", "MB", "A billion, minutes"
+    )
+    with TemporaryDirectory() as folder:
+        tiny = write_lines(texts[:1], Path(folder, "tiny.txt"))
+        large = write_lines(take(cycle(texts), n_chars), Path(folder, "large.txt"))
+        for i, mode in enumerate(modes):
+            options = ["--quiet", "--force", "-o", f"{folder}/{i}.jsonl", *mode.split()]
+            start_up, cost = (measure_command("tag", model, p, *options) for p in (tiny, large))
+            billion = start_up.seconds + max(cost.seconds - start_up.seconds, 0) * 1e9 / n_chars
+            speeds = round(n_chars / cost.seconds), alone / cost.seconds
+            show(mode or "One process", *speeds, start_up.seconds, cost.megabytes, billion / 60)
+            if not filecmp.cmp(f"{folder}/0.jsonl", f"{folder}/{i}.jsonl", shallow=False):
+                sys.exit(f"The output of {mode} differs from that of one process.")
+
+
+@app.command()
+def scale(corpus: str = "resume", n_chars: int = 900_000, n_sentences: int = 1_000_000) -> None:
+    """A long text with no punctuation, many sentences, and many added words."""
+    import resource
+
+    nlp: Any = spacy.load(train_briefly(corpus))
+    texts, rng = get_texts(read_splits(corpus).train), random.Random(0)
+    long = "".join(islice(cycle(filter(str.isalnum, "".join(texts))), n_chars))
+    seconds = time_jobs({n: partial(nlp, long[:n]) for n in (n_chars // 10, n_chars)}, 3)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    ratio = seconds[n_chars] / seconds[n_chars // 10]
+    print(f"{n_chars:,} characters: {ratio:.1f} times as long as a tenth of them, {peak:.0f} MB")
+
+    def make_word() -> str:
+        return "".join(chr(rng.randrange(0x4E00, 0x9FA6)) for _ in range(rng.randint(2, 8)))
+
+    for done in range(1000, n_sentences + 1, 1000):
+        with nlp.memory_zone():
+            list(nlp.pipe(make_word() + rng.choice(texts)[:20] for _ in range(1000)))
+        if done % (n_sentences // 5) < 1000:
+            print(f"{done:,} sentences: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
+    ner = nlp.get_pipe(NER)
+    for n_words in (1, 1, 100_000, 1):
+        words, start = [make_word() for _ in range(n_words)], time.perf_counter()
+        ner.add_words(words, label=ner.labels[0])
+        print(f"Adding {n_words:,} more words: {1000 * (time.perf_counter() - start):.1f} ms")
+
+
+@app.command()
+def service(n_clients: int = 8, seconds: float = 20) -> None:
+    """The FastAPI example of docs/deployment.md, while words are added ten times a second."""
+    server, texts = load_script("tests/serving.py"), get_texts(read_splits("sample").train)
+
+    def ask(number: int) -> list[float]:
+        waits, own = [], cycle(texts[number::n_clients])
+        with server.connect(port) as connection:
+            while (sent := time.perf_counter()) < end:
+                status, answer = server.post(connection, "/mentions", {"text": next(own)})
+                assert status == 200, answer
+                waits.append(1000 * (time.perf_counter() - sent))
+        return waits
+
+    with server.serve() as port, ThreadPoolExecutor(n_clients) as pool:
+        end, numbers = time.perf_counter() + seconds, count()
+        clients = pool.map(ask, range(n_clients))
+        with server.connect(port) as connection:
+            while time.perf_counter() < end:
+                ids = {f"青禾{(number := next(numbers))}号院": f"Q{number}"}
+                status, answer = server.post(connection, "/words", {"label": "ORG", "ids": ids})
+                assert status == 204, answer
+                time.sleep(0.1)
+        waits = [wait for client in clients for wait in client]
+    cuts = quantiles(waits, n=100)
+    show_header("Characters each", "Requests/s", "Median, ms", "99th percentile, ms", "Updates")
+    show(mean(map(len, texts)), round(len(waits) / seconds), cuts[49], cuts[98], next(numbers))
 
 
 if __name__ == "__main__":

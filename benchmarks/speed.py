@@ -1,39 +1,26 @@
-"""Speed and memory. Run these on a quiet machine. See README.md for the methods."""
+"""The speed of tagging and training, on a quiet machine. See README.md for the methods."""
 
-import filecmp
-import json
-import lzma
 import os
 import random
-import re
 import subprocess
 import sys
-import time
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
-from itertools import count, cycle, islice, product
+from itertools import product
 from pathlib import Path
-from statistics import mean, quantiles
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 from unittest.mock import patch
-from zipfile import ZipFile
 
 import numpy as np
-import psutil
 import spacy
 import typer
 from baselines import FeatureCRF, train_stock
 from common import (
     CLASSIC,
     COMMAND,
-    NER,
     OPTIONS,
     ROOT,
-    get_data,
     get_path,
     get_texts,
     load_script,
@@ -42,70 +29,24 @@ from common import (
     show,
     show_header,
     tag,
-    take,
     time_jobs,
+)
+from processes import (
+    CPUS,
+    STEPS,
+    Other,
+    Worker,
+    choose_texts,
+    get_env,
+    list_checkouts,
+    train_briefly,
+    write_lines,
 )
 
 import spacy_cn_lattice as cn
+from spacy_cn_lattice.training.threads import count_threads
 
-# Speed hardly depends on how well a model has learnt.
-STEPS = 300
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-}
-Other = Annotated[Path | None, typer.Option(help="Another checkout of the plugin, to time too.")]
 app = make_app(__doc__)
-
-
-@cache
-def get_env(checkout: Path) -> dict[str, str]:
-    """Return an environment in which Python finds the checkout's package and its entry points."""
-    (info := get_path("entry points", checkout)).mkdir(exist_ok=True)
-    command = [sys.executable, "setup.py", "-q", "egg_info", "--egg-base", str(info)]
-    subprocess.run(command, cwd=checkout, check=True)
-    return os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, (info, checkout)))}
-
-
-def train_briefly(corpus: str, config: str = "default", checkout: Path = ROOT) -> Path:
-    """`spacy train` is what every version of the plugin has, so all checkouts train alike."""
-    if not (model := get_path("brief", corpus, config, checkout) / "model-best").exists():
-        command = [sys.executable, "-m", "spacy", "train", f"configs/{config}.cfg"]
-        n_steps = 1 if config in ("hmm", "crf") else OPTIONS.steps or STEPS
-        command += [f"--training.{name}={n_steps}" for name in ("max_steps", "eval_frequency")]
-        for split in ("train", "dev"):
-            cn.write_corpus(getattr(read_splits(corpus), split), model.with_name(f"{split}.spacy"))
-            command.append(f"--paths.{split}={model.with_name(split)}.spacy")
-        command += ["--output", str(model.parent)]
-        subprocess.run(command, cwd=checkout, env=get_env(checkout), stdout=sys.stderr, check=True)
-    return model
-
-
-def choose_texts(corpus: str) -> list[str]:
-    return list(take(get_texts(read_splits(corpus).train), 60_000))
-
-
-class Worker:
-    """A tagger in a process of its own, which does a job of timed.py when it is called."""
-
-    def __init__(self, model: object, corpus: str, checkout: Path = ROOT, **env: str) -> None:
-        (texts := get_path("texts", corpus)).write_text(json.dumps(choose_texts(corpus)))
-        command = [sys.executable, str(ROOT / "benchmarks" / "timed.py"), str(model), str(texts)]
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self.process: Any = subprocess.Popen(command, env=get_env(checkout) | env, **pipes)
-        self.load_seconds, self.memory, package = json.loads(self.process.stdout.readline())
-        if Path(package).parent.parent != checkout:
-            sys.exit(f"Python imported {package}, and not the package in {checkout}.")
-
-    def __call__(self, job: str) -> Any:
-        print(job, file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline())
-
-
-def list_checkouts(other: Path | None) -> list[Path]:
-    return [ROOT, other.resolve()] if other else [ROOT]
 
 
 def find_model(name: str, corpus: str, checkout: Path) -> object:
@@ -136,7 +77,7 @@ def taggers(
 ) -> None:
     """Our calls beside stock `ner`, LAC and a feature CRF, a profile, and `tag` on one line."""
     checkouts, names, jobs = list_checkouts(other), models.split(","), {}
-    cpus = {"This CPU": {}} | ({"AVX2": AVX2} if avx2 else {})
+    cpus = CPUS if avx2 else {"This CPU": {}}
     for name, cpu, checkout in product(names, cpus, checkouts):
         if model := find_model(name, corpus, checkout):
             worker = Worker(model, corpus, checkout, **cpus[cpu])
@@ -213,145 +154,43 @@ def load(corpus: str = "resume", other: Other = None) -> None:
                 worker.process.communicate()
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: int
-
-
-def measure_command(*arguments: object, program: list[str] = COMMAND, **options: Any) -> Cost:
-    """Memory is the peak of the sum over its processes. On Linux a shared page counts once."""
-    peak, started, before = 0, time.perf_counter(), sum(os.times()[2:4])
-    command = [*program, *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):  # One has just ended.
-                sizes = [p.memory_full_info() for p in (process, *process.children(recursive=True))]
-                peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
-            time.sleep(0.2)
-    if process.returncode:
-        sys.exit(process.returncode)
-    return Cost(time.perf_counter() - started, sum(os.times()[2:4]) - before, round(peak / 1e6))
-
-
-def write_lines(lines: Iterable[str], path: Path) -> Path:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in lines)
-    return path
-
-
-@app.command("tag")
-def tag_command(
-    corpus: str = "resume", n_chars: int = 15_000_000, n_process: int = 2, ray: bool = True
-) -> None:
-    """`cn-lattice tag` in one process, in several and on a local Ray."""
-    model, texts = train_briefly(corpus), choose_texts(corpus)
-    modes = ["", f"--n-process {n_process}", *[f"--ray local --n-process {n_process}"] * ray]
-    find = partial(Worker(model, corpus), "find_mentions")
-    alone = time_jobs({"find": find})["find"] * n_chars / sum(map(len, texts))
-    show_header(
-        "Run", "Characters/s", "Times find_mentions", "Start-up", "MB", "A billion, minutes"
-    )
-    with TemporaryDirectory() as folder:
-        tiny = write_lines(texts[:1], Path(folder, "tiny.txt"))
-        large = write_lines(take(cycle(texts), n_chars), Path(folder, "large.txt"))
-        for i, mode in enumerate(modes):
-            options = ["--quiet", "--force", "-o", f"{folder}/{i}.jsonl", *mode.split()]
-            start_up, cost = (measure_command("tag", model, p, *options) for p in (tiny, large))
-            billion = start_up.seconds + max(cost.seconds - start_up.seconds, 0) * 1e9 / n_chars
-            speeds = round(n_chars / cost.seconds), alone / cost.seconds
-            show(mode or "One process", *speeds, start_up.seconds, cost.megabytes, billion / 60)
-            if not filecmp.cmp(f"{folder}/0.jsonl", f"{folder}/{i}.jsonl", shallow=False):
-                sys.exit(f"The output of {mode} differs from that of one process.")
+@app.command()
+def steps(corpus: str = "resume", other: Other = None, n_rounds: int = 5) -> None:
+    """Training steps of `default`, with the second pass under noise and without it."""
+    checkouts = list_checkouts(other)
+    show_header("CPU", "Adversarial noise", "Characters/s", *["Times the other"] * bool(other))
+    for cpu, env in CPUS.items():
+        workers = [Worker(train_briefly(corpus, checkout=c), corpus, c, **env) for c in checkouts]
+        for noise in (0.2, 0.0):
+            rounds = [[run(f"nlp.update {noise}") for run in workers] for _ in range(n_rounds)]
+            own, *theirs = np.min(rounds, axis=0)
+            n_chars = sum(map(len, choose_texts(corpus)))
+            show(cpu, noise, round(n_chars / own), *(seconds / own for seconds in theirs))
 
 
 @app.command()
-def convert(copies: int = 10) -> None:
-    """`cn-lattice convert` on MSRA, and on several copies of it."""
-    with ZipFile(get_data() / "corpora" / "msra" / "MSRA.zip") as archive:
-        data = archive.read("msra_train_bio") + archive.read("msra_test_bio")
-    sentences = re.split(r"(?:\r?\n){2,}", data.decode().strip())[: OPTIONS.limit]
-    show_header("Copies of MSRA", "Output", "Seconds", "CPU seconds", "MB")
-    for n, output in [(1, "one.spacy"), (1, "shards"), (copies, "shards")]:
-        with TemporaryDirectory() as folder:
-            source = write_lines((f"{s}\n" for s in sentences * n), Path(folder, "msra.bio"))
-            show(n, output, *measure_command("convert", source, Path(folder, output)))
+def cores(config: str = "default", sizes: str = "1400,5000,20000", n_rounds: int = 6) -> None:
+    """Training steps of these many characters, with one thread and with two, by the clock."""
+    with patch.dict(os.environ, OMP_NUM_THREADS="2"):
+        if count_threads() < 2:
+            sys.exit("This needs two cores.")
+    settings = spacy.util.load_config(ROOT / "configs" / f"{config}.cfg")
+    nlp: Any = spacy.util.load_model_from_config(settings, auto_fill=True)
+    examples = [cn.make_example(nlp, r.text, r.mentions) for r in read_splits("resume").train]
+    nlp.initialize(lambda: examples)
+    optimizer, length = nlp.create_optimizer(), sum(map(len, examples)) / len(examples)
 
+    def train(batches: list[list[Any]], n_threads: int) -> None:
+        with patch.dict(os.environ, OMP_NUM_THREADS=str(n_threads)):
+            for batch in batches:
+                nlp.update(batch, sgd=optimizer, drop=settings["training"]["dropout"])
 
-@app.command()
-def suggest(n_lines: int = 1_000_000) -> None:
-    """The memory of `cn-lattice suggest general`, on JSON lines of 4 to 10 characters of text."""
-
-    def read_clauses() -> Iterable[str]:
-        for path in sorted(get_data().glob("raw/*.txt.xz")):
-            with lzma.open(path, "rt", encoding="utf-8") as lines:
-                yield from (
-                    clause for line in lines for clause in re.findall(r"\b\w{4,10}\b", line)
-                )
-
-    show_header("Lines", "Seconds", "CPU seconds", "MB")
-    for n in (n_lines // 20, n_lines):
-        with TemporaryDirectory() as folder:
-            rows = (json.dumps({"id": i, "text": text}) for i, text in enumerate(read_clauses()))
-            source = write_lines(islice(rows, n), Path(folder, "texts.jsonl"))
-            show(n, *measure_command("suggest", "general", source, "-o", f"{folder}/batch.jsonl"))
-
-
-@app.command()
-def scale(corpus: str = "resume", n_chars: int = 900_000, n_sentences: int = 1_000_000) -> None:
-    """A long text with no punctuation, many sentences, and many added words."""
-    import resource
-
-    nlp: Any = spacy.load(train_briefly(corpus))
-    texts, rng = get_texts(read_splits(corpus).train), random.Random(0)
-    long = "".join(islice(cycle(filter(str.isalnum, "".join(texts))), n_chars))
-    seconds = time_jobs({n: partial(nlp, long[:n]) for n in (n_chars // 10, n_chars)}, 3)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    ratio = seconds[n_chars] / seconds[n_chars // 10]
-    print(f"{n_chars:,} characters: {ratio:.1f} times as long as a tenth of them, {peak:.0f} MB")
-
-    def make_word() -> str:
-        return "".join(chr(rng.randrange(0x4E00, 0x9FA6)) for _ in range(rng.randint(2, 8)))
-
-    for done in range(1000, n_sentences + 1, 1000):
-        with nlp.memory_zone():
-            list(nlp.pipe(make_word() + rng.choice(texts)[:20] for _ in range(1000)))
-        if done % (n_sentences // 5) < 1000:
-            print(f"{done:,} sentences: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
-    ner = nlp.get_pipe(NER)
-    for n_words in (1, 1, 100_000, 1):
-        words, start = [make_word() for _ in range(n_words)], time.perf_counter()
-        ner.add_words(words, label=ner.labels[0])
-        print(f"Adding {n_words:,} more words: {1000 * (time.perf_counter() - start):.1f} ms")
-
-
-@app.command()
-def service(n_clients: int = 8, seconds: float = 20) -> None:
-    """The FastAPI example of docs/deployment.md, while words are added ten times a second."""
-    server, texts = load_script("tests/serving.py"), get_texts(read_splits("sample").train)
-
-    def ask(number: int) -> list[float]:
-        waits, own = [], cycle(texts[number::n_clients])
-        with server.connect(port) as connection:
-            while (sent := time.perf_counter()) < end:
-                status, answer = server.post(connection, "/mentions", {"text": next(own)})
-                assert status == 200, answer
-                waits.append(1000 * (time.perf_counter() - sent))
-        return waits
-
-    with server.serve() as port, ThreadPoolExecutor(n_clients) as pool:
-        end, numbers = time.perf_counter() + seconds, count()
-        clients = pool.map(ask, range(n_clients))
-        with server.connect(port) as connection:
-            while time.perf_counter() < end:
-                ids = {f"青禾{(number := next(numbers))}号院": f"Q{number}"}
-                status, answer = server.post(connection, "/words", {"label": "ORG", "ids": ids})
-                assert status == 204, answer
-                time.sleep(0.1)
-        waits = [wait for client in clients for wait in client]
-    cuts = quantiles(waits, n=100)
-    show_header("Characters each", "Requests/s", "Median, ms", "99th percentile, ms", "Updates")
-    show(mean(map(len, texts)), round(len(waits) / seconds), cuts[49], cuts[98], next(numbers))
+    show_header("Characters a step", "One thread, ms", "Two threads, ms", "Times as fast")
+    for size in map(int, sizes.split(",")):
+        draw, n_steps = random.Random(0), max(1, 12_000 // size)
+        batches = [draw.sample(examples, round(size / length)) for _ in range(n_steps)]
+        best = time_jobs({n: partial(train, batches, n) for n in (1, 2)}, n_rounds)
+        show(size, *(1000 * seconds / n_steps for seconds in best.values()), best[1] / best[2])
 
 
 def make_onnx_product(weights: dict[str, np.ndarray]) -> Any:

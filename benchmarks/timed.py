@@ -10,13 +10,16 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 import spacy
+from spacy.training.batchers import minibatch_by_words
 
 Jobs = dict[str, Callable[[], object]]
+_STEP_CHARS = 1400
 
 
 def load_ready(name: str) -> Any:
@@ -25,7 +28,8 @@ def load_ready(name: str) -> Any:
     return load() if name == "general" else load(name)
 
 
-def make_jobs(model: str, texts: list[str]) -> Jobs:
+def make_jobs(model: str, records: list[Any]) -> Jobs:
+    texts = [text for text, _ in records]
     if model == "LAC" or model.endswith(".crfsuite"):
         from baselines import FeatureCRF, load_lac
 
@@ -37,7 +41,21 @@ def make_jobs(model: str, texts: list[str]) -> Jobs:
     def find(_: object = None) -> object:
         return list(nlp.get_pipe("cn_lattice_ner").find_mentions(texts))
 
+    @cache
+    def prepare_steps() -> tuple[list[Any], Any]:
+        from spacy_cn_lattice import make_example
+
+        examples = [make_example(nlp, text, mentions) for text, mentions in records]
+        return list(minibatch_by_words(examples, _STEP_CHARS)), nlp.resume_training()
+
+    def train(noise: float) -> None:
+        batches, optimizer = prepare_steps()
+        nlp.get_pipe("cn_lattice_ner").augmenter.adversarial_noise = noise
+        for batch in batches:
+            nlp.update(batch, sgd=optimizer, drop=0.1)
+
     return {
+        **{f"nlp.update {noise}": partial(train, noise) for noise in (0.0, 0.2)},
         "nlp.pipe": lambda: list(nlp.pipe(texts)),
         "nlp": lambda: [nlp(text) for text in texts],
         "find_mentions": find,
@@ -55,9 +73,9 @@ def profile(job: Callable[[], object]) -> dict[str, float]:
 
 
 def main(model: str, path: str) -> None:
-    texts = json.loads(Path(path).read_text("utf-8"))
+    records = json.loads(Path(path).read_text("utf-8"))
     memory, start = psutil.Process().memory_info().rss, time.perf_counter()
-    jobs = make_jobs(model, texts)
+    jobs = make_jobs(model, records)
     loading = [time.perf_counter() - start, psutil.Process().memory_info().rss - memory]
     print(json.dumps([*loading, sys.modules["spacy_cn_lattice"].__file__]), flush=True)
     for name in map(str.strip, sys.stdin):

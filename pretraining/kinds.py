@@ -31,7 +31,7 @@ from spacy_cn_lattice.layers.pretrained.encoder import (
     write_encoder,
 )
 from spacy_cn_lattice.layers.pretrained.graft import graft
-from spacy_cn_lattice.layers.pretrained.guesses import guess
+from spacy_cn_lattice.layers.pretrained.guesses import Guesser
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.textio.batches import batch_by_size
 from spacy_cn_lattice.training.pretraining.lessons import LESSON_SIZE, TextLesson, read_lesson_texts
@@ -88,7 +88,7 @@ def label(data: Path, cache: Path) -> None:
 @app.command()
 def lessons(cache: Path, n_lessons: int = 70) -> None:
     """Write the tags of each text, and `large`'s estimate of BERT's states."""
-    large, n_tags = read_encoder(cache / "large.encoder"), count_tags(len(THIRTY))
+    guess, n_tags = Guesser(read_encoder(cache / "large.encoder")), count_tags(len(THIRTY))
     records = (r for r in roughen(mix_all(cache)) if r.text and not (r.unknown or "\n" in r.text))
     parts = islice(batch_by_size(records, lambda record: len(record.text), LESSON_SIZE), n_lessons)
     for number, part in enumerate(tqdm(parts, total=n_lessons, unit="lesson", mininterval=30)):
@@ -96,7 +96,7 @@ def lessons(cache: Path, n_lessons: int = 70) -> None:
             continue
         texts, states, tags = [record.text for record in part], [], []
         for batch in map(join_texts, batch_by_size(texts, len, 2000)):
-            states.append(guess(large, batch.codes, batch.text_offsets).states)
+            states.append(guess(batch.codes, batch.text_offsets).states)
         for text, mentions, *_ in part:
             rows = np.array([(*m[:2], THIRTY.index(m.label)) for m in mentions], int).reshape(-1, 3)
             tags.append(make_tags(len(text), rows, rows[:0, :2]))

@@ -22,7 +22,7 @@ from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.layers.pretrained.encoder import read_encoder
-from spacy_cn_lattice.layers.pretrained.guesses import guess
+from spacy_cn_lattice.layers.pretrained.guesses import Guesser
 from spacy_cn_lattice.pipeline.storage import FORMAT_VERSION
 
 STORED = stored.DATA / "pipelines"
@@ -109,7 +109,7 @@ def test_an_encoder_with_names_gives_the_guesses_that_it_did():
     path = stored.DATA / "encoders" / "format_2.encoder"
     row = srsly.read_json(path.with_suffix(".json"))
     batch = join_texts([row["text"]])
-    kinds = guess(read_encoder(path), batch.codes, batch.offsets).kinds
+    kinds = Guesser(read_encoder(path))(batch.codes, batch.offsets).kinds
     np.testing.assert_allclose(kinds, row["kinds"], atol=1e-3)
 
 

@@ -11,7 +11,7 @@ from ..corpus.splits import SPLITS
 from ..errors import InputError
 from ..pipeline.runner import list_model_files, load_pipeline
 from ..reports.evaluation_tables import evaluation_tables
-from ..reports.result import evaluate
+from ..reports.result import make_result
 from ..reports.tables import format_tables
 from ..textio.files import check_outputs, write_text
 from .app import CorpusFormat, Encoding, Ends, Keys, Offsets, Tags, app, echo
@@ -71,7 +71,7 @@ def run_evaluation(
         (train, read_corpus(train, **options)) if train else _find_neighbour(data, options)
     )
     nlp = load_pipeline(model)
-    result = evaluate(nlp, corpus, train=seen)
+    result = make_result(nlp, corpus, seen, for_page=html is not None)
     echo(format_tables(evaluation_tables(result)) + "\n")
     if unmarked := result.unscored:
         echo(f"Kept from the base, and not scored, since {data} lacks them: {', '.join(unmarked)}")

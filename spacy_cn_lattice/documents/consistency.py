@@ -71,8 +71,10 @@ def _settle(
     hinted = zip(doubts, read(doubts, with_hints=True), strict=True)
     upheld = {(i, doubt): p for (i, doubt), p in hinted if doubt.weigh(p) > 0.5}
     unsure = [k for k, p in upheld.items() if p < _EVERYDAY and lexicon.has_word(k[1].name.word)]
-    for key, alone in zip(unsure, read(unsure, with_hints=False), strict=True):
-        if alone < _NAME_ALONE or lexicon.has_name(key[1].name.word):
+    untyped = [key for key in unsure if not lexicon.has_name(key[1].name.word)]
+    alone = dict(zip(untyped, read(untyped, with_hints=False), strict=True))
+    for key in unsure:
+        if alone.get(key, 0.0) < _NAME_ALONE:
             del upheld[key]
     for (i, doubt), p in upheld.items():
         word, label, score, _ = doubt.name

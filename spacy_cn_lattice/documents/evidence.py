@@ -158,10 +158,9 @@ def _recurs(text: str, mentions: Sequence[ScoredMention]) -> bool:
 def _match(text: str, names: set[str]) -> list[tuple[int, int]]:
     """Return every place of each name, sorted, but for those inside a Latin word or a number."""
     words = "".join(name + SEPARATOR for name in names if 1 < len(name) <= MAX_WORD_LENGTH)
-    starts, ends, _ = Trie.build(words).match(encode(text).copy(), np.array([0, len(text)]))
-    bounds = zip(starts.tolist(), ends.tolist(), strict=True)
+    matches = Trie.build(words).match(encode(text).copy(), np.array([0, len(text)]))
     inside = {i for run in _ALPHANUMERIC.finditer(text) for i in range(run.start() + 1, run.end())}
-    return [place for place in bounds if inside.isdisjoint(place)]
+    return [place for place in matches.list_bounds() if inside.isdisjoint(place)]
 
 
 def _find_parts(places: Sequence[tuple[int, int]]) -> set[tuple[int, int]]:

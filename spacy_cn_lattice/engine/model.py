@@ -6,16 +6,14 @@ from operator import is_
 from typing import Any
 
 import numpy as np
-from thinc.api import Model
 
 from ..kernels.simd import LANES
 from ..layers.heads.flat import fix_transitions
 from ..layers.ops import get_weights
-from ..layers.tagger import find_chars, get_encoder, get_features, get_head, measure_features
-from ..layers.traits import BLOCKS, CONVOLUTION, HEAD, PROJECTION, get_traits
+from ..layers.tagger import find_chars, get_encoder, get_head
+from ..layers.traits import BLOCKS, HEAD, PROJECTION, get_traits
 from ..layers.types import ModelInput, TaggerModel
-from .memo import CharMemo
-from .network import IntegerNetwork, Step
+from .chars import CharEngine
 
 
 def has_engine(model: TaggerModel) -> bool:
@@ -26,34 +24,16 @@ def has_engine(model: TaggerModel) -> bool:
     return fills_vectors and get_traits(get_head(model)).step == HEAD
 
 
-def _list_layers(model: TaggerModel) -> list[Model]:
-    chars = find_chars(model)
-    return [chars, *get_encoder(chars).layers, get_head(model)]
-
-
-def _make_step(layer: Model) -> Step:
-    if (kind := get_traits(layer).step) is None:
-        raise ValueError(f"The integer engine cannot run {layer.name}. Set `int8` to false.")
-    dilation = layer.attrs["shifts"].value[-1] if kind == CONVOLUTION else 0
-    return Step(kind, get_weights(layer, "W"), get_weights(layer, "b"), dilation)
-
-
 class Engine:
-    """Gives nearly what `model.predict` does. It copies the matrices, but runs the features."""
+    """Gives nearly what `model.predict` does."""
 
     def __init__(self, model: TaggerModel) -> None:
-        layers, chars = _list_layers(model), find_chars(model)
-        steps = list(map(_make_step, layers))
-        self.network = IntegerNetwork(measure_features(chars), steps)
-        self.finish = fix_transitions(get_head(model))
-        numbered = list(enumerate(get_features(chars)))
-        by_char = {k: layer for k, layer in numbered if get_traits(layer).is_by_char}
-        self.features = [(k, layer) for k, layer in numbered if k not in by_char]
-        self.memo = CharMemo(self.network, by_char)
+        head = get_head(model)
+        self.run = CharEngine(find_chars(model), get_weights(head, "W"), get_weights(head, "b"))
+        self.finish = fix_transitions(head)
         # These views follow the layers' weights. `get_param` would be too slow for every call.
-        self.views = [layer._params._params.values() for layer in (*layers, *by_char.values())]
-        self.parts, self.biases = self._list_parts(model), [step.b for step in steps]
-        self.copies = [b.tobytes() for b in self.biases]
+        self.views = [layer._params._params.values() for layer in (*self.run.copied, head)]
+        self.parts, self.copies = self._list_parts(model), [b.tobytes() for b in self.run.biases]
 
     def _list_parts(self, model: TaggerModel) -> list[object]:
         chars = find_chars(model)
@@ -63,15 +43,10 @@ class Engine:
         """Whatever sets weights replaces their arrays, but for an optimizer, which moves biases."""
         parts = self._list_parts(model)
         is_same = len(parts) == len(self.parts) and all(map(is_, parts, self.parts))
-        return is_same and [*map(np.ndarray.tobytes, self.biases)] == self.copies
+        return is_same and [*map(np.ndarray.tobytes, self.run.biases)] == self.copies
 
     def __call__(self, inputs: ModelInput) -> Any:
-        lattice, network = inputs.lattice, self.network
-        room = network.get_room(n_rows := len(lattice.codes))
-        self.memo.write(lattice, room.X[:n_rows])
-        for number, feature in self.features:
-            network.project(room.X, n_rows, number, feature.predict(inputs))
-        return self.finish(network.finish(room, lattice.offsets))
+        return self.finish(self.run(inputs))
 
 
 class EngineCache:

@@ -111,9 +111,16 @@ class Evaluation:
 
 
 def evaluate(
-    nlp: Language, records: AnyCorpus, *, train_names: set[str] | None = None
+    nlp: Language,
+    records: AnyCorpus,
+    *,
+    train_names: set[str] | None = None,
+    whole_curve: bool = True,
 ) -> Evaluation:
-    """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen."""
+    """Run `nlp` on the records' texts and score it. Names in `train_names` count as seen.
+
+    whole_curve: if the pipeline has a threshold, tag again to see the mentions that it drops.
+    """
     gold = read_gold(records)
     found, speed = run_timed(nlp, [record.text for record in gold])
     unscored = find_unmarked(nlp, gold, found)
@@ -123,12 +130,12 @@ def evaluate(
     result = replace(result, speed=speed, unscored=sorted(unscored))
 
     name, last = [("", None), *get_our_components(nlp).items()][-1]
-    if threshold := getattr(last, "threshold", 0.0):
-        # The curve is for choosing a threshold, so it needs the mentions that this one drops.
-        view = with_settings(nlp, {name: {"threshold": 0.0}})
-        curve = score(gold, find_marked(view, gold)).curve
-        result = replace(result, threshold=threshold, curve=curve)
-    return result
+    result = replace(result, threshold=getattr(last, "threshold", 0.0))
+    if not (result.threshold and whole_curve):
+        return result
+    found = find_marked(with_settings(nlp, {name: {"threshold": 0.0}}), gold)
+    outcomes = _list_outcomes(result.records, _judge(result.records, found))
+    return replace(result, curve=threshold_curve(outcomes, result.micro.gold))
 
 
 def read_gold(source: AnyCorpus) -> list[Record]:
@@ -150,22 +157,18 @@ def score(
     """Compare each record's spans, nested too, with its predictions, by exact offsets and label."""
     # A caller may have made the records.
     records = [r._replace(unknown=sorted(r.unknown)) if r.unknown else r for r in records]
-    judged = [
-        {m.mention: m for m in scored if record.judges(m.start, m.end)}
-        for record, scored in zip(records, predictions, strict=True)
-    ]
+    judged = _judge(records, predictions)
+    outcomes = _list_outcomes(records, judged)
     tally = count_matches(records, judged)
     found: dict[str, list[bool]] = {} if train_names is None else {"seen": [], "unseen": []}
     at_depth: dict[str, list[bool]] = {"outer": [], "inner": []}
     outermost: list[list[Mention]] = []
-    outcomes: list[Outcome] = []
     mistakes: list[Mistake] = []
     for i, (record, predicted) in enumerate(zip(records, judged, strict=True)):
         gold = set(record.spans)
         at_depth["outer"] += [mention in predicted for mention in record.mentions]
         at_depth["inner"] += [mention in predicted for mention in record.overlapping]
         outermost.append(_find_outermost(predicted))
-        outcomes += [(m.score, mention in gold) for mention, m in predicted.items()]
         if gold != predicted.keys():
             mistakes += find_mistakes(i, gold, predicted)
         if train_names is not None:
@@ -185,6 +188,24 @@ def score(
         by_depth=_count_hits(at_depth) if is_nested else {},
         outermost=count_matches(flat, outermost).micro if is_nested else None,
     )
+
+
+def _judge(
+    records: Sequence[Record], predictions: Iterable[Iterable[ScoredMention]]
+) -> list[dict[Mention, ScoredMention]]:
+    """Leave out the predictions that are neither right nor wrong."""
+    return [
+        {m.mention: m for m in scored if record.judges(m.start, m.end)}
+        for record, scored in zip(records, predictions, strict=True)
+    ]
+
+
+def _list_outcomes(
+    records: Sequence[Record], judged: Sequence[dict[Mention, ScoredMention]]
+) -> list[Outcome]:
+    golds = ({*record.mentions, *record.overlapping} for record in records)
+    pairs = zip(golds, judged, strict=True)
+    return [(m.score, key in gold) for gold, predicted in pairs for key, m in predicted.items()]
 
 
 def _find_outermost(predicted: dict[Mention, ScoredMention]) -> list[Mention]:

@@ -2,9 +2,10 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import srsly
@@ -92,7 +93,9 @@ class Edits:
         return bool(self._levels)
 
     @property
-    def words(self) -> dict[str, Edit]:
+    def words(self) -> Mapping[str, Edit]:
+        if len(self._levels) == 1:  # The first has no deletions.
+            return cast(Mapping[str, Edit], self._levels[0].changes)
         merged = {word: edit for level in self._levels for word, edit in level.changes.items()}
         return {word: edit for word, edit in merged.items() if edit}
 
@@ -161,8 +164,8 @@ class Edits:
             i = link.label
             return link._replace(label=_REMOVED if i == label else i and i - (i > label))
 
-        words = self.words
-        for word, edit in words.items():
+        words = {}
+        for word, edit in self.words.items():
             labels = tuple(i - (i > label) for i in edit.labels if i != label)
             words[word] = edit._replace(labels=labels, links=tuple(map(move, edit.links)))
         return Edits(words)
@@ -177,10 +180,14 @@ class Edits:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Edits":
-        words = {}
-        for word, labels, vector, hides, *more in srsly.msgpack_loads(data):
+        # Of a million words, most can share a few objects.
+        words, make_plain = {}, cache(Edit)
+        for word, labels, vector, hides, *more in srsly.msgpack_loads(data, use_list=False):
             if not 0 < len(word) <= MAX_WORD_LENGTH or SEPARATOR in word or type(hides) is not bool:
                 raise ValueError(f"{word[:20]!r} is not an added or a removed word")
+            if vector is None and not more:
+                words[word] = make_plain(tuple(labels), None, hides)
+                continue
             row = None if vector is None else np.frombuffer(vector, "<f4")
             # A spelling is left out where it is the normalised word.
             links = tuple(Link(*(*link, word)[:3]) for link in chain(*more))
@@ -189,7 +196,8 @@ class Edits:
 
     def check(self, n_labels: int, vector_width: int | None) -> None:
         """Raise ValueError unless every label and vector fits the model."""
-        for word, (labels, vector, _, links) in self.words.items():
+        for word in {id(edit): word for word, edit in self.words.items()}.values():
+            labels, vector, _, links = cast(Edit, self.get(word))
             if not all(type(label) is int and 0 <= label < n_labels for label in labels):
                 raise ValueError(f"the added word {word!r} has a label that the model lacks")
             for label, kb_id, spelling in links:
@@ -198,16 +206,20 @@ class Edits:
             if vector is not None:
                 check_array(f"the vector of {word!r}", vector, np.float32, (vector_width,))
 
-    def match(self, codes: np.ndarray, offsets: np.ndarray) -> list[EditMatch]:
-        found: set[tuple[int, int]] = set()
+    def match(
+        self, codes: np.ndarray, offsets: np.ndarray, keep: Callable[[int], bool] | None = None
+    ) -> list[EditMatch]:
+        """`keep` is asked, in order, about the start of each match."""
+        found: list[tuple[int, int]] = []
         text = decode(codes) if self._levels else ""
         for _, trie in self._levels:
-            starts, ends, _ = trie.match(codes, offsets)
-            if len(starts) > (n := MAX_MATCHES_AT_START):
-                is_long = np.append(starts[:-n] != starts[n:], [True] * n)
-                starts, ends = starts[is_long], ends[is_long]
-            found.update(zip(starts.tolist(), ends.tolist(), strict=True))
-        edits = ((start, end, self.get(text[start:end])) for start, end in sorted(found))
+            matches = trie.match(codes, offsets)
+            if len(starts := matches.starts) > (n := MAX_MATCHES_AT_START):
+                matches = matches.select(np.append(starts[:-n] != starts[n:], [True] * n))
+            found += matches.list_bounds()
+        found = sorted(set(found)) if len(self._levels) > 1 else found
+        found = [bounds for bounds in found if keep(bounds[0])] if keep else found
+        edits = ((start, end, self.get(text[start:end])) for start, end in found)
         return [EditMatch(start, end, edit) for start, end, edit in edits if edit]
 
 
@@ -259,4 +271,4 @@ def prepare_vectors(vectors: ArrayLike, n_words: int, lexicon: Lexicon) -> np.nd
 
 
 def _join(words: Iterable[str]) -> str:
-    return "".join(word + SEPARATOR for word in words)
+    return SEPARATOR.join([*words, ""])

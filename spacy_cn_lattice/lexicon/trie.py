@@ -33,6 +33,9 @@ class Matches(NamedTuple):
     def select(self, index: np.ndarray) -> "Matches":
         return Matches(self.starts[index], self.ends[index], self.words[index])
 
+    def list_bounds(self) -> list[tuple[int, int]]:
+        return list(zip(self.starts.tolist(), self.ends.tolist(), strict=True))
+
 
 class Trie(NamedTuple):
     """Never changed once built, so any thread may read it."""

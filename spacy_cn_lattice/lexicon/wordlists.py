@@ -4,6 +4,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
@@ -44,10 +45,11 @@ _SYLLABLE = "(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?|r)?[1-5]?"
 _PINYIN = re.compile(rf"(?<![^\s,;\"])'?{_SYLLABLE}(?:[' \xa0]{_SYLLABLE}){{0,99}}(?![^\s,;\"])")
 _VOWEL_TAG = re.compile("[aeiouv]+n?")  # such as jieba's a and vn, which are syllables too
 _RIME_HEADER = re.compile(r"(#.*\n|\n)*---\n(?=(.*\n)*?name:)(.*\n)*?\.\.\.\n")
+_PLAIN_ROLES = {"word", "count", "tag", "label"}
 _COMMENTS = ("# ", "sep=", "```")
 _DETAIL = re.compile(r"([^\s=]+)=(.+)")
 _BREAK, _BETWEEN_ALIASES = re.compile("[\n\r\v]"), re.compile("[|、，,;；\n\r\v]")
-_N_EXPAND_COLUMNS, _SHOWN = 5, 10
+_N_EXPAND_COLUMNS, _MAX_HEADER_ROWS, _SHOWN = 5, 5, 10
 
 
 class Entry(NamedTuple):
@@ -178,18 +180,19 @@ def _parse_jieba(row: str) -> Entry:
 
 
 def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None:
-    rows, table = {}, list(split_rows(lines.items(), delimiter, max_lines=100))
-    lines = {row.line: row.text for row in table}
-    for n, _, cells, damage in table:
-        filled = [i for i, cell in enumerate(cells) if cell.strip()]
-        if damage or (delimiter != "\t" and any("\t" in cell.strip() for cell in cells)):
-            result.damaged.append(DamagedRow(n, lines[n], f"{damage or 'it has a tab'}; left out"))
-        elif filled:
-            rows[n] = [cell.strip() for cell in cells[: filled[-1] + 1]]
-    widths = {n: len(cells) for n, cells in rows.items()}
+    rows = {}
+    for n, text, cells, damage in split_rows(lines.items(), delimiter, max_lines=100):
+        lines[n], cells = text, [cell.strip() for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if damage or (delimiter != "\t" and any("\t" in cell for cell in cells)):
+            result.damaged.append(DamagedRow(n, text, f"{damage or 'it has a tab'}; left out"))
+        elif cells:
+            rows[n] = cells.copy()  # A copy has no room to spare.
+    top = {n: len(rows[n]) for n in islice(rows, _MAX_HEADER_ROWS)}
     columns = _take_header(rows) or _infer_columns(list(rows.values()))
     width = median_low([len(cells) for cells in rows.values()] or [0])
-    width = max(width, max(columns.values()) + 1, *(widths[n] for n in widths if n not in rows))
+    width = max(width, max(columns.values()) + 1, *(top[n] for n in top if n not in rows))
     parsed = {n: _make_entry(cells, columns) for n, cells in rows.items()}
     labels = {entry.label for n, (entry, _) in parsed.items() if entry and len(rows[n]) <= width}
     first = next(iter(rows), 0)
@@ -229,7 +232,7 @@ def _name_columns(cells: list[str]) -> dict[str, int]:
 
 def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:
     """Remove the header and any title above it. Return its columns if it names the word's."""
-    numbers = list(rows)[:5]
+    numbers = list(islice(rows, _MAX_HEADER_ROWS))
     for i, n in enumerate(numbers):
         columns = _name_columns(rows[n])
         filled = sum(map(bool, rows[n]))
@@ -277,24 +280,9 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
         return None, "there is no word; left out"
     if _BREAK.search(values["word"] + values.get("label", "")):
         return None, "the word or its label holds a line break; left out"
-    details = {
-        match[1]: match[2]
-        for i, cell in enumerate(cells)
-        if "=" in cell
-        and (match := _DETAIL.fullmatch(cell))
-        and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
-    }
-    kb_id = details.pop("id", "")
-    listed = "|".join(value for role, value in values.items() if role.startswith("aliases"))
-    names = map(str.strip, _BETWEEN_ALIASES.split(details.pop("aliases", listed)))
-    entry = Entry(
-        values["word"],
-        tag=values.get("tag"),
-        label=values.get("label"),
-        aliases=tuple(filter(None, names)),
-        details=tuple(details.items()),
-        kb_id=values.get("id", kb_id),
-    )
+    entry = Entry(values["word"], None, values.get("tag"), values.get("label"))
+    if not values.keys() <= _PLAIN_ROLES or "=" in "".join(cells):
+        entry = _add_details(entry, cells, values)
     if entry.label and entry.label.isdecimal():
         return entry._replace(label=None), "the label is a number; the word is kept without it"
     if "count" not in values:
@@ -303,3 +291,17 @@ def _make_entry(cells: list[str], columns: dict[str, int]) -> tuple[Entry | None
         digits = re.sub(r"\D", "", match[1]) if match[1] else match[0]
         return entry._replace(count=int(Decimal(digits))), ""
     return entry, "the count is not a whole number; the word is kept without it"
+
+
+def _add_details(entry: Entry, cells: list[str], values: dict[str, str]) -> Entry:
+    """Add the aliases and the id, from their columns or from the cells that `expand` writes."""
+    details = {
+        match[1]: match[2]
+        for i, cell in enumerate(cells)
+        if (match := _DETAIL.fullmatch(cell)) and (i >= _N_EXPAND_COLUMNS or match[1] == "aliases")
+    }
+    kb_id = values.get("id", details.pop("id", ""))
+    listed = "|".join(value for role, value in values.items() if role.startswith("aliases"))
+    names = map(str.strip, _BETWEEN_ALIASES.split(details.pop("aliases", listed)))
+    aliases = tuple(filter(None, names))
+    return entry._replace(aliases=aliases, details=tuple(details.items()), kb_id=kb_id)

@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..engine.chars import CharEngine
 from ..inference.batch import join_texts
 from ..inference.windows import cut_pieces
-from ..kernels.compiled import kernel
-from ..layers.pretrained.encoder import PretrainedEncoder, read_encoder
-from ..layers.pretrained.guesses import Guesses, guess
+from ..kernels.compiled import lean_kernel
+from ..layers.ops import add_row, add_weighted
+from ..layers.pretrained.encoder import read_encoder
+from ..layers.pretrained.guesses import Guesser, Guesses
 from ..lexicon.vectors import to_unit_length
 from .candidates import Candidates
 from .units import Units
 
-_PIECE_SIZE = 4000
+# In characters: so many stay in the cache, and a longer line is read in windows.
+_GROUP_SIZE, _WINDOW = 1024, 4096
 # A class is described from this many places of its seeds, with this many characters on each side.
 _MAX_PLACES, _REACH = 200, 40
 _TINY = 1e-6
@@ -41,26 +44,35 @@ class _Spans(NamedTuple):
 
 def ask_encoder(units: Units, candidates: Candidates, classes: Sequence[Sequence[int]]) -> Opinions:
     """Read the text once, a piece at a time, and keep a few numbers for each candidate."""
-    encoder = read_encoder("small")
+    guess = Guesser(read_encoder("small"), CharEngine)
     starts, stops = units.offsets[candidates.firsts], units.offsets[candidates.ends]
     # To the encoder, a title is what lies inside its brackets.
     is_title = units.find("《〈“「『【")[candidates.firsts] & (stops - starts > 2)
     starts, stops = starts + is_title, stops - is_title
-    described = [_describe(encoder, units.text, starts, stops, candidates, s) for s in classes]
+    described = [_describe(guess, units.text, starts, stops, candidates, s) for s in classes]
     kinds, states, backgrounds = map(np.array, zip(*described, strict=True))
     centre = backgrounds.mean(axis=0)
+    roots, named, states = (
+        to_unit_length(x).T.astype(np.float32) for x in (kinds**0.5, kinds[:, 1:], states - centre)
+    )
     sums = np.zeros((len(candidates.counts), 2 + 3 * len(classes)), np.float32)
-    for spans in _read(encoder, units.text, starts, stops):
+    for spans in _read(guess, units.text, starts, stops):
         columns = [
             spans.is_mention,
             spans.is_whole,
-            np.sqrt(spans.kinds) @ np.sqrt(kinds).T,
-            to_unit_length(spans.kinds[:, 1:]) @ to_unit_length(kinds[:, 1:]).T,
-            to_unit_length(spans.states - centre) @ to_unit_length(states - centre).T,
+            np.sqrt(spans.kinds) @ roots,
+            _compare(spans.kinds[:, 1:], named),
+            _compare(spans.states - centre, states),
         ]
-        np.add.at(sums, candidates.owners[spans.places], np.column_stack(columns))
+        owners, rows = candidates.owners[spans.places], np.column_stack(columns)
+        add_weighted(sums, owners, rows, np.arange(len(rows)), np.ones(len(rows), np.float32))
     means = sums.T / candidates.counts.astype(np.float32)
     return Opinions(means[0], means[1], *np.split(means[2:], 3))
+
+
+def _compare(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return cosines. The columns have the length 1."""
+    return rows @ columns / np.sqrt(np.einsum("ij,ij->i", rows, rows) + _TINY**4)[:, None]
 
 
 def weigh_opinions(
@@ -79,7 +91,7 @@ def weigh_opinions(
 
 
 def _describe(
-    encoder: PretrainedEncoder,
+    guess: Guesser,
     text: str,
     starts: np.ndarray,
     stops: np.ndarray,
@@ -98,48 +110,50 @@ def _describe(
     lefts = np.maximum(starts - _REACH, 0)
     windows = [text[a : b + _REACH] + "\n" for a, b in zip(lefts, stops, strict=True)]
     shifts = np.cumsum([0, *map(len, windows[:-1])]) - lefts
-    read = list(_read(encoder, "".join(windows), starts + shifts, stops + shifts))
+    read = list(_read(guess, "".join(windows), starts + shifts, stops + shifts))
     kinds = sum(weights[spans.places] @ spans.kinds for spans in read) / weights.sum()
     states = sum(weights[spans.places] @ spans.states for spans in read) / weights.sum()
     return kinds, states, np.mean([spans.background for spans in read], axis=0)
 
 
-def _read(
-    encoder: PretrainedEncoder, text: str, starts: np.ndarray, stops: np.ndarray
-) -> Iterator[_Spans]:
+def _read(guess: Guesser, text: str, starts: np.ndarray, stops: np.ndarray) -> Iterator[_Spans]:
     batch, order = join_texts([text]), starts.argsort()
     ordered = starts[order]
-    for piece in cut_pieces(batch.offsets, _PIECE_SIZE, _PIECE_SIZE):
+    for piece in cut_pieces(batch.offsets, _GROUP_SIZE, _WINDOW):
         places = order[slice(*ordered.searchsorted([piece.start, piece.end]))]
         if len(places):
             first, end = piece.offsets[[0, -1]]
-            guesses = guess(encoder, batch.codes[first:end], piece.offsets - first)
+            guesses = guess(batch.codes[first:end], piece.offsets - first)
             bounds = starts[places] - first, np.minimum(stops[places], end) - first
             yield _measure(guesses, places, *bounds)
 
 
 def _measure(guesses: Guesses, places: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> _Spans:
-    inside, lengths = guesses.kinds[:, 1:].sum(axis=1) + _TINY, (stops - starts)[:, None]
+    inside = guesses.kinds[:, 1:].sum(axis=1) + _TINY
     # How likely a mention is to go on from each character to the next, if either is in one.
     goes_on = ((inside - guesses.ends)[:-1] + (inside - guesses.starts)[1:]) / 2
     goes_on /= np.maximum(inside[:-1], inside[1:])
-    holds = np.exp(_add_up(np.log(np.maximum(goes_on, 1e-3))[:, None], starts, stops - 1)[:, 0])
+    logs = np.append(0, np.log(np.maximum(goes_on, 1e-3)).cumsum(dtype=np.float64))
+    holds = np.exp(logs[stops - 1] - logs[starts], dtype=np.float32)
     edges = np.sqrt(guesses.starts[starts] * guesses.ends[stops - 1])
     return _Spans(
         places,
         holds * edges,
         holds * edges / np.sqrt(inside[starts] * inside[stops - 1]),
-        _add_up(guesses.kinds, starts, stops) / lengths,
-        _add_up(guesses.states, starts, stops) / lengths,
+        _average(guesses.kinds, starts, stops),
+        _average(guesses.states, starts, stops),
         guesses.states.mean(axis=0),
     )
 
 
-@kernel
-def _add_up(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(starts), rows.shape[1]))
+def _average(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    means = np.zeros((len(starts), rows.shape[1]), np.float32)
+    _add_shares(means, rows, starts, stops)
+    return means
+
+
+@lean_kernel
+def _add_shares(means: np.ndarray, rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
     for place in range(len(starts)):
-        for i in range(starts[place], min(stops[place], len(rows))):
-            for j in range(rows.shape[1]):
-                sums[place, j] += rows[i, j]
-    return sums
+        for i in range(starts[place], stops[place]):
+            add_row(means, place, rows, i, 1 / (stops[place] - starts[place]))

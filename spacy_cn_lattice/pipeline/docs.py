@@ -16,6 +16,11 @@ _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 _COLUMNS = [IDX, LENGTH, SENT_START, ENT_IOB, ENT_TYPE]
 
 
+def count_chars(doc: Doc) -> int:
+    """Count up to the last token's end. If that is `len(doc)`, each token is one character."""
+    return (last := doc[-1]).idx + len(last) if len(doc) else 0
+
+
 def read_docs(docs: Sequence[Doc], *, fit_tokens: bool, keep_ents: bool) -> Batch:
     """Narrow each character's roles by the Docs' tokens, sentences and entities."""
     batch = join_texts([*map(get_text, docs)])
@@ -64,7 +69,7 @@ def _stop_before(batch: Batch, places: np.ndarray) -> None:
 def find_taken(doc: Doc, *, keep_ents: bool) -> np.ndarray:
     """Tell for each character whether it is in a blocked token, or in an entity that stays."""
     starts, lengths, _, iob, labels = doc.to_array(_COLUMNS).view(np.int64).T
-    taken = np.zeros(starts[-1] + lengths[-1] if len(doc) else 0, bool)
+    taken = np.zeros(count_chars(doc), bool)
     for i in _find_taken_tokens(iob, labels, keep_ents):
         taken[starts[i] : starts[i] + lengths[i]] = True
     return taken
@@ -134,7 +139,7 @@ def write_ents(doc: Doc, mentions: Sequence[ScoredMention], *, overwrite: bool) 
         else:
             spans += doc.ents
         doc.set_ents(spans, blocked=blocked)
-    elif (last := doc[-1]).idx + len(last) == len(doc):
+    elif count_chars(doc) == len(doc):
         _write_char_ents(doc, mentions)
     else:
         doc.set_ents(_make_spans(doc, mentions))

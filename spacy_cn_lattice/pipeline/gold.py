@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from spacy.attrs import ORTH, SPACY
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples
 
 from ..corpus.examples import get_mentions, get_text, get_unknown
@@ -39,8 +41,14 @@ def read_gold(example: Example, *, nested: bool = False) -> Record:
             gold = Record(gold.text, split_outermost(spans)[0], [])
         if nested:
             gold = gold._replace(overlapping=tuple(sorted(set(spans).difference(gold.mentions))))
+    if _list_tokens(example.predicted) == _list_tokens(reference):
+        return gold
     text = get_text(example.predicted)
     return gold if text == gold.text else _move(gold, text)
+
+
+def _list_tokens(doc: Doc) -> bytes:
+    return doc.to_array([ORTH, SPACY]).tobytes()
 
 
 def flatten(golds: Sequence[Record], *, has_base: bool = False) -> list[Record]:

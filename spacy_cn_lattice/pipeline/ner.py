@@ -6,7 +6,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -348,8 +347,7 @@ class LatticeRecognizer(Stored, TrainablePipe):
         """Return the lattice: (start, end, word) for every dictionary word in the text."""
         joined = join_texts([text])
         lattice = build_lattice(self._get_lexicon(), joined.codes, joined.offsets, self._edits)
-        found = [np.column_stack(matches[:2]) for matches in (lattice.matches, lattice.names)]
-        bounds = np.unique(np.vstack(found), axis=0).tolist()
+        bounds = sorted({*lattice.matches.list_bounds(), *lattice.names.list_bounds()})
         return [(start, end, text[start:end]) for start, end in bounds]
 
     def _save(self) -> Saved:

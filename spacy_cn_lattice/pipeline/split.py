@@ -9,6 +9,7 @@ from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, MORPH
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
+from .docs import count_chars
 
 # Each split makes spaCy pass over the whole Doc, so the time is quadratic in its length.
 MAX_SPLIT_LENGTH = 100_000
@@ -16,7 +17,7 @@ _INHERITED = [ENT_IOB, ENT_TYPE, ENT_ID, ENT_KB_ID, TAG, POS, MORPH]
 
 
 def check_splittable(doc: Doc) -> None:
-    length = doc[-1].idx + len(doc[-1]) if len(doc) else 0
+    length = count_chars(doc)
     if length > MAX_SPLIT_LENGTH and any(len(token) > 1 and not token.is_space for token in doc):
         raise InputError(
             f'boundaries = "split" takes a Doc of up to {MAX_SPLIT_LENGTH:,} characters, and this '
@@ -27,7 +28,7 @@ def check_splittable(doc: Doc) -> None:
 def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     """Make each character offset a token boundary."""
     # With as many tokens as characters, there is nothing to cut.
-    if (last := doc[-1]).idx + len(last) == len(doc):
+    if count_chars(doc) == len(doc):
         return
     starts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int64).T
     cuts: dict[int, list[int]] = defaultdict(list)

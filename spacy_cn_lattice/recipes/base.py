@@ -137,7 +137,7 @@ class Base:
         if not labels.issuperset(ner.labels):
             slow_down(ner.model, KEEPING_RATE)
             # Learning to agree under noise wears the kept labels away.
-            if ner.augmenter.is_consistent:
+            if ner.augmenter.learns_agreement:
                 ner.augmenter.adversarial_noise = 0.0
         # A ruler's labels are kept too.
         finders = [name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns]

@@ -41,12 +41,19 @@ def evaluate(
     nlp: Language | str | Path, corpus: AnyCorpus, *, train: AnyCorpus | None = None
 ) -> EvaluationResult:
     """Score any pipeline by character offsets. With `train`, tell seen names from unseen."""
+    return make_result(nlp, corpus, train, for_page=True)
+
+
+def make_result(
+    nlp: Language | str | Path, corpus: AnyCorpus, train: AnyCorpus | None, *, for_page: bool
+) -> EvaluationResult:
     seen = None if train is None else read_corpus(train)
     names = None if seen is None else {r.text[m.start : m.end] for r in seen for m in r.spans}
     records, model = read_gold(corpus), name_pipeline(nlp)
-    result = evaluation.evaluate(nlp := load_pipeline(nlp), records, train_names=names)
+    nlp = load_pipeline(nlp)
+    result = evaluation.evaluate(nlp, records, train_names=names, whole_curve=for_page)
     for warning in find_evaluation_warnings(result):
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     about = {"model": model, "data": _name(corpus, "the given texts")}
     if train is not None:
         about["train"] = _name(train, "the training set")
@@ -98,7 +105,7 @@ def _describe_mistakes(
     rows = {}
     for text_index, ranks in ranks_by_text.items():
         text = result.records[text_index].text
-        words = sorted(word[:2] for word in match_words(text)) if match_words else []
+        words = [word[:2] for word in match_words(text)] if match_words else []
         longest = max((end - start for start, end in words), default=0)
         for rank in ranks:
             mistake = result.mistakes[rank]

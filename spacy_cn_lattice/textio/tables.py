@@ -17,7 +17,8 @@ from .workbooks import NO_VALUE, UNCALCULATED, is_workbook, read_workbook
 DELIMITERS = ("\t", ",", ";", "|")
 MAX_ROW_LINES = 10_000
 _MAX_CELL, _MAX_TITLE_ROWS = 50_000_000, 10
-_FIELD = re.compile("[^ \t]+")
+_FIELD, _NOT_IN_HEADING = re.compile("[^ \t]+"), re.compile(r"[\s_#-]")
+_SEPARATOR_HINT = re.compile(f"{BOM}?sep=.")
 
 
 class Row(NamedTuple):
@@ -43,12 +44,12 @@ def split_cells(line: str, delimiter: str) -> list[str]:
 
 def is_mostly(flags: Iterable[object]) -> bool:
     """Tell whether at least half are true, and there are any."""
-    votes = Counter(map(bool, flags))
-    return votes[True] >= max(votes[False], 1)
+    votes = bytes(map(bool, flags))
+    return votes.count(1) >= max(votes.count(0), 1)
 
 
 def normalize_heading(cell: str) -> str:
-    return re.sub(r"[\s_#-]", "", cell.lower())
+    return _NOT_IN_HEADING.sub("", cell.lower())
 
 
 def find_delimiter(
@@ -89,17 +90,19 @@ def split_rows(
     stream = ((n, line if line.endswith(("\n", "\r")) else line + "\n") for n, line in lines)
     held = deque[tuple[int, str]]()
 
-    def look_ahead() -> Iterator[str]:
-        for i in range(max_lines):
+    def look_ahead(first: str) -> Iterator[str]:
+        yield first
+        for i in range(max_lines - 1):
             held.extend(islice(stream, int(i == len(held))))
             if i == len(held):
                 return
             yield held[i][1]
 
     gap = None  # the space that the first row has after each of its delimiters, if it does
-    while (first := next(look_ahead(), None)) is not None:
-        first = first.rstrip("\r\n")
-        cells, n_lines, damage = first.split(delimiter), 1, ""
+    while following := held.popleft() if held else next(stream, None):
+        number, text = following
+        first = text.rstrip("\r\n")
+        cells, damage = first.split(delimiter), ""
         if gap is None and len(cells) > 1:
             gap = " " * (delimiter != "\t" and all(cell[:1] == " " for cell in cells[1:]))
         if gap:
@@ -107,23 +110,25 @@ def split_rows(
         if '"' in first and (quoted := [c for c in cells if c.lstrip(" ").startswith('"')]):
             is_padded = bool(gap) or quoted[0].startswith(" ") or quoted[-1].startswith(" ")
             reader = csv.reader(
-                look_ahead(), delimiter=delimiter, skipinitialspace=is_padded, strict=True
+                look_ahead(text), delimiter=delimiter, skipinitialspace=is_padded, strict=True
             )
             try:
                 found = next(reader)
                 # Lines that each have all of a row's tabs are rows, whatever marks they hold.
-                tabs = {line.count("\t") for _, line in islice(held, reader.line_num)}
+                taken = list(islice(look_ahead(text), reader.line_num))
+                tabs = {line.count("\t") for line in taken}
                 if reader.line_num > 1 and delimiter == "\t" and tabs == {len(found) - 1} - {0}:
                     raise csv.Error
-                cells, n_lines = found, reader.line_num
+                cells, text = found, "".join(taken)
+                for _ in taken[1:]:
+                    held.popleft()
             except csv.Error:
                 # A script writes a quotation mark bare, and a person may leave a space after one.
                 damage = "a quotation mark is not closed" * (first.count('"') % 2)
                 tidy = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', first)
                 cells = split_cells(tidy, delimiter)
-        taken = [held.popleft() for _ in range(n_lines)]
-        if not re.fullmatch(f"{BOM}?sep=.", first):
-            yield Row(taken[0][0], "".join(line for _, line in taken).rstrip("\r\n"), cells, damage)
+        if not _SEPARATOR_HINT.fullmatch(first):
+            yield Row(number, text.rstrip("\r\n"), cells, damage)
 
 
 def read_line_blocks(

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def make_consistent_augmenter(
     read the answer from the noise, and do worse without it.
     """
     rates = join_rate, hint_rate, wrong_hint_rate, invented_name_rate
-    return Augmenter(adversarial_noise, *rates, is_consistent=True)
+    return Augmenter(adversarial_noise, *rates, learns_agreement=True)
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Augmenter:
     hint_rate: float
     wrong_hint_rate: float
     invented_name_rate: float
-    is_consistent: bool = False
+    learns_agreement: bool = False
 
     def __post_init__(self) -> None:
         self.reset()
@@ -133,16 +134,14 @@ class Augmenter:
         sees_list, share, has_labels = np.random.random((3, len(lengths)))
         shares = np.repeat(np.where(sees_list < self.hint_rate, share, 0), lengths).tolist()
         unlabelled = np.repeat(has_labels < _UNLABELLED_RATE, lengths).tolist()
-        hints = [
-            match._replace(edit=_UNLABELLED) if unlabelled[match.start] else match
-            for match in self._hints.match(lattice.codes, lattice.offsets)
-            if random.random() < shares[match.start]
-        ]
-        return lattice.with_edits(hints + invented.match(lattice.codes, lattice.offsets))
+        match = partial(Edits.match, codes=lattice.codes, offsets=lattice.offsets)
+        found = match(self._hints, keep=lambda start: random.random() < shares[start])
+        hints = [m._replace(edit=_UNLABELLED) if unlabelled[m.start] else m for m in found]
+        return lattice.with_edits(hints + match(invented))
 
     def aim_noise(self, d_noise: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Move each sequence's features a fixed distance the way that most raises the loss."""
-        if self.is_consistent:
+        if self.learns_agreement:
             offsets = np.arange(len(d_noise) + 1)
         lengths = np.diff(offsets)
         squares = np.add.reduceat(np.einsum("ij,ij->i", d_noise, d_noise), offsets[:-1])
@@ -156,6 +155,6 @@ def _draw_words(records: Sequence[Record], lexicon: Lexicon, n_words: int) -> li
     batch = join_texts([record.text for record in drawn])
     lattice = build_lattice(lexicon, batch.codes, batch.offsets)
     normalized = decode(lattice.codes)
-    bounds = zip(lattice.matches.starts.tolist(), lattice.matches.ends.tolist(), strict=True)
+    bounds = lattice.matches.list_bounds()
     words = sorted({normalized[start:end] for start, end in bounds if end - start > 1})
     return random.sample(words, min(n_words, len(words)))

@@ -140,7 +140,7 @@ def _backprop(
         noise = augmenter.aim_noise(d_noise, frame.offsets)
         output, backprop = model.begin_update(inputs._replace(noise=noise))
         _, noisy = decoder.loss(output, frame, target)
-        if augmenter.is_consistent and isinstance(decoder, TagDecoder):
+        if augmenter.learns_agreement and isinstance(decoder, TagDecoder):
             # The gold cancels, which leaves the gradient of the divergence between the passes.
             pairs = zip(noisy, gradient, strict=True)
             noisy = noisy._make(_AGREEMENT * (after - before) for after, before in pairs)

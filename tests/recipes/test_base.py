@@ -79,7 +79,7 @@ def test_general_learns_a_label_keeps_its_own_and_is_packaged(monkeypatch):
     )
     assert after == before and len(before) == 5
     assert nlp.get_pipe(NER).model.attrs["full_step"].value == 130
-    assert nlp.get_pipe(NER).augmenter.is_consistent
+    assert nlp.get_pipe(NER).augmenter.learns_agreement
     assert nlp.get_pipe(NER).cfg["ceiling"] < 1
 
     assert metrics["ents_per_type"].keys() == {"GOODS", "LOC"}

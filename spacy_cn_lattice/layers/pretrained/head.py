@@ -7,7 +7,7 @@ from ..heads.flat import TagDecoder, get_by_layer, set_by_layer
 from ..traits import get_traits
 from ..types import Target
 from .encoder import PretrainedEncoder
-from .guesses import guess
+from .guesses import Guesser
 
 # A label is never quite a kind, so it starts less sure than the encoder's own head.
 _SURENESS = 0.5
@@ -23,7 +23,7 @@ def start_head(
     decoder = get_traits(head).decoder
     if not isinstance(decoder, TagDecoder) or not len(gold.mentions):
         return
-    kinds = guess(encoder, codes, offsets).kinds
+    kinds = Guesser(encoder)(codes, offsets).kinds
     # The bias is one more row. Each kind has four tags, which are scored against O.
     known = np.vstack([encoder.heads["tags_W"], encoder.heads["tags_b"]]).astype(np.float32)
     known = (known[:, 1:] - known[:, :1]).reshape(len(known), -1, 4)
