@@ -12,6 +12,8 @@ from spacy.util import registry, resolve_dot_names
 from thinc.api import fix_random_seed
 from tqdm import tqdm
 
+from .epochs import list_batches
+
 BEST, LAST = loop.DIR_MODEL_BEST, loop.DIR_MODEL_LAST
 
 
@@ -35,7 +37,7 @@ def run_steps(nlp: Language, folder: Path, bar: tqdm, log: IO[str] | None = None
     steps = loop.train_while_improving(
         nlp,
         optimizer,
-        loop.create_train_batches(nlp, train, T["batcher"], T["max_epochs"]),
+        list_batches(nlp, train, T["batcher"], T["max_epochs"]),
         loop.create_evaluation_callback(nlp, dev, T["score_weights"]),
         exclude=frozen,
         **{key: T[key] for key in (*limits, "annotating_components", "before_update")},

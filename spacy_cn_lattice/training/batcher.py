@@ -3,6 +3,7 @@
 import random
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,23 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
 
+from ..textio.batches import batch_by_size
 from ..types import SPANS_KEY
 
 _REFERENCE_SIZE = 100_000
+# The Docs of so many tokens take about 300 MB.
+HELD_TOKENS = 500_000
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """Examples that are made as they are needed, and how many tokens they will have."""
+
+    examples: Iterable[Example]
+    n_tokens: int
+
+    def __iter__(self) -> Iterator[Example]:
+        return iter(self.examples)
 
 
 @registry.batchers("spacy-cn-lattice.ScaledBatcher.v1")
@@ -31,15 +46,14 @@ def _batch(
     examples: Iterable[Example], *, size: int, exponent: float, min_size: int
 ) -> Iterator[list[Example]]:
     target = float(size)
-    pieces = (piece for example in examples for piece in _cut(example, max(size // 3, 1)))
-    if isinstance(examples, Sequence):
-        total = sum(len(example) for example in examples)
+    limit = max(size // 3, 1)
+    pieces: Iterable[Example] = (piece for example in examples for piece in _cut(example, limit))
+    if isinstance(examples, Sequence | Epoch):
+        total = examples.n_tokens if isinstance(examples, Epoch) else sum(map(len, examples))
         target = max(target * (total / _REFERENCE_SIZE) ** exponent, min_size)
         # Equal batches leave no small one at the end of an epoch.
         target = total / max(1, round(total / max(target, 1)))
-        shuffled = list(pieces)
-        random.shuffle(shuffled)
-        pieces = (piece for piece in shuffled)
+        pieces = _shuffle(pieces)
     batch: list[Example] = []
     n_tokens = 0.0
     for example in pieces:
@@ -50,6 +64,14 @@ def _batch(
             batch, n_tokens = [], (n_tokens - target) % max(target, 1)
     if batch:
         yield batch
+
+
+def _shuffle(pieces: Iterable[Example]) -> Iterator[Example]:
+    """The examples come shuffled, but the pieces of a long one are still together."""
+    for block in batch_by_size(pieces, len, HELD_TOKENS):
+        random.shuffle(block)
+        yield from block
+        block.clear()
 
 
 def _cut(example: Example, limit: int) -> Iterator[Example]:

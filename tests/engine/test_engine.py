@@ -8,9 +8,12 @@ import spacy
 from thinc.api import Adam, fix_random_seed
 
 from spacy_cn_lattice import make_example
+from spacy_cn_lattice.engine.chars import CharEngine
 from spacy_cn_lattice.engine.model import Engine, has_engine
 from spacy_cn_lattice.inference.batch import join_texts
 from spacy_cn_lattice.layers.ops import get_weights, set_weights
+from spacy_cn_lattice.layers.pretrained.encoder import read_encoder
+from spacy_cn_lattice.layers.pretrained.guesses import Guesser
 from spacy_cn_lattice.layers.tagger import get_lexicon
 from spacy_cn_lattice.layers.types import ModelInput
 from spacy_cn_lattice.lexicon.lattice import build_lattice
@@ -223,3 +226,14 @@ def test_a_pickle_leaves_out_the_weights_that_were_packed_for_this_cpu(tmp_path)
     copy = pickle.loads(pickle.dumps(ner))
     assert copy._engine._engine is None
     assert list(copy.find_mentions(TEXTS)) == expected
+
+
+def test_it_runs_a_pretrained_encoder_and_its_heads():
+    encoder, batch = read_encoder("small"), join_texts(TEXTS[:-1])
+    guessers = Guesser(encoder), Guesser(encoder, CharEngine)
+    plain, quick = (guess(batch.codes, batch.offsets) for guess in guessers)
+    assert plain.starts[7] > 0.9 > 0.1 > plain.ends[7] and plain.ends[8] > 0.9  # 新疆
+    np.testing.assert_allclose(quick.kinds.sum(axis=1), 1, atol=1e-5)
+    assert 0 < (plain.states - quick.states).std() < 0.1 * plain.states.std()
+    for ours, theirs in zip(plain[1:], quick[1:], strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=0.1)

@@ -151,6 +151,8 @@ class TestLatticePipeline:
         assert result.micro == curve[0.8] != curve[0]
         assert result.curve == curve
         assert result.threshold == ner.threshold == 0.8
+        cut = evaluate(nlp, records, whole_curve=False)
+        assert cut.curve[0] == cut.micro == result.micro
 
     def test_only_a_lattice_pipeline_has_words(self, nlp):
         nlp.get_pipe("cn_lattice_ner").add_words(["青禾"])
