@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from spacy.attrs import ENT_IOB
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 from thinc.types import Ints2d
@@ -22,21 +23,25 @@ from .tags import UnitCheck, space_units
 def read(source: SourceFile) -> Iterator[Record]:
     source.announce("spacy")
     check = UnitCheck(source)
-    for number, doc in enumerate(_load(source), 1):
+    for number, (doc, has_ents) in enumerate(_load(source), 1):
         place = f"Doc {number}"
         if doc.has_unknown_spaces:
             doc = _respace(doc, source.options.join)
         check.add(
             [token.text for token in doc[:20]], place, is_marked=len(doc) == 1 and bool(doc.ents)
         )
-        yield _to_record(source, place, doc)
+        yield _to_record(source, place, doc, has_ents=has_ents)
     check.warn()
 
 
-def _load(source: SourceFile) -> Iterator[Doc]:
+def _load(source: SourceFile) -> Iterator[tuple[Doc, bool]]:
+    """Yield each Doc, and whether any in the file has `ents`. One for `spancat` has only groups."""
     data = source.path.read_bytes()
     try:
-        yield from DocBin().from_bytes(data).get_docs(Vocab())
+        docbin = DocBin().from_bytes(data)
+        is_iob = np.equal(docbin.attrs, ENT_IOB)
+        has_ents = any(tokens[:, is_iob].any() for tokens in docbin.tokens)
+        yield from ((doc, has_ents) for doc in docbin.get_docs(Vocab()))
     except (ValueError, KeyError, TypeError, IndexError):
         remedy = "Write it again. Or give its `format`."
         raise source.error(None, f"this is not a whole DocBin. {remedy}") from None
@@ -48,16 +53,16 @@ def _respace(doc: Doc, join: str) -> Doc:
     spaces = list(map(bool, space_units(words, join)))
     respaced = Doc(doc.vocab, words=words, spaces=spaces)
     respaced.from_array(ENT_ATTRS, cast(Ints2d, doc.to_array(ENT_ATTRS)))
-    group = doc.spans.get(SPANS_KEY, [])
-    respaced.spans[SPANS_KEY] = [Span(respaced, s.start, s.end, s.label) for s in group]
+    if (group := doc.spans.get(SPANS_KEY)) is not None:
+        respaced.spans[SPANS_KEY] = [Span(respaced, s.start, s.end, s.label) for s in group]
     return respaced
 
 
-def _to_record(source: SourceFile, place: str, doc: Doc) -> Record:
+def _to_record(source: SourceFile, place: str, doc: Doc, *, has_ents: bool) -> Record:
     ents = get_mentions(doc.ents)
     group = get_mentions(doc.spans.get(SPANS_KEY, []))
     unknown = get_unknown(doc) if len(doc) else []
-    if group and not doc.has_annotation("ENT_IOB"):
+    if (group or (SPANS_KEY in doc.spans and not has_ents)) and not doc.has_annotation("ENT_IOB"):
         ents, unknown = group, []
     record = make_record(source, place, doc.text, [RawSpan(*ent, place) for ent in ents], unknown)
     # `doc.ents` has settled any overlaps already; the group only carries the losers along.
@@ -70,18 +75,20 @@ def write(records: Iterable[Record], path: Path) -> None:
     """If any spans overlap, give every Doc the group of all its spans, as `spancat` needs.
 
     Otherwise leave the groups out: they would take longer to save and load than all the rest.
+    A wholly unknown text never has one, which would say that it has no entities.
     """
     records = list(records)
     has_groups = any(record.overlapping for record in records)
     vocab, docbin = Vocab(), DocBin(attrs=ENT_ATTRS)
-    get_id, groups = cache(vocab.strings.add), Doc(vocab).spans.to_bytes()
+    get_id, no_groups = cache(vocab.strings.add), Doc(vocab).spans.to_bytes()
     # `DocBin.add` would take a Doc, and make nine strings for each of its tokens.
     for record in records:
         text, mentions, unknown, _ = record
         words, spaces, marks, _ = mark_tokens(vocab.strings, text, mentions, unknown)
         tokens = np.empty((len(words), 3), np.uint64)
         tokens[:, 0], tokens[:, 1:] = np.fromiter(map(get_id, words), np.uint64, len(words)), marks
-        if has_groups:
+        groups = no_groups
+        if has_groups and marks.any():
             doc = CharTokenizer(vocab)(text)
             doc.spans[SPANS_KEY] = list(filter(None, (doc.char_span(*s) for s in record.spans)))
             groups = doc.spans.to_bytes()

@@ -12,7 +12,6 @@ from ..corpus.examples import make_example
 from ..errors import InputError
 from ..pipeline.gold import read_golds
 from ..training.batcher import HELD_TOKENS, Epoch
-from ..training.step import drop_unlearnable
 from ..types import Record
 
 # These learn from nothing but a text and its entities.
@@ -32,16 +31,19 @@ def list_batches(
         yield from loop.create_train_batches(nlp, corpus, batcher, max_epochs)  # type: ignore[arg-type]
         return
     nested = any(getattr(pipe, "nests", False) for _, pipe in nlp.pipeline)
-    golds: list[Record] = []
+    golds: list[Record | Example] = []
     size = 0
     for example in corpus(nlp):
-        golds += map(_make_fit, read_golds([example], nested=nested))
+        (gold,) = read_golds([example], nested=nested)
+        golds.append(gold if _can_remake(gold) else example)
         size += len(example)
     if not golds:
         raise InputError("The training set has no texts. Check the corpus.")
 
     def make(i: int) -> Example:
-        text, mentions, unknown, overlapping = golds[i]
+        if isinstance(gold := golds[i], Example):
+            return gold
+        text, mentions, unknown, overlapping = gold
         return make_example(nlp, text, [*mentions, *overlapping], unknown=unknown)
 
     order, get = list(range(len(golds))), cache(make) if size <= HELD_TOKENS else make
@@ -50,7 +52,7 @@ def list_batches(
         yield from ((epoch, batch) for batch in batcher(Epoch(map(get, order), size)))
 
 
-def _make_fit(gold: Record) -> Record:
+def _can_remake(gold: Record) -> bool:
     """A user's own DocBin may mark white space at an entity's edge, which no new Example can."""
     names = (gold.text[start:end] for start, end, _ in gold.spans)
-    return gold if all(name == name.strip() for name in names) else drop_unlearnable([gold])[0]
+    return all(name == name.strip() for name in names)

@@ -83,6 +83,8 @@ def _cut(example: Example, limit: int) -> Iterator[Example]:
     columns = reference._get_array_attrs()
     array = reference.to_array(columns)
     spans = sorted((s.start, s.end, s.label) for s in reference.spans.get(SPANS_KEY, ()))
+    # Otherwise an empty group would say that a piece has no entities, even if all of it is unknown.
+    has_only_group = SPANS_KEY in reference.spans and not reference.has_annotation("ENT_IOB")
     inside = {i for first, last, _ in spans for i in range(first + 1, last)}
     # A wrap is told by the width of whole lines, so a cut moves on to a line's end that is near.
     blanks = (reference[i] for i in reference.to_array("IS_SPACE").nonzero()[0].tolist())
@@ -95,8 +97,8 @@ def _cut(example: Example, limit: int) -> Iterator[Example]:
         while end < len(reference) and (end in inside or reference[end].ent_iob_ == "I"):
             end += 1
         piece = reference[start:end].as_doc(array_head=columns, array=array)
-        if SPANS_KEY in reference.spans:
-            own = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+        own = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+        if own or has_only_group:
             piece.spans[SPANS_KEY] = [Span(piece, i - start, j - start, key) for i, j, key in own]
         words, spaces = [t.text for t in piece], [bool(t.whitespace_) for t in piece]
         yield Example(Doc(reference.vocab, words=words, spaces=spaces), piece)

@@ -1,7 +1,7 @@
 """Folders, two-file formats, DocBins and encodings."""
 
 import pytest
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
 from spacy_cn_lattice.corpus import read_corpus
@@ -104,6 +104,15 @@ def test_docbin_with_a_span_group_alone(read):
     doc = Doc(Vocab(), words=["在", "北京", "大学"], spaces=[False] * 3)
     doc.spans["sc"] = [doc.char_span(1, 3, "LOC"), doc.char_span(1, 5, "ORG")]
     assert read(DocBin(docs=[doc]).to_bytes()) == ("在[北京大学 ORG]", {"NESTED": 1})
+
+
+@pytest.mark.parametrize("spaces", [None, [False] * 2])
+@pytest.mark.parametrize("ents", [None, ["O", "B-LOC"]], ids=["for spancat", "with ents"])
+def test_an_empty_group_means_no_entities_if_the_file_has_no_ents(tmp_path, spaces, ents):
+    docs = [Doc(Vocab(), words=["在", "北京"], spaces=spaces, ents=x) for x in (ents, None, None)]
+    docs[0].spans["sc"], docs[1].spans["sc"] = [Span(docs[0], 1, 2, "LOC")], []
+    DocBin(docs=docs).to_disk(path := tmp_path / "a.spacy")
+    assert [bool(record.unknown) for record in read_corpus(path)] == [False, bool(ents), True]
 
 
 def test_docbin_of_one_token_sentences(read):

@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 import spacy
 from spacy.tokens import Span
-from spacy.training import Example
+from spacy.training import Corpus, Example
 
-from spacy_cn_lattice import make_example
-from spacy_cn_lattice.errors import GoldWarning, InputError
+from spacy_cn_lattice import make_example, write_corpus
+from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.pipeline.gold import read_gold
 from spacy_cn_lattice.recipes.epochs import list_batches
 from spacy_cn_lattice.training.batcher import configure_batcher
@@ -72,14 +72,24 @@ def test_another_component_gets_the_examples_as_they_were():
     assert list(list_batches(nlp, lambda _: [example], BATCHER, 1)) == [(0, [example])]
 
 
-def test_white_space_at_the_edge_of_an_entity_makes_it_unknown():
+def test_an_example_with_white_space_at_an_entitys_edge_is_kept_as_it_is():
     example = make_example(nlp := make_nlp(), "香梨\t很甜", [])
     example.reference.ents = [Span(example.reference, 0, 3, "PRODUCT")]
-    with pytest.warns(GoldWarning, match="whitespace"):
-        [(_, [made])] = list_batches(nlp, lambda _: [example], BATCHER, 1)
-    assert read_gold(made) == Record("香梨\t很甜", [], [(0, 3)])
+    assert list(list_batches(nlp, lambda _: [example], BATCHER, 1)) == [(0, [example])]
 
 
 def test_an_empty_corpus_is_refused():
     with pytest.raises(InputError, match="no texts"):
         next(list_batches(make_nlp(), read([]), BATCHER, 0))
+
+
+@pytest.mark.parametrize("nests", [False, True])
+def test_what_is_unknown_stays_so_in_a_corpus_with_overlaps(tmp_path, nests):
+    long = GOLDS[0]._replace(text="库尔勒香梨" + "产自新疆。" * 200, unknown=[(5, 1005)])
+    write_corpus([long, Record("苏念去了杭州。", [], [(0, 7)])], path := tmp_path / "a.spacy")
+    nlp = make_nlp("NestedCRFHead" if nests else "CRFHead")
+    golds = [
+        read_gold(x) for _, batch in list_batches(nlp, Corpus(path), BATCHER, 1) for x in batch
+    ]
+    assert len(golds) == 5
+    assert sum(end - start for gold in golds for start, end in gold.unknown) == 1007
