@@ -60,8 +60,8 @@ def read_models(files: Iterable[Path]) -> dict[str, list[ModelRuns]]:
         groups[str(variables.get("corpus") or path.resolve().parent.name), key][path] = metrics
     if not groups:
         raise InputError(
-            "These runs have no scores, because their test sets have weak labels, or the files "
-            "are learning curves."
+            "These runs have no scores, because their test sets are empty or have weak labels, or "
+            "the files are learning curves."
         )
     firsts = {key: min(runs, key=lambda p: (len(p.stem), p)) for key, runs in groups.items()}
     n_named = Counter((corpus, path.stem) for (corpus, _), path in firsts.items())
@@ -78,8 +78,10 @@ def _read(path: Path) -> dict[str, Any] | None:
         metrics = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
-    if isinstance(metrics, dict) and (metrics.get("is_weak") or "learning_curve" in metrics):
-        return None
+    if isinstance(metrics, dict):
+        has_no_test = "fingerprint" in metrics and metrics.keys().isdisjoint(_SCORES)
+        if has_no_test or metrics.get("is_weak") or "learning_curve" in metrics:
+            return None
     if not isinstance(metrics, dict) or not all(key in metrics for key in _SCORES):
         raise InputError(
             f"{path} lacks {', '.join(_SCORES)}. Give a file from a project's metrics/, or the "

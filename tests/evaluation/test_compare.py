@@ -39,6 +39,13 @@ def test_seeds_share_a_row_and_nothing_else_does(tmp_path):
     ]
 
 
+def test_a_run_that_had_no_test_set_is_passed_over(tmp_path):
+    write(tmp_path / "default.json", 0.5)
+    expected = compare(tmp_path)
+    (tmp_path / "small.json").write_text('{"fingerprint": "0", "train_seconds": 1, "vars": {}}')
+    assert compare(tmp_path) == expected
+
+
 def test_names_stay_text_in_the_page_and_the_chart(tmp_path):
     files = [write(tmp_path / f"{name}.json", 0.5) for name in ("<script>", "$模型^$")]
     compare(*files, "--html", tmp_path / "page.html", "--chart", tmp_path / "chart.svg")
