@@ -7,8 +7,10 @@ from spacy.language import Language
 from spacy.util import load_model_from_config
 
 from ..errors import InputError
+from ..evaluation.kept import KEPT
 from ..pipeline.requirements import state_requirements
 from ..pipeline.runner import load_pipeline
+from .credits import INHERITED, pool
 
 
 def assemble(models: Sequence[str], *, method: str, threshold: float | None = None) -> Language:
@@ -23,7 +25,9 @@ def assemble(models: Sequence[str], *, method: str, threshold: float | None = No
     for key, model, source in zip(keys, models, sources, strict=True):
         _add_voter(nlp, source, key, model, method)
     config = {"spans_keys": keys, "method": method, "threshold": threshold}
-    nlp.add_pipe("cn_lattice_vote", config=config)
+    kept = sorted({label for source in sources for label in source.meta.get(KEPT, ())})
+    nlp.add_pipe("cn_lattice_vote", config={**config, "scorer": {"kept_labels": kept}})
+    nlp.meta.update({KEPT: kept, INHERITED: pool(source.meta for source in sources)})
     requirements = {item for source in sources for item in source.meta.get("requirements", [])}
     state_requirements(nlp.meta, requirements)
     voters = [source.meta.get("vars", {}) for source in sources]

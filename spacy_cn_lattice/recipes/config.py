@@ -64,6 +64,11 @@ def load_config(path: Path, overrides: Mapping[str, Any], base: Base | None = No
             "The learning rate falls to zero at training.max_steps, so that cannot be 0. Set it, "
             "or set training.optimizer.learn_rate to a number."
         )
+    if training["eval_frequency"] < 1:
+        raise InputError(
+            f"training.eval_frequency is {training['eval_frequency']}. Give the number of steps "
+            "between evaluations, such as 250."
+        )
     if "training.eval_frequency" not in settings:
         frequency = _fit_frequency(training["eval_frequency"], training["max_steps"])
         config["training"]["eval_frequency"] = frequency
@@ -95,6 +100,6 @@ def _add_sections(settings: dict[str, Any], config: Config) -> None:
 
 
 def _fit_frequency(frequency: int, n_steps: int) -> int:
-    """Steps after the last evaluation never reach the best model, so end on an evaluation."""
+    """Space the evaluations evenly, about as far apart as the config asks."""
     divisors = [i for i in range(1, n_steps + 1) if n_steps % i == 0] or [frequency]
     return min(divisors, key=lambda i: math.log(i / frequency) * (1 if i > frequency else -4))

@@ -1,5 +1,6 @@
 """A model's licence, and the credit for what it learnt from, through any chain of bases."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -49,6 +50,13 @@ def inherit(name: str, meta: dict[str, Any]) -> dict[str, list]:
         "licenses": _drop_repeats([f"{name} ({terms})", *earlier.get("licenses", ())]),
         "corpora": list_corpora(meta),
     }
+
+
+def pool(voters: Iterable[dict[str, Any]]) -> dict[str, list]:
+    """Return what a vote takes from its voters' metas. The runs' own corpora are the vote's too."""
+    parts = [inherit("", m) if m.get("license") else m.get(INHERITED, {}) for m in voters]
+    keys = dict.fromkeys(key for part in parts for key in part)
+    return {key: _drop_repeats([x for part in parts for x in part.get(key, ())]) for key in keys}
 
 
 def list_corpora(meta: dict[str, Any]) -> list[str]:

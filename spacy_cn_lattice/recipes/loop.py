@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +16,8 @@ from tqdm import tqdm
 from .epochs import list_batches
 
 BEST, LAST = loop.DIR_MODEL_BEST, loop.DIR_MODEL_LAST
+# A step's batch, its figures, and whether it is the best so far, or None if it was not evaluated.
+_Step = tuple[Any, dict[str, Any], bool | None]
 
 
 def make_bar(title: str, n_steps: int) -> tqdm:
@@ -34,14 +37,19 @@ def run_steps(nlp: Language, folder: Path, bar: tqdm, log: IO[str] | None = None
     nlp.config["paths"] |= {"train": None, "dev": None}
     optimizer, frozen = T["optimizer"], T["frozen_components"]
     limits = ("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency")
+    evaluate = loop.create_evaluation_callback(nlp, dev, T["score_weights"])
     steps = loop.train_while_improving(
         nlp,
         optimizer,
         list_batches(nlp, train, T["batcher"], T["max_epochs"]),
-        loop.create_evaluation_callback(nlp, dev, T["score_weights"]),
+        evaluate,
         exclude=frozen,
         **{key: T[key] for key in (*limits, "annotating_components", "before_update")},
     )
+
+    def evaluate_averages() -> tuple[float, dict[str, float]]:
+        with nlp.use_params(optimizer.averages):
+            return evaluate()
 
     def save(name: str) -> None:
         with nlp.use_params(optimizer.averages):
@@ -51,8 +59,7 @@ def run_steps(nlp: Language, folder: Path, bar: tqdm, log: IO[str] | None = None
         # The second stream would get a bar that starts again at each evaluation.
         log_step, finish_log = T["logger"](nlp, log or io.StringIO(), io.StringIO())
     try:
-        for _, info, is_best in steps:
-            bar.update(min(info["step"], 1))
+        for _, info, is_best in _end_on_evaluation(steps, evaluate_averages, bar):
             if is_best is None:
                 log_step(None)
                 continue
@@ -65,3 +72,17 @@ def run_steps(nlp: Language, folder: Path, bar: tqdm, log: IO[str] | None = None
     finally:
         finish_log()
     save(LAST)
+
+
+def _end_on_evaluation(
+    steps: Iterable[_Step], evaluate: Callable[[], tuple[float, dict[str, float]]], bar: tqdm
+) -> Iterator[_Step]:
+    """A run may stop between evaluations, as with `max_epochs`. Its last steps count too."""
+    is_best: bool | None = False
+    for batch, info, is_best in steps:
+        bar.update(min(info["step"], 1))
+        yield batch, info, is_best
+    if is_best is None:
+        score, others = evaluate()
+        is_best = score >= max(info["checkpoints"])[0]
+        yield batch, info | {"score": score, "other_scores": others}, is_best

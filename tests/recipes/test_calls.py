@@ -18,7 +18,8 @@ from spacy_cn_lattice.cli import app
 from spacy_cn_lattice.corpus.splits import split_off
 from spacy_cn_lattice.errors import InputError
 from spacy_cn_lattice.recipes import rehearsal
-from spacy_cn_lattice.recipes.credits import INHERITED, credit, inherit
+from spacy_cn_lattice.recipes.assemble import assemble
+from spacy_cn_lattice.recipes.credits import INHERITED, credit, inherit, pool
 from spacy_cn_lattice.recipes.train import Recipe
 
 NER = "cn_lattice_ner"
@@ -271,3 +272,32 @@ def test_a_text_that_a_base_learnt_from_is_not_held_out_later(sample, monkeypatc
     usual = {record.text for record in split_off(grown, ["dev"])["dev"]}
     assert usual & learnt
     assert [{record.text for record in dev} for dev in devs] == [set(), *[usual - learnt] * 2]
+
+
+@pytest.mark.parametrize("has_dev", [True, False])
+@pytest.mark.filterwarnings("ignore:There are too few entities")
+def test_a_run_that_stops_between_evaluations_keeps_what_it_learnt(sample, has_dev):
+    records = sample["train"][:30]
+    settings = SHORT | {"training.max_steps": 1000, "training.max_epochs": 2}
+    cn.train(records, dev=records if has_dev else None, overrides=settings, output="run")
+    best, last = (Path(f"run/model-{name}/{NER}/model").read_bytes() for name in ("best", "last"))
+    assert best == last
+
+
+def test_evaluations_cannot_be_no_steps_apart():
+    with pytest.raises(InputError, match="eval_frequency is 0"):
+        Recipe(overrides={"training.eval_frequency": 0})
+
+
+@pytest.mark.filterwarnings("ignore:The data is too small")
+def test_a_vote_has_its_voters_kept_labels_and_credits(sample):
+    (voter := spacy.load(TINY)).meta["kept_labels"] = ["ORG"]
+    general = {"lang": "zh", "name": "cn_lattice_general", "version": "1", "license": "MIT"}
+    voter.meta[INHERITED] = inherit("general", general)
+    voter.to_disk("run")
+    assemble(["run", "run"], method="majority").to_disk("vote")
+    vote, gold = spacy.load("vote"), [record.without({"ORG"}) for record in sample["dev"]]
+    assert cn.evaluate(vote, gold).micro == cn.evaluate(voter, gold).micro
+    assert vote.get_pipe("cn_lattice_vote").scorer.kept_labels == ["ORG"]
+    assert vote.meta[INHERITED]["sources"] == voter.meta[INHERITED]["sources"]
+    assert pool([general, {}]) == voter.meta[INHERITED]
