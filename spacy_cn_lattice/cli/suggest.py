@@ -67,7 +67,6 @@ def suggest(
 
 
 def _read_known(corpus: Corpus, labels: set[str]) -> Iterator[str]:
-
     try:
         yield from read_known(corpus, labels)
     except InputError as error:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -79,6 +79,11 @@ def split_off(
     for record in train:
         splits[chosen[record.text.strip()]].append(record)
     return splits
+
+
+def list_copies(records: Iterable[Record]) -> set[str]:
+    """Return the trimmed forms that these texts may have among raw text: whole, or line by line."""
+    return {form.strip() for r in records for form in (r.text, *r.text.splitlines())}
 
 
 def _hash(text: str) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from spacy.language import Language
 from tqdm import tqdm
 
+from ..corpus.splits import list_copies
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation, score
 from ..evaluation.kept import find_unmarked, leave_out
@@ -48,7 +49,7 @@ def label_for_student(
     teacher: Language, texts: Iterable[str], gold: Sequence[Record], held_out: Iterable[Record]
 ) -> list[Record]:
     """Label each text once, unless it is in the gold or is held out."""
-    known = {record.text.strip() for record in (*gold, *held_out)}
+    known = list_copies((*gold, *held_out))
     new = [text for text in dict.fromkeys(texts) if text.strip() not in known]
     found = run_pipeline(teacher, tqdm(new, "Labelling", disable=None))
     # The gold does not mark what the teacher kept from a base, so the rest must not either.

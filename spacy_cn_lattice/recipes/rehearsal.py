@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..corpus.splits import list_copies
 from ..errors import InputError
 from ..lexicon.dictionaries import read_dictionary
 from ..pipeline.runner import run_pipeline
@@ -63,7 +64,7 @@ class Rehearsal:
         """
         n_chars = max(sum(len(record.text) for record in gold), 1)
         n_extra = max(EXTRA_CHARS, n_chars // 2)
-        known = {record.text.strip() for record in chain(gold, unseen)}
+        known = list_copies(chain(gold, unseen))
         if self.source is not None:
             real = _choose(read_texts(self.source), n_extra, known, gold, base)
         else:

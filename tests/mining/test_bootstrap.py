@@ -115,6 +115,15 @@ def test_gold_is_outermost_among_the_seeded_labels():
     assert keep_labels([record], {"dis", "sym"})[0].spans == [inner]
 
 
+def test_the_lines_of_a_gold_document_leave_the_text():
+    Path("lines.txt").write_text("产自新疆。\n香梨很甜。\n去了杭州。", "utf-8")
+    gold = [{"text": "产自新疆。\n 去了杭州。", "label": [[2, 4, "LOC"]]}]
+    Path("assets/long").mkdir(parents=True)
+    srsly.write_jsonl("assets/long/test.jsonl", gold)
+    prepare_gold("long", "lines.txt")
+    assert read_raw("long", "lines.txt") == ["香梨很甜。"]
+
+
 def test_gold_beside_raw_text_is_the_test_set_and_leaves_the_text(capsys):
     write_gold("test.jsonl")
     srsly.write_jsonl(

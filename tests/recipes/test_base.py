@@ -204,7 +204,8 @@ def test_rehearsal_adds_to_the_gold_and_reads_no_dev_text_nor_new_name():
         "\n".join([other, f"他买了{name}。", *(r.text for r in dev)]), "utf-8"
     )
     base = load_base(str(TINY))
-    records = rehearsal.Rehearsal("raw.txt").teach(base, gold, dev, {"LOC", "GOODS"}, {"ORG"})
+    unseen = [*dev[:5], Record("\n".join(r.text for r in dev[5:]), [], [])]
+    records = rehearsal.Rehearsal("raw.txt").teach(base, gold, unseen, {"LOC", "GOODS"}, {"ORG"})
     for record, given in zip(records, gold, strict=False):
         assert [m for m in record.spans if m.label != "ORG"] == given.mentions
     extra = records[len(gold) :]

@@ -15,6 +15,8 @@ from spacy_cn_lattice.cli.init import write_project
 from spacy_cn_lattice.corpus import read_corpus
 from spacy_cn_lattice.corpus.examples import get_mentions
 from spacy_cn_lattice.errors import InputError
+from spacy_cn_lattice.recipes.labelling import label_for_student
+from spacy_cn_lattice.types import Record
 
 TEXT = "库尔勒香梨产自新疆。"
 TEACHER = "training/sample/wise/model-best"
@@ -53,6 +55,12 @@ def test_distill_trains_on_the_gold_and_on_new_text_alone(project, nlp, sample):
     assert student.to_bytes(exclude=["meta"]) != spacy.load(alone).to_bytes(exclude=["meta"])
     assert srsly.read_json("metrics/sample/hmm.json")["vars"]["teacher"] == "wise"
     assert list(project.glob("packages/*.whl"))
+
+
+def test_a_student_gets_no_line_of_a_held_out_document(nlp):
+    held_out = [Record("香梨很甜。\r\n他在南京。", [], [])]
+    records = label_for_student(nlp, ["香梨很甜。", TEXT, "他在南京。"], [], held_out)
+    assert [record.text for record in records] == [TEXT]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import srsly
 
 from ...corpus import read_corpus, write_corpus
 from ...corpus.public import RECIPES
-from ...corpus.splits import SPLITS, split_off
+from ...corpus.splits import SPLITS, list_copies, split_off
 from ...errors import InputError
 from ...mining.namelists import read_names
 from ...recipes.labelling import keep_labels, label_texts, score_names
@@ -120,7 +120,7 @@ def read_raw(corpus: str, raw: str) -> list[str]:
     """With no raw text, take the corpus's training set without its labels. Gold texts stay out."""
     source = raw or Run(corpus, "").get_split("train")
     texts = read_texts(raw) if raw else (record.text for record in read_corpus(source))
-    scored = {record.text.strip() for record in read_gold(corpus)}
+    scored = list_copies(read_gold(corpus))
     if kept := [text for text in texts if text.strip() not in scored]:
         return kept
     raise InputError(f"Every text in {source} is in the gold test set too. Give other text.")
