@@ -1,6 +1,7 @@
 """A text with each name replaced by its label and the number of its entity, as [PER1]."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -17,6 +18,8 @@ _ROLE = re.compile(
     "|[甲乙丙丁买卖]方|(?:发行|收购|申请|保荐|借款|担保|管理|承租|出租)(?:人|机构)|[原被]告"
 )
 _INSIDE_WORD = re.compile("(?<=[A-Za-z])[A-Za-z]")
+# White space, unseen marks and dashes. With the dots, they only divide a name or a number.
+_DIVIDERS, _DOTS = {"Cc", "Cf", "Zs", "Zl", "Zp", "Mn", "Pd"}, "·•‧∙・"
 
 
 def mask_entities(text: str, entities: Sequence[Entity]) -> str:
@@ -48,7 +51,7 @@ def mask_entities(text: str, entities: Sequence[Entity]) -> str:
 
 
 def _find_names(text: str, names: dict[str, str]) -> Iterator[tuple[int, int, str]]:
-    """Find the names through any white space, and in any width, case or script."""
+    """Find the names through any dividers, and in any width, case or script."""
     keys = {decode(_fold(name)[0]): mask for name, mask in reversed(names.items())}
     if not (keys := {key: mask for key, mask in keys.items() if len(key) > 1}):
         return
@@ -64,14 +67,13 @@ def _find_names(text: str, names: dict[str, str]) -> Iterator[tuple[int, int, st
 
 
 def _fold(text: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return the folded characters that show, and where each is in the text."""
+    """Return the folded characters that are no dividers, and where each is in the text."""
     codes = build_normalizer()(encode(text))
-    places = _mark_visible().take(codes, mode="clip").nonzero()[0]
+    places = np.flatnonzero(~_mark_dividers().take(codes, mode="clip"))
     return codes[places], places
 
 
 @cache
-def _mark_visible() -> np.ndarray:
-    is_visible = np.ones(0x10000, bool)
-    is_visible[[*range(ord(" ") + 1), 0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF]] = False
-    return is_visible
+def _mark_dividers() -> np.ndarray:
+    chars = map(chr, range(0x10000))
+    return np.array([unicodedata.category(char) in _DIVIDERS or char in _DOTS for char in chars])

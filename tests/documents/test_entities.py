@@ -148,3 +148,18 @@ def test_every_occurrence_is_masked(marked, masked):
 def test_nested_and_crossing_mentions_leave_nothing():
     assert mask("{ORG 北京大学}在北京", (0, 2, "LOC")) == "[ORG1]在[LOC1]"
     assert mask("{LOC 南京市}长江大桥。", (2, 7, "PER")) == "[LOC1][PER1]。"
+
+
+@pytest.mark.parametrize(
+    ("found", "other"),
+    [
+        ("137-0571-8842", "13705718842"),
+        ("13705718842", "137‑0571‑8842"),
+        ("13705718842", "137\u202c0571\u202d8842"),
+        ("约翰·史密斯", "约翰•史密斯"),
+        ("约翰・史密斯", "约翰史密斯"),
+        ("葛知远", "葛\ufe00知远"),
+    ],
+)
+def test_what_only_divides_a_name_does_not_hide_it(found, other):
+    assert mask(f"{{X {found}}}，即{other}。") == "[X1]，即[X1]。"
