@@ -16,17 +16,21 @@ _BLANK = re.compile(r"[\s\u200b-\u200d\ufeff]+")
 _SPACED_NUMBER = re.compile(r"(?<![0-9])(?:[0-9](?: [0-9])+|[0-9]{1,3}(?: [0-9]{3})+)(?![0-9])")
 _HOUR = re.compile(r"[0-9]{1,2}:")
 
-# A tagger may leave out of a mention a word that is part of its value, as 港币 before 100元.
+# A tagger may leave out of a mention a word that is part of its value, as 港币 before 100元. The
+# start of a range may lie between: 下午 is also a part of 5时 in 下午2时至5时.
 _LEADS = {
-    LabelKind.MOMENT: re.compile(f"(?:{PERIOD}|民国)$"),
-    LabelKind.MONEY: re.compile(f"(?<![0-9{DIGITS}十百千万亿元A-Z])(?:{CURRENCY}|HK|NT|US)$"),
+    LabelKind.MOMENT: re.compile(
+        f"(?<![最提尽较])(?P<lead>{PERIOD}|民国)(?:(?P<start>[0-9{DIGITS}两十:点时分半]+)[-~至到]+)?$"
+    ),
+    LabelKind.MONEY: re.compile(f"(?<![0-9{DIGITS}十百千万亿元A-Z])(?P<lead>{CURRENCY}|HK|NT|US)$"),
 }
+_LATER_CURRENCY = re.compile(rf"\((?:{CURRENCY})\)")
 # These show that the figure is a rough one, or that the date is in another calendar.
 _DOUBT_BEFORE = re.compile(
     "(?:(?:(?<![合违公条签契预履节纽特续解])约|大概)[为合计有是在于]?(?:人民币)?"
     "|(?<![最附靠])近|[几数]十|公元前|[农農阴陰旧舊][历曆歷])$"
 )
-_DOUBT_AFTER = re.compile("左右|上下|前[后後]")
+_DOUBT_AFTER = re.compile(r"左右|上下|前[后後]|\([农農阴陰旧舊][历曆歷]\)")
 # Where one of these matches at an end of a mention, the mention has only a part of a number.
 _CUT = re.compile(
     f"(?<=[0-9])(?:[0-9万亿]|,[0-9]{{3}}|\\.[0-9](?![0-9]{{3}}年)|[余餘多][万亿元])"
@@ -58,12 +62,20 @@ def read_value(text: str, start: int, end: int, label: str) -> tuple[str, str]:
         return NO_VALUE
     if kind != LabelKind.MOMENT and _MINUS.search(before):
         return NO_VALUE
-    lead = _LEADS[kind].search(before) if kind in _LEADS else None
-    value, unit = _read(lead[0] + written, kind) if lead else NO_VALUE
-    if not value:
-        value, unit = _read(written, kind)
+    if kind == LabelKind.MONEY and (currency := _LATER_CURRENCY.match(after)):
+        written += currency[0]
+    value, unit = _read_with_lead(before, written, kind) or _read(written, kind)
     is_bare = kind == LabelKind.MONEY and not unit
     return NO_VALUE if is_bare and _LATER_UNIT.match(after) else (value, unit)
+
+
+def _read_with_lead(before: str, written: str, kind: LabelKind) -> tuple[str, str] | None:
+    if kind not in _LEADS or not (match := _LEADS[kind].search(before)):
+        return None
+    value, unit = _read(match["lead"] + written, kind)
+    # A range that would end before it starts has run into the next day: 晚上10:00至6:00.
+    earliest = read_moment(match["lead"] + match["start"]) if match.lastgroup == "start" else ""
+    return (value, unit) if value > earliest else None
 
 
 @lru_cache(maxsize=4096)
