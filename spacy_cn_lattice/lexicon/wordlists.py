@@ -190,7 +190,8 @@ def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None
         elif cells:
             rows[n] = cells.copy()  # A copy has no room to spare.
     top = {n: len(rows[n]) for n in islice(rows, _MAX_HEADER_ROWS)}
-    columns = _take_header(rows) or _infer_columns(list(rows.values()))
+    named = _take_header(rows)
+    columns = named if "word" in named else _infer_columns(list(rows.values()), named) | named
     width = median_low([len(cells) for cells in rows.values()] or [0])
     width = max(width, max(columns.values()) + 1, *(top[n] for n in top if n not in rows))
     parsed = {n: _make_entry(cells, columns) for n, cells in rows.items()}
@@ -198,7 +199,7 @@ def _read_table(lines: dict[int, str], delimiter: str, result: WordList) -> None
     first = next(iter(rows), 0)
     for n, (entry, cause) in parsed.items():
         cells = rows[n]
-        if len(columns) > 1 and _name_columns(cells) == columns:
+        if len(columns) > 1 and _name_columns(cells) == (named or columns):
             continue  # Joining files repeats their header.
         if n == first and len(cells) == 1 and width > 1 and n + 1 not in rows and len(rows) > 1:
             entry, cause = None, "this looks like a title; left out"
@@ -225,13 +226,13 @@ def _name_columns(cells: list[str]) -> dict[str, int]:
         columns["label" if "count" not in columns else "tag"] = columns.pop("tag")
     if columns.keys() == {"id"}:
         return {}  # Alone, it is likelier a label, as in "身份证,ID".
-    # With no heading for the words, the columns would be inferred, and ids never are.
+    # Beside an id, the one other heading is that of the words, even if they are numbers.
     others = [i for i, cell in enumerate(cells) if cell and i not in columns.values()]
     return {"word": others[0]} | columns if "id" in columns and len(others) == 1 else columns
 
 
-def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:
-    """Remove the header and any title above it. Return its columns if it names the word's."""
+def _take_header(rows: dict[int, list[str]]) -> dict[str, int]:
+    """Remove the header and any title above it. Return the columns that it names."""
     numbers = list(islice(rows, _MAX_HEADER_ROWS))
     for i, n in enumerate(numbers):
         columns = _name_columns(rows[n])
@@ -240,17 +241,18 @@ def _take_header(rows: dict[int, list[str]]) -> dict[str, int] | None:
         if len(columns) > 1 or (columns and ("word" in columns) == (filled == 1)):
             for above in numbers[: i + 1]:
                 del rows[above]
-            return columns if "word" in columns else None
+            return columns
         if filled > 2 or (filled == 2 and not rows[n][0].endswith((":", "："))):
             break
-    return None
+    return {}
 
 
-def _infer_columns(rows: list[list[str]]) -> dict[str, int]:
-    """The word comes first, after any row number; then a count and a tag, or a label."""
+def _infer_columns(rows: list[list[str]], named: dict[str, int]) -> dict[str, int]:
+    """Of the others, the word is first, after any row number; then a count and tag, or a label."""
     width = max(map(len, rows), default=0)
     filled = [[row[i] for row in rows if i < len(row) and row[i]] for i in range(width)]
     used = [i for i in range(width) if filled[i]]
+    used = [i for i in used if i not in named.values()] or used
     numeric = {i for i in used if is_mostly(map(_COUNT.fullmatch, filled[i]))}
     word = next((i for i in used if i not in numeric), 0)
     columns = {"word": word}

@@ -249,3 +249,10 @@ def test_a_binary_list_is_named(tmp_path):
     (path := tmp_path / "a.scel").write_bytes(b"@\x15\0\0DCS\1\1\0\0\0\xff")
     with pytest.raises(InputError, match="Sogou"):
         read_word_list(path)
+
+
+def test_a_header_counts_even_if_the_words_heading_is_unknown(read):
+    header = "序号,公司名称,地址,类别,别名,编号\n"
+    result = read(f"{header}1,青禾研究院,杭州,ORG,青禾院,001\n{header}", "a.csv")
+    assert result.entries == [Entry("青禾研究院", label="ORG", aliases=("青禾院",), kb_id="001")]
+    assert result.report() == ""
