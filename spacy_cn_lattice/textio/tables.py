@@ -88,7 +88,9 @@ def split_rows(
     """
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
     stream = ((n, line if line.endswith(("\n", "\r")) else line + "\n") for n, line in lines)
-    held = deque[tuple[int, str]]()
+    held, mark = deque[tuple[int, str]](), re.escape(delimiter)
+    # Any whole cells, and then spaces before an opening quotation mark.
+    padded_quote = re.compile(rf'(?:(?:(?:"[^"]*+")++|(?! *")[^{mark}]*+){mark})*+ +"')
 
     def look_ahead(first: str) -> Iterator[str]:
         yield first
@@ -107,8 +109,8 @@ def split_rows(
             gap = " " * (delimiter != "\t" and all(cell[:1] == " " for cell in cells[1:]))
         if gap:
             cells[1:] = [cell.removeprefix(gap) for cell in cells[1:]]
-        if '"' in first and (quoted := [c for c in cells if c.lstrip(" ").startswith('"')]):
-            is_padded = bool(gap) or quoted[0].startswith(" ") or quoted[-1].startswith(" ")
+        if '"' in first and any(cell.lstrip(" ").startswith('"') for cell in cells):
+            is_padded = bool(gap or padded_quote.match(first))
             reader = csv.reader(
                 look_ahead(text), delimiter=delimiter, skipinitialspace=is_padded, strict=True
             )
@@ -125,7 +127,7 @@ def split_rows(
             except csv.Error:
                 # A script writes a quotation mark bare, and a person may leave a space after one.
                 damage = "a quotation mark is not closed" * (first.count('"') % 2)
-                tidy = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', first)
+                tidy = re.sub(rf'" +(?={mark}|$)', '"', first)
                 cells = split_cells(tidy, delimiter)
         if not _SEPARATOR_HINT.fullmatch(first):
             yield Row(number, text.rstrip("\r\n"), cells, damage)

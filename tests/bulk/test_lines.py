@@ -254,9 +254,11 @@ def test_quotation_marks_in_two_rows_do_not_join_those_between(tag_bytes):
     assert records[499]["text"] == '27"'
 
 
-def test_a_cell_keeps_its_spaces_beside_a_quoted_one(tag_bytes):
-    (record,) = tag_bytes('id,text,note\n1,  在南京市,"甲,乙"\n', name="a.csv").records
-    assert (record["text"], record["note"]) == ("  在南京市", "甲,乙")
+@pytest.mark.parametrize("note", ["甲,乙", 'He said, "no"', "甲, "])
+def test_a_cell_keeps_its_spaces_beside_a_quoted_one(tag_bytes, note):
+    cell = note.replace('"', '""')
+    (record,) = tag_bytes(f'id,text,note\n1,  在南京市,"{cell}"\n', name="a.csv").records
+    assert (record["text"], record["note"]) == ("  在南京市", note)
 
 
 def test_an_empty_styled_cell_adds_no_rows(tag, ruler):
