@@ -30,7 +30,8 @@ class ChunkTagger:
 
     def __call__(self, chunk: Chunk) -> Result:
         place, records = chunk
-        texts = [record[self.settings.text_field] for record in records]
+        field = self.settings.text_field  # It may be `input`, where a bad record is quoted.
+        texts = ["" if isinstance(record, BadRecord) else record[field] for record in records]
         found = self._find(texts)
         tally = Tally(lines=len(texts), chars=sum(map(len, texts)), ents=sum(map(len, found)))
         tally["bad"] = sum(isinstance(record, BadRecord) for record in records)

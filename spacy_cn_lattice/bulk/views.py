@@ -49,7 +49,7 @@ def make_objects(
         parts = sorted(_tabulate_mentions(text, mentions), key=lambda row: row["start"])
     else:
         parts = list(_describe_entities(text, mentions, is_table=settings.is_table))
-    return [_merge(origin, others, part) for part in parts]
+    return [_merge(origin, others, part, reserved="error") for part in parts]
 
 
 def describe_refusal(settings: TagSettings, job: Job) -> JsonObject:
@@ -58,11 +58,13 @@ def describe_refusal(settings: TagSettings, job: Job) -> JsonObject:
     return ({FILE: job.name} if is_named else {}) | {"error": "The file could not be read."}
 
 
-def _merge(origin: JsonObject, fields: JsonObject, ours: JsonObject) -> JsonObject:
+def _merge(
+    origin: JsonObject, fields: JsonObject, ours: JsonObject, reserved: str | None = None
+) -> JsonObject:
     """A field of the input that has the name of one of ours is kept, as `input_label`."""
     merged = dict(origin)
     for name, value in fields.items():
-        if name in origin or name in ours:
+        if name in origin or name in ours or name == reserved:
             while (name := f"input_{name}") in fields:
                 pass
         merged[name] = value

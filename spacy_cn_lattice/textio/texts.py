@@ -279,7 +279,8 @@ def read_records(source: str | Path, **options: Any) -> Iterator[tuple[str, Json
     for path in paths:
         try:
             for record in (record for batch in reader.read(path) for record in batch.records):
-                if (text := record.pop(reader.text_field)).strip():
+                text = record.pop(reader.text_field)
+                if text.strip() and not isinstance(record, BadRecord):
                     is_empty = False
                     yield replace_surrogates(text), record
         except MostlyBadError as error:

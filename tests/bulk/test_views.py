@@ -109,6 +109,20 @@ def test_each_mention_has_a_row(tag, model):
     ]
 
 
+def test_only_a_bad_row_has_an_error(tag, model):
+    tag(model, write("a.jsonl", [{"text": "知远", "error": "无"}, {"text": 1}]), "-o", "a.csv")
+    good, bad = read_table("a.csv", "input_error", "error")
+    assert (good, bad[0], bad[1][:6]) == (["无", ""], "", "line 2")
+
+
+def test_a_bad_record_is_no_text_even_in_a_field_named_input(tag, model):
+    path = write("a.jsonl", [{"input": "知远"}, {"output": "南京市"}])
+    _, bad = tag(model, path, "--text-field", "input").records
+    assert (bad["ents"], bad["input"]) == ([], '{"output": "南京市"}')
+    with pytest.warns(UserWarning, match="line 2"):
+        assert list(texts.read_records(path, text_field="input")) == [("知远", {})]
+
+
 def test_users_text_stays_text(tag, model):
     formulas = ["=1+1", "+1+1", "-2+3", "@SUM(A1)", "\t=1"]
     numbers = ["000001", "110101199003077777", "1.10", "2E3", "3-2"]
