@@ -226,10 +226,10 @@ class Reader(NamedTuple):
         elif not is_workbook(path) and any(SURROGATE.search("".join(cells)) for cells in top[:10]):
             raise UnicodeError
         elif first and (len(first) > 1 or field != "text"):
+            as_text = "" if is_workbook(path) else ' Or tag whole lines with `format="text"`.'
             raise InputError(
                 f"{name_input(path)} has no column {quote_json(field)} among {self._quote(first)}. "
-                "Add it. Or name the column to tag with `text_field`. Or tag whole lines with "
-                '`format="text"`.'
+                f"Add it. Or name the column to tag with `text_field`.{as_text}"
             )
         else:  # One column with no header is just lines of text.
             names = [field]

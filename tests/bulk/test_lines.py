@@ -261,6 +261,13 @@ def test_a_cell_keeps_its_spaces_beside_a_quoted_one(tag_bytes, note):
     assert (record["text"], record["note"]) == ("  在南京市", note)
 
 
+def test_a_workbook_is_not_advised_to_be_read_as_text(tag, ruler):
+    book = openpyxl.Workbook()
+    book.active.append(["编号", "内容"])
+    book.save("a.xlsx")
+    assert tag(ruler, "a.xlsx").err.strip().endswith("tag with --text-field.")
+
+
 def test_an_empty_styled_cell_adds_no_rows(tag, ruler):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["A2"] = "text", "在南京市"
