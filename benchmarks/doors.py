@@ -61,6 +61,11 @@ JOBS = {
     ("Tag", PYTHON): "for doc in nlp.pipe(texts): pass",
     ("Tag with no Docs", PYTHON): "for found in ner.find_mentions(texts): pass",
     ("Tag", CLI): "tag general texts.txt -o out.jsonl --force",
+    ("Tag with Markov logic", PYTHON): (
+        "ner.candidates_key = 'near'\n"
+        "nlp.add_pipe('cn_lattice_mln', config={{'spans_keys': ['near']}})\n"
+        "for doc in nlp.pipe(texts): pass"
+    ),
     ("Tag a table", CLI): "tag general texts.csv -o out.csv --force",
     ("Tag to a workbook", CLI): "tag general texts.csv -o out.xlsx --force",
     ("List entities of one text", PYTHON): (

@@ -32,6 +32,7 @@ AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx2,+fma",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
 }
 CPUS = {"This CPU": {}, "AVX2": AVX2}
 Other = Annotated[Path | None, typer.Option(help="Another checkout of the plugin, to time too.")]

@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 import spacy
 from spacy.training.batchers import minibatch_by_words
+from thinc.api import NumpyOps
 
 Jobs = dict[str, Callable[[], object]]
 _STEP_CHARS = 1400
@@ -54,7 +55,14 @@ def make_jobs(model: str, records: list[Any]) -> Jobs:
         for batch in batches:
             nlp.update(batch, sgd=optimizer, drop=0.1)
 
+    def pipe_tuned() -> object:
+        """Thinc's own BLAS has only plain kernels for a processor that it does not know."""
+        for layer in (layer for _, pipe in nlp.pipeline for layer in pipe.model.walk()):
+            layer.ops = NumpyOps(use_blis=False)
+        return list(nlp.pipe(texts, batch_size=256))
+
     return {
+        "nlp.pipe, tuned": pipe_tuned,
         **{f"nlp.update {noise}": partial(train, noise) for noise in (0.0, 0.2)},
         "nlp.pipe": lambda: list(nlp.pipe(texts)),
         "nlp": lambda: [nlp(text) for text in texts],
