@@ -19,9 +19,11 @@ _BARE = re.compile(r"((?:(?!或)[\w·&.-]){1,20})(?=\s*+(?:[)）〕\]】,，;；
 _JOINT = re.compile(
     r"\s*+(?:[、/／]|[,，]?\s*+(?:或者?|及|和)(?:简?称)?|[,，](?=\s*+[“\"‘'「『《]))?\s*+"
 )
-_ROLE = re.compile(
-    r"[本该我贵].{1,3}|(?:上市|目标|标的|项目|合资|[母子总分])?"
-    r"(?:公司|集团|企业|银行|基金|医院|学校|学院|协会|中心|单位)"
+# What a text calls a party, which tells nothing of its name. 贵州茅台 and 本钢 are names.
+ROLE = re.compile(
+    "(?:[本该該我贵子母总分]|上市|标的|目标|项目|合资)?"
+    "(?:公?司|集[团團]|企业|[银銀]?行|基金|[医学]?院|所|[学學]?校|协会|中心|单位)|本[次期].{1,3}"
+    "|[甲乙丙丁买卖]方|(?:发行|收购|申请|保荐|借款|担保|管理|承租|出租)(?:人|机构)|[原被]告"
 )
 
 
@@ -62,4 +64,4 @@ def _read_names(text: str, at: int) -> Iterator[tuple[int, int]]:
 def abbreviates(short: str, full: str) -> bool:
     """Tell a name, such as 澄海公司 or CHJS, from a role, such as 甲方, 本公司 or 本次交易."""
     is_cut = 2 * sum(char in full for char in short) >= len(short)
-    return (is_cut or short.isascii()) and not _ROLE.fullmatch(short)
+    return (is_cut or short.isascii()) and not ROLE.fullmatch(short)

@@ -10,13 +10,9 @@ import numpy as np
 
 from ..lexicon.normalize import build_normalizer, decode, encode
 from ..lexicon.trie import SEPARATOR, Trie
+from .definitions import ROLE
 from .entities import Entity
 
-# Short names that a text may define, which are ordinary words and give nothing away.
-_ROLE = re.compile(
-    "(?:[本该該我贵子母]|上市|标的|目标|项目)?(?:公司|集[团團]|企业|[银銀]?行|院|所|[学學]?校)"
-    "|[甲乙丙丁买卖]方|(?:发行|收购|申请|保荐|借款|担保|管理|承租|出租)(?:人|机构)|[原被]告"
-)
 _INSIDE_WORD = re.compile("(?<=[A-Za-z])[A-Za-z]")
 # White space, unseen marks and dashes. With the dots, they only divide a name or a number.
 _DIVIDERS, _DOTS = {"Cc", "Cf", "Zs", "Zl", "Zp", "Mn", "Pd"}, "·•‧∙・"
@@ -39,7 +35,7 @@ def mask_entities(text: str, entities: Sequence[Entity]) -> str:
             names.setdefault(text[start:end], mask)
             is_mentioned[start:end] = b"\1" * (end - start)
         for alias in entity.aliases:
-            if not _ROLE.fullmatch(alias):
+            if not ROLE.fullmatch(alias):
                 names.setdefault(alias, mask)
     spans += [span for span in _find_names(text, names) if is_mentioned.find(0, *span[:2]) >= 0]
     parts, reached = [], 0

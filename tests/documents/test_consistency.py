@@ -205,6 +205,8 @@ def test_definitions(definition, names):
 def test_a_role_is_no_name():
     shorts = ["澄海公司", "CHJS", "公司", "本公司", "上市公司", "甲方", "本次交易"]
     assert [short for short in shorts if abbreviates(short, "上海澄海建设有限公司")] == shorts[:2]
+    assert abbreviates("贵州茅台", "贵州茅台酒股份有限公司") and abbreviates("本钢", "本溪钢铁集团")
+    assert not (abbreviates("贵行", "贵阳银行") or abbreviates("本次交易", "上海证券交易所"))
 
 
 @pytest.mark.parametrize("name", ["format_1", "format_2", "cc6bc76/nested"])
