@@ -155,12 +155,15 @@ def learn_years(nlp: Any, records: Iterable[Record]) -> None:
 
 
 @app.command()
-def int8(corpora: list[str], config: str = "default", seed: int = 0) -> None:
-    """What the integer engine changes, on the dev sets."""
+def int8(corpora: list[str], config: str = "default", seed: int = 0, names: bool = False) -> None:
+    """What the integer engine changes, on the dev sets. `--names` first adds their own names."""
     show_header("Corpus", "float32", "int8", "Entities that differ", "Mean change of a score")
     for corpus in corpora:
         nlp: Any = spacy.load(get_model(corpus, config, seed))
         ner, dev, scores, found = nlp.get_pipe(NER), read_splits(corpus).dev, [], []
+        listed = get_names(dev) if names else {}
+        for label in set(ner.labels).intersection(listed.values()):
+            ner.add_words([name for name in listed if listed[name] == label], label=label)
         for ner.int8 in (False, True):
             scores.append(measure(nlp, dev))
             results = enumerate(ner.find_mentions(get_texts(dev)))
