@@ -41,8 +41,8 @@ def test_a_name_in_no_dictionary_is_found_whole():
 
 
 def test_vectors_break_a_tie(tmp_path):
-    texts = [f"他买了{thing}。" for thing in ("苹果", "香蕉", "电脑", "葡萄")] * 3
-    for near, far in (("葡萄", "电脑"), ("电脑", "葡萄")):
+    texts = [f"他买了{thing}。" for thing in ("苹果", "香蕉", "橘子", "葡萄")] * 3
+    for near, far in (("葡萄", "橘子"), ("橘子", "葡萄")):
         (tmp_path / "v.txt").write_text(f"苹果 1 0\n香蕉 1 0\n{near} 1 0\n{far} 0 1\n", "utf-8")
         assert (
             expand(texts, {"A": ["苹果", "香蕉"]}, vectors=tmp_path / "v.txt").names[0][0] == near
