@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import count, cycle, islice, product
 from pathlib import Path
 from statistics import mean, quantiles
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -35,6 +35,7 @@ from common import (
     time_jobs,
 )
 from processes import (
+    CPUS,
     Cost,
     Other,
     Worker,
@@ -142,7 +143,7 @@ def write_inputs(size: float) -> Path:
     return scratch.rename(folder)
 
 
-def run_job(door: str, job: str, folder: Path, checkout: Path = ROOT) -> Cost:
+def run_job(door: str, job: str, folder: Path, checkout: Path = ROOT, **env: str) -> Cost:
     seeds = (folder / "seeds.txt").read_text("utf-8").split()
     with TemporaryDirectory() as scratch, TemporaryFile() as log:
         job = job.format(scratch=Path(scratch).as_posix(), seeds=seeds, listed=",".join(seeds))
@@ -156,7 +157,9 @@ def run_job(door: str, job: str, folder: Path, checkout: Path = ROOT) -> Cost:
             program = [sys.executable, "-m", "spacy", "project", "run", step, ".", "--force"]
             program += ["--vars.corpus", "mine", *options]
         try:
-            return measure_command(program=program, cwd=folder, env=get_env(checkout), stderr=log)
+            return measure_command(
+                program=program, cwd=folder, env=get_env(checkout) | env, stderr=log
+            )
         except SystemExit:
             log.seek(0)
             sys.stderr.buffer.write(log.read()[-1000:])
@@ -189,13 +192,13 @@ def features(
 def commands(other: Other = None, size: float = 1, n_rounds: int = 3) -> None:
     """The best CPU seconds of the commands that read a corpus, beside another checkout's."""
     checkouts, folder = list_checkouts(other), write_inputs(size)
-    show_header("Command", "CPU seconds", "MB", *["Times the other", "Its MB"] * bool(other))
-    for feature in ("Convert", "Statistics", "Evaluate", "Suggest"):
-        run = partial(run_job, CLI, JOBS[feature, CLI], folder)
+    show_header("Command", "CPU", "CPU seconds", "MB", *["Times the other", "Its MB"] * bool(other))
+    for feature, cpu in product(("Convert", "Statistics", "Evaluate", "Suggest"), CPUS):
+        run = partial(run_job, CLI, JOBS[feature, CLI], folder, **CPUS[cpu])
         rounds = [list(map(run, checkouts)) for _ in range(n_rounds)]
         own, *theirs = (Cost(*costs) for costs in np.min(rounds, axis=0).tolist())
         ratios = [x for c in theirs for x in (c.cpu_seconds / own.cpu_seconds, round(c.megabytes))]
-        show(JOBS[feature, CLI].split()[0], own.cpu_seconds, round(own.megabytes), *ratios)
+        show(JOBS[feature, CLI].split()[0], cpu, own.cpu_seconds, round(own.megabytes), *ratios)
 
 
 @app.command("tag")

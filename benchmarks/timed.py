@@ -4,6 +4,7 @@ It may run under another checkout of the plugin, so it uses only spaCy until ask
 """
 
 import cProfile
+import gc
 import json
 import pstats
 import sys
@@ -91,6 +92,7 @@ def main(model: str, path: str) -> None:
             print(json.dumps(profile(jobs[name.removeprefix("profile ")])), flush=True)
         else:
             clock = time.perf_counter if "threads" in name else time.process_time
+            gc.collect()  # Or one job would pay for the garbage of those before it.
             start = clock()
             jobs[name]()
             print(clock() - start, flush=True)

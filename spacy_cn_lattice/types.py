@@ -41,7 +41,7 @@ class ScoredMention(NamedTuple):
 
     @property
     def mention(self) -> Mention:
-        return Mention(self.start, self.end, self.label)
+        return tuple.__new__(Mention, self[:3])  # its own takes twice as long
 
 
 MentionT = TypeVar("MentionT", Mention, ScoredMention)

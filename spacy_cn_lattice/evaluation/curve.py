@@ -46,7 +46,7 @@ class Curve:
     def gain_interval(self) -> list[float]:
         """Its 95% interval. Both sizes were scored on the same texts, which are drawn in pairs."""
         pairs = np.hstack([point.result.tally.per_text for point in self.points[-2:]])
-        gains = [Counts(*row[3:]).f - Counts(*row[:3]).f for row in resample(pairs)]
+        gains = [Counts(*row[3:]).f - Counts(*row[:3]).f for row in resample(pairs.tolist())]
         return np.quantile(gains, [0.025, 0.975]).tolist()
 
     @property

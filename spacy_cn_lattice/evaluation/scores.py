@@ -1,7 +1,7 @@
 """The arithmetic of an evaluation: counts in, figures out."""
 
+from collections import Counter
 from collections.abc import Sequence
-from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -28,18 +28,19 @@ def bootstrap(per_text: Sequence[Counts]) -> dict[str, list[float]] | None:
     """
     if len(per_text) < 2:
         return None
-    samples = [Counts(*totals).prf() for totals in resample(np.array(per_text))]
+    samples = [Counts(*totals).prf() for totals in resample(per_text)]
     return {
         key: np.quantile([sample[key] for sample in samples], [0.025, 0.975]).tolist()
         for key in "prf"
     }
 
 
-def resample(per_text: np.ndarray) -> list[list[int]]:
+def resample(per_text: Sequence[Sequence[int]]) -> list[list[int]]:
     """Return the sums of the texts' rows in each resample."""
     # Texts with equal counts are interchangeable, so a resample is one multinomial draw over the
     # few distinct rows, however large the corpus.
-    rows, repeats = np.unique(per_text, axis=0, return_counts=True)
+    distinct = sorted(Counter(map(tuple, per_text)).items())
+    rows, repeats = map(np.array, zip(*distinct, strict=True))
     n_texts = len(per_text)
     draws = np.random.default_rng(0).multinomial(n_texts, repeats / n_texts, size=N_RESAMPLES)
     return (draws @ rows).tolist()
@@ -47,12 +48,14 @@ def resample(per_text: np.ndarray) -> list[list[int]]:
 
 def bin_scores(outcomes: Sequence[Outcome]) -> list[ScoreBin]:
     """Sort the scored predictions into bins of equal width, and return those that are not empty."""
-    bins: list[list[Outcome]] = [[] for _ in range(N_BINS)]
-    for score, is_correct in outcomes:
-        if not isnan(score):
-            bins[min(int(score * N_BINS), N_BINS - 1)].append((score, is_correct))
-    means = [(np.mean(items, axis=0).tolist(), len(items)) for items in bins if items]
-    return [ScoreBin(score, precision, size) for (score, precision), size in means]
+    scores, is_correct = np.array(outcomes, float).reshape(-1, 2).T
+    places = np.minimum(np.floor(scores * N_BINS), N_BINS - 1)
+    bins = (places == i for i in range(N_BINS))
+    return [
+        ScoreBin(float(scores[own].mean()), float(is_correct[own].mean()), int(own.sum()))
+        for own in bins
+        if own.any()
+    ]
 
 
 def calibration_error(bins: Sequence[ScoreBin]) -> float | None:
