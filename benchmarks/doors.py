@@ -208,8 +208,8 @@ def tag_command(
     """`cn-lattice tag` in one process, in several and on a local Ray."""
     model, texts = train_briefly(corpus), choose_texts(corpus)
     modes = ["", f"--n-process {n_process}", *[f"--ray local --n-process {n_process}"] * ray]
-    find = partial(Worker(model, corpus), "find_mentions")
-    alone = time_jobs({"find": find})["find"] * n_chars / sum(map(len, texts))
+    worker = Worker(model, corpus)
+    alone = min(worker("find_mentions") for _ in range(5)) * n_chars / sum(map(len, texts))
     show_header(
         "Run", "Characters/s", "Times find_mentions", "Start-up", "MB", "A billion, minutes"
     )
