@@ -196,8 +196,8 @@ class Edits:
 
     def check(self, n_labels: int, vector_width: int | None) -> None:
         """Raise ValueError unless every label and vector fits the model."""
-        for word in {id(edit): word for word, edit in self.words.items()}.values():
-            labels, vector, _, links = cast(Edit, self.get(word))
+        distinct = {id(edit): (word, edit) for word, edit in self.words.items()}
+        for word, (labels, vector, _, links) in distinct.values():
             if not all(type(label) is int and 0 <= label < n_labels for label in labels):
                 raise ValueError(f"the added word {word!r} has a label that the model lacks")
             for label, kb_id, spelling in links:

@@ -1,4 +1,4 @@
-"""The batches of a run, from a corpus that is held as offsets. Docs would take 20 times as much."""
+"""The batches of a run, from a corpus that is held as offsets, which are far smaller than Docs."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator

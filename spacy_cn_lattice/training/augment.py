@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -134,10 +133,10 @@ class Augmenter:
         sees_list, share, has_labels = np.random.random((3, len(lengths)))
         shares = np.repeat(np.where(sees_list < self.hint_rate, share, 0), lengths).tolist()
         unlabelled = np.repeat(has_labels < _UNLABELLED_RATE, lengths).tolist()
-        match = partial(Edits.match, codes=lattice.codes, offsets=lattice.offsets)
-        found = match(self._hints, keep=lambda start: random.random() < shares[start])
+        codes, offsets = lattice.codes, lattice.offsets
+        found = self._hints.match(codes, offsets, lambda start: random.random() < shares[start])
         hints = [m._replace(edit=_UNLABELLED) if unlabelled[m.start] else m for m in found]
-        return lattice.with_edits(hints + match(invented))
+        return lattice.with_edits(hints + invented.match(codes, offsets))
 
     def aim_noise(self, d_noise: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Move each sequence's features a fixed distance the way that most raises the loss."""
